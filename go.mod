@@ -1,0 +1,3 @@
+module skillforest
+
+go 1.26.0
