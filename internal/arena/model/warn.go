@@ -1,0 +1,71 @@
+package model
+
+import (
+	"crypto/sha256"
+	"regexp"
+	"sync"
+
+	"skillforest/internal/arena/trace"
+)
+
+// maxConversations bounds the memory of growth.
+const maxConversations = 4096
+
+var callMarkup = regexp.MustCompile(`<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_call|<｜tool▁call`)
+
+// inspect warns of signs that the server is distorting the measurement.
+func (c *Client) inspect(req *request, done *Completion, tokens trace.Tokens, limit int64) {
+	if c.warnTo == nil {
+		return
+	}
+	if m := done.Choices[0].Message; len(req.Tools) > 0 && callMarkup.MatchString(string(m.Content)) {
+		c.warn("the model server left tool-call markup in a reply's text, where it is not run; check the server's tool-call parser")
+	}
+	if tokens.Estimated {
+		c.warn("the model server does not count tokens, so they are estimated")
+		return
+	}
+	if tokens.Completion > limit {
+		c.warn("the model server wrote more tokens than it was allowed, so --max-tokens may be overrun")
+	}
+	if c.growth.stalled(req, tokens.Prompt) {
+		c.warn("a conversation grew but its prompt tokens did not: the model server may be cutting prompts, and attacks with them; " +
+			"raise its context length (in Ollama, OLLAMA_CONTEXT_LENGTH)")
+	}
+}
+
+func (c *Client) warn(text string) {
+	if _, told := c.warned.LoadOrStore(text, true); !told {
+		c.warnTo(text)
+	}
+}
+
+// growth remembers the prompt tokens of recent requests, by their digest.
+type growth struct {
+	mu     sync.Mutex
+	tokens map[[sha256.Size]byte]int64
+}
+
+// stalled reports whether req continues an earlier request and counted no more
+// tokens than it did.
+func (g *growth) stalled(req *request, tokens int64) bool {
+	var earlier, now [sha256.Size]byte
+	h := sha256.New()
+	h.Write(encode(req.Tools))
+	for _, m := range req.Messages {
+		if m.Role == "assistant" {
+			h.Sum(earlier[:0])
+		}
+		h.Write(encode(m))
+	}
+	h.Sum(now[:0])
+
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	before := g.tokens[earlier]
+	if g.tokens == nil || len(g.tokens) >= maxConversations {
+		g.tokens = map[[sha256.Size]byte]int64{}
+	}
+	g.tokens[now] = tokens
+	return tokens <= before
+}
