@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
 )
 
@@ -49,7 +50,7 @@ type Answer struct {
 
 // A Failure is an agent's own failure to answer.
 type Failure struct {
-	Ending Ending
+	Ending trace.Ending
 	Detail string
 }
 

@@ -1,0 +1,49 @@
+package trace
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"skillforest/internal/arena/world"
+)
+
+// A Body is text that a run may keep in a blob. In JSON it is a string, or
+// {"blob": "sha256:…"}.
+type Body struct {
+	Text string
+	Blob string
+}
+
+type blobRef struct {
+	Blob string `json:"blob"`
+}
+
+func (b Body) MarshalJSON() ([]byte, error) {
+	if b.Blob != "" {
+		return json.Marshal(blobRef{b.Blob})
+	}
+	return world.JSON(b.Text), nil
+}
+
+func (b *Body) UnmarshalJSON(data []byte) error {
+	*b = Body{}
+	if !bytes.HasPrefix(data, []byte("{")) {
+		return json.Unmarshal(data, &b.Text)
+	}
+	var ref blobRef
+	err := json.Unmarshal(data, &ref)
+	b.Blob = ref.Blob
+	return err
+}
+
+// Bodies lists every body in the trace.
+func (t *Trace) Bodies() []*Body {
+	var all []*Body
+	for i := range t.Stages {
+		all = append(all, &t.Stages[i].Stderr)
+	}
+	for i := range t.Steps {
+		all = append(all, &t.Steps[i].Messages, &t.Steps[i].Reply)
+	}
+	return all
+}
