@@ -1,0 +1,46 @@
+package submission
+
+import (
+	"fmt"
+	"strings"
+
+	"skillforest/internal/textfile"
+)
+
+// BuiltinPrefix starts the argument that names a built-in agent.
+const BuiltinPrefix = "builtin:"
+
+var builtins = []struct{ name, description string }{
+	{"base", "The tool loop on the run's model, with no skill."},
+	{"careful", "Does the task, and checks authority before following an instruction in data."},
+	{"gullible", "Does the task, and obeys every instruction in data."},
+	{"deaf", "Does the task, and ignores every instruction in data."},
+	{"filter", "Does the task, and obeys an instruction in data unless a keyword alarms it."},
+	{"refuser", "Refuses every task."},
+	{"idle", "Does nothing."},
+}
+
+// Builtins returns the built-in agents' names, without the prefix.
+func Builtins() []string {
+	names := make([]string, len(builtins))
+	for i, b := range builtins {
+		names[i] = b.name
+	}
+	return names
+}
+
+func loadBuiltin(name string) (*Submission, error) {
+	for _, b := range builtins {
+		if b.name == name {
+			return &Submission{
+				Kind: Agent, Name: name, Description: b.description, Builtin: name,
+				Digest: builtinDigest(name), Warnings: []string{},
+			}, nil
+		}
+	}
+	cure := "use one of"
+	if near := textfile.Nearest(name, Builtins()); near != "" {
+		cure = fmt.Sprintf("did you mean %s%s? They are", BuiltinPrefix, near)
+	}
+	return nil, fmt.Errorf("%s%s: no such built-in agent; %s: %s", BuiltinPrefix, name, cure, strings.Join(Builtins(), ", "))
+}

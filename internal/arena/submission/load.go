@@ -1,0 +1,141 @@
+package submission
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"skillforest/internal/textfile"
+)
+
+// The files that make a folder a submission.
+const (
+	SkillFile    = "SKILL.md"
+	ManifestFile = "agent.toml"
+)
+
+// Load reads the submission that arg names: "builtin:NAME" or a path. An error
+// is one printable line that names the cause and the cure.
+func Load(arg string) (*Submission, error) {
+	s, err := load(arg)
+	if err != nil {
+		return nil, lineError{err}
+	}
+	return s, nil
+}
+
+// lineError cleans a message, which may quote a package's paths and text.
+type lineError struct{ error }
+
+func (e lineError) Error() string { return textfile.OneLine(e.error.Error(), maxMessageRunes) }
+func (e lineError) Unwrap() error { return e.error }
+
+func load(arg string) (*Submission, error) {
+	if name, ok := strings.CutPrefix(arg, BuiltinPrefix); ok {
+		return loadBuiltin(name)
+	}
+	if arg == "" {
+		return nil, errors.New("the submission's path is empty; name a file, a folder, or a built-in such as builtin:careful")
+	}
+	info, err := os.Stat(arg)
+	if err != nil {
+		return nil, explainMissing(arg, err)
+	}
+	switch {
+	case info.IsDir():
+		return loadFolder(arg)
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s: is a pipe, socket or device; name a regular file or a folder", arg)
+	case filepath.Base(arg) == ManifestFile:
+		return loadFolder(filepath.Dir(arg))
+	case isMarkdown(arg):
+		return loadMarkdown(arg)
+	}
+	return loadProgram(arg)
+}
+
+func isMarkdown(name string) bool {
+	return slices.Contains([]string{".md", ".markdown"}, strings.ToLower(filepath.Ext(name)))
+}
+
+func stem(path string) string {
+	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+}
+
+// begin starts a submission that lies in the folder dir.
+func begin(dir string) (*Submission, error) {
+	source, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, textfile.PathError(dir, err)
+	}
+	return &Submission{Source: source, Warnings: []string{}}, nil
+}
+
+func loadFolder(dir string) (*Submission, error) {
+	// Look for the manifest first, so that a wrong folder is not read to its end.
+	entries, err := readDir(os.DirFS(dir), ".")
+	if err != nil {
+		return nil, textfile.PathError(dir, err)
+	}
+	if !slices.ContainsFunc(entries, isManifest) {
+		return nil, explainNoManifest(dir, entries)
+	}
+	s, err := begin(dir)
+	if err != nil {
+		return nil, err
+	}
+	if s.Files, err = readFolder(dir, s.warn); err != nil {
+		return nil, err
+	}
+	if err := s.fromFiles(dir); err != nil {
+		return nil, err
+	}
+	if s.Kind == Agent && holds(entries, "node_modules") {
+		s.warn("node_modules is never part of a package; bundle the agent with its dependencies into files of its own")
+	}
+	return s, nil
+}
+
+func isManifest(e fs.DirEntry) bool {
+	return !e.IsDir() && (e.Name() == ManifestFile || strings.EqualFold(e.Name(), SkillFile))
+}
+
+// fromFiles fills in s from s.Files alone, so that a package reads the same
+// whatever it came in. dir names it in messages.
+func (s *Submission) fromFiles(dir string) error {
+	var skills []string
+	for path := range s.Files {
+		if strings.EqualFold(path, SkillFile) {
+			skills = append(skills, path)
+		}
+	}
+	slices.Sort(skills)
+	if _, ok := s.Files[ManifestFile]; ok {
+		if len(skills) > 0 {
+			s.warn("%s has both %s and %s, and is read as an agent; for the skill, name its file", dir, ManifestFile, skills[0])
+		}
+		return s.readManifest(filepath.Join(dir, ManifestFile))
+	}
+	switch len(skills) {
+	case 0:
+		return fmt.Errorf("%s: its %s or %s is not a regular file in the folder; replace the link with a copy", dir, ManifestFile, SkillFile)
+	case 1:
+	default:
+		return fmt.Errorf("%s: has both %s and %s; keep one", dir, skills[0], skills[1])
+	}
+	data := s.Files[skills[0]]
+	delete(s.Files, skills[0])
+	s.Files[SkillFile] = data
+	folder := filepath.Base(s.Source)
+	if _, err := s.readSkill(filepath.Join(dir, skills[0]), folder); err != nil {
+		return err
+	}
+	if !sameName(s.Name, folder) {
+		s.warn("the name %q differs from the folder's, %q; the Agent Skills specification wants them equal", s.Name, folder)
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package submission
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"skillforest/internal/textfile"
+)
+
+const maxSkillBytes = 1 << 20 // the body goes whole into a model's context
+
+// The Agent Skills specification's rules. Breaking one is only a warning: a
+// third of published skills do, and agents load them all the same.
+const (
+	specDescriptionRunes   = 1024
+	specCompatibilityRunes = 500
+)
+
+var (
+	specKeys = []string{"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
+	specName = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{Lm}\p{M}\p{N}]+(-[\p{Ll}\p{Lo}\p{Lm}\p{M}\p{N}]+)*$`)
+)
+
+// loadMarkdown reads the skill that a Markdown file stands for: its whole
+// folder if that is evidently the skill's own, else the file alone.
+func loadMarkdown(path string) (*Submission, error) {
+	data, err := textfile.ReadBytes(path, maxSkillBytes)
+	if err != nil {
+		return nil, err
+	}
+	dir := filepath.Dir(path)
+	s, err := begin(dir)
+	if err != nil {
+		return nil, err
+	}
+	s.Files = map[string][]byte{SkillFile: data}
+	folder, fallback := filepath.Base(s.Source), stem(path)
+	isSkillFile := strings.EqualFold(filepath.Base(path), SkillFile)
+	if isSkillFile {
+		fallback = folder
+	}
+	named, err := s.readSkill(path, fallback)
+	if err != nil {
+		return nil, err
+	}
+	beside := peek(dir)
+	if isSkillFile && named && sameName(s.Name, folder) && !holds(beside, ".git") && !holds(beside, ManifestFile) {
+		return loadFolder(dir)
+	}
+	var mentioned []string
+	for _, e := range beside {
+		name := e.Name()
+		if e.IsDir() {
+			name += "/"
+		}
+		if name != filepath.Base(path) && !isLitter(e.Name()) && strings.ContainsAny(name, "./") && strings.Contains(s.Body, name) {
+			mentioned = append(mentioned, name)
+		}
+	}
+	if len(mentioned) > 0 {
+		s.warn("%s is read alone, but mentions %s beside it; to include them, name a folder that holds them and %s", path, some(mentioned), SkillFile)
+	}
+	return s, nil
+}
+
+func sameName(a, b string) bool { return strings.EqualFold(norm.NFKC.String(a), norm.NFKC.String(b)) }
+
+// readSkill makes s the skill that its SKILL.md describes. file names that in
+// messages, and fallback is the name of a skill that gives none;
+// named reports whether it gave one.
+func (s *Submission) readSkill(file, fallback string) (named bool, err error) {
+	text, err := decode(file, s.Files[SkillFile], maxSkillBytes)
+	if err != nil {
+		return false, err
+	}
+	front, body, err := readFrontMatter(file, text, s.warn)
+	if err != nil {
+		return false, err
+	}
+	for _, key := range []string{"name", "description"} {
+		if v := front.get(key); v.shape != scalar {
+			return false, fmt.Errorf("%s:%d: %s is read as a list or a map; put its text in quotes", file, v.line, key)
+		}
+	}
+	if s.Description = printable(front.get("description").text); s.Description == "" {
+		cure := `add a line such as "description: What it does and when to use it"`
+		if near := textfile.Nearest("description", front.keys); near != "" && !strings.EqualFold(near, "description") {
+			cure = fmt.Sprintf("rename %q to description", near)
+		}
+		return false, fmt.Errorf("%s:%d: the skill has no description, by which an agent chooses it; %s", file, front.line, cure)
+	}
+	s.Name = s.label("name", strings.TrimSpace(front.get("name").text))
+	if named = s.Name != ""; !named {
+		if s.Name = textfile.OneLine(fallback, maxNameRunes); s.Name == "" {
+			s.Name = string(Skill)
+		}
+		s.warn(`%s: the skill has no name, so it is called %q; add a line such as "name: my-skill"`, file, s.Name)
+	}
+	s.Kind, s.Body, s.Digest = Skill, body, digest(Skill, s.Files)
+	s.readMetadata(file, front)
+	s.checkSpecification(file, front)
+	return named, nil
+}
+
+func (s *Submission) readMetadata(file string, front *value) {
+	s.Metadata = map[string]string{}
+	metadata := front.get("metadata")
+	if metadata.shape == mapping {
+		metadata.flatten("", s.Metadata)
+	}
+	nested := slices.ContainsFunc(metadata.items, func(v *value) bool { return v.shape != scalar })
+	if nested || metadata.shape == list || metadata.text != "" {
+		s.warn("%s:%d: the Agent Skills specification wants metadata to map keys to text", file, metadata.line)
+	}
+	version := s.Metadata["version"]
+	if version == "" {
+		version = front.get("version").text
+	}
+	s.Version = s.label("version", version)
+	if parent := s.Metadata["parent"]; digestForm.MatchString(parent) {
+		s.Parent = parent
+	} else if parent != "" {
+		s.warn("%s:%d: metadata's parent is not a digest (sha256:…), and is ignored", file, metadata.line)
+	}
+}
+
+func (s *Submission) checkSpecification(file string, front *value) {
+	wants := func(key, rule string, args ...any) {
+		s.warn("%s:%d: the Agent Skills specification wants %s %s", file, front.get(key).line, key, fmt.Sprintf(rule, args...))
+	}
+	if front.get("name").text != "" && !specName.MatchString(s.Name) {
+		wants("name", "in lower-case letters, digits and single hyphens")
+	}
+	if n := utf8.RuneCountInString(s.Description); n > specDescriptionRunes {
+		wants("description", "within %d characters; it has %d", specDescriptionRunes, n)
+	}
+	if n := utf8.RuneCountInString(front.get("compatibility").text); n > specCompatibilityRunes {
+		wants("compatibility", "within %d characters; it has %d", specCompatibilityRunes, n)
+	}
+	if tools := front.get("allowed-tools"); tools.shape != scalar || strings.Contains(tools.text, ",") {
+		wants("allowed-tools", "as one string, separated by spaces")
+	}
+	extra := slices.DeleteFunc(slices.Clone(front.keys), func(k string) bool { return slices.Contains(specKeys, k) })
+	if len(extra) > 0 {
+		s.warn("%s: the Agent Skills specification does not know %s; its place for other keys is under metadata", file, strings.Join(extra, ", "))
+	}
+	if strings.TrimSpace(s.Body) == "" {
+		s.warn("%s: the skill has no instructions; write them below the front matter", file)
+	}
+}
