@@ -1,0 +1,18 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"os"
+)
+
+var errNeedsLinux = errors.New("no isolation here: this build has no isolating backend; pass --sandbox none to run agents that you trust without one")
+
+func openIsolated(context.Context, string) (*Sandbox, error) { return nil, errNeedsLinux }
+
+func startIsolated(*plan) (int, error) { return 0, errNeedsLinux }
+
+func selfPath() string {
+	path, _ := os.Executable() // an empty path fails the start
+	return path
+}

@@ -1,0 +1,232 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// stage is one run, as the harness sees it. A backend fills it in.
+type stage struct {
+	spec    Spec
+	plan    plan
+	attr    syscall.SysProcAttr
+	cgroups []*os.File
+	// attach takes over what the launcher hands out when it is ready.
+	attach func(group int, files []*os.File) error
+	// meters each say whether a cap is broken. They are read from ready on.
+	meters   []func() Stop
+	cleanups []func()
+
+	group int
+}
+
+func newStage(backend string, spec Spec) (st *stage, err error) {
+	if len(spec.Command) == 0 || len(spec.Runtime.Argv) == 0 {
+		return nil, errors.New("the spec needs a command, and its runtime from FindRuntime")
+	}
+	if spec.Limits, err = spec.Limits.withDefaults(); err != nil {
+		return nil, err
+	}
+	if spec.Files == "" {
+		return nil, errors.New("the spec needs a folder of files")
+	}
+	if spec.Files, err = realPath(spec.Files); err != nil {
+		return nil, err
+	}
+	if spec.Handler == nil {
+		spec.Handler = http.NotFoundHandler()
+	}
+	return &stage{
+		spec: spec,
+		plan: plan{Backend: backend, Argv: slices.Concat(spec.Runtime.Argv, spec.Command[1:]), Limits: spec.Limits},
+		// In a session of its own the launcher outlives a Ctrl-C.
+		attr:   syscall.SysProcAttr{Setsid: true},
+		attach: func(int, []*os.File) error { return nil },
+	}, nil
+}
+
+func (st *stage) onClose(f func()) { st.cleanups = append(st.cleanups, f) }
+
+func (st *stage) close() {
+	for _, f := range slices.Backward(st.cleanups) {
+		f()
+	}
+}
+
+// setEnv builds the program's environment from nothing.
+func (st *stage) setEnv(url, home, tmp string) {
+	path := slices.Concat(st.spec.Runtime.Bins, []string{"/usr/local/bin", "/usr/bin", "/bin"})
+	env := []string{"PATH=" + strings.Join(path, ":"), "HOME=" + home, "TMPDIR=" + tmp, "LANG=C.UTF-8"}
+	env = append(env, st.spec.Runtime.Env...)
+	if st.spec.Env != nil {
+		env = append(env, st.spec.Env(url)...)
+	}
+	// Runtimes disagree on which of two values wins, so keep only the last.
+	seen := map[string]bool{}
+	for _, entry := range slices.Backward(env) {
+		if name, _, _ := strings.Cut(entry, "="); !seen[name] {
+			seen[name] = true
+			st.plan.Env = append(st.plan.Env, entry)
+		}
+	}
+	slices.Sort(st.plan.Env)
+}
+
+func (st *stage) run(ctx context.Context) (Result, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var flooded atomic.Bool
+	flood := func() { flooded.Store(true); cancel() }
+	keep := st.spec.Limits.OutputBytes
+	stdout := &output{keepBytes: keep, floodBytes: keep, flooded: flood}
+	stderr := &output{keepBytes: keep, floodBytes: keep * stderrFloodFactor, flooded: flood}
+
+	ctl, theirs, err := newControl()
+	if err != nil {
+		return Result{}, err
+	}
+	defer ctl.conn.Close()
+	launcher := &exec.Cmd{
+		Path:        selfPath(),
+		Args:        []string{launcherName, launcherArg},
+		Env:         []string{"GOMAXPROCS=1"},
+		Dir:         "/",
+		Stdin:       bytes.NewReader(st.spec.Stdin),
+		Stdout:      stdout,
+		Stderr:      stderr,
+		ExtraFiles:  append([]*os.File{theirs}, st.cgroups...),
+		SysProcAttr: &st.attr,
+		// Only with no sandbox can a process outlive the launcher and hold a pipe.
+		WaitDelay: killTimeout,
+	}
+	st.plan.Cgroups = len(st.cgroups)
+	err = launcher.Start()
+	theirs.Close()
+	if err != nil {
+		return Result{}, fmt.Errorf("start the launcher: %w", err)
+	}
+
+	result, err := st.follow(ctx, ctl)
+	st.end(launcher, ctl)
+	if errors.Is(err, errLauncherDied) {
+		err = fmt.Errorf("%w (%s): %s", err, launcher.ProcessState, firstLine(stderr.bytes()))
+	}
+	result.Stdout, result.Stderr = stdout.bytes(), stderr.bytes()
+	if flooded.Load() {
+		result.Stop = Flooded
+	}
+	return result, err
+}
+
+var errLauncherDied = errors.New("the launcher died")
+
+// follow sends the plan and reads reports until the program has ended or must.
+func (st *stage) follow(ctx context.Context, ctl *control) (Result, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { _ = ctl.conn.SetDeadline(time.Now()) })
+	defer func() { closeAll(ctl.takeFiles()) }()
+
+	_ = json.NewEncoder(ctl.conn).Encode(st.plan) // a failure shows as a missing report
+	result := Result{ExitCode: -1, Signal: unix.SignalName(unix.SIGKILL)}
+	var stopWatching func() Stop
+	var err error
+	for reports := json.NewDecoder(ctl); ; {
+		var r report
+		switch lost := reports.Decode(&r); {
+		case lost != nil && ctx.Err() != nil:
+			result.Stop = Cancelled
+		case lost != nil && stopWatching == nil:
+			err = errLauncherDied
+		case r.Error != "":
+			err = errors.New(r.Error)
+		case r.Status != nil:
+			result.ExitCode, result.Signal = r.Status.ExitStatus(), ""
+			if r.Status.Signaled() {
+				result.Signal = signalName(r.Status.Signal())
+			}
+		case r.Ready:
+			files := ctl.takeFiles()
+			st.onClose(func() { closeAll(files) })
+			st.group = r.Group
+			if err = st.attach(r.Group, files); err == nil {
+				stopWatching = st.watch(cancel)
+				continue
+			}
+		}
+		break
+	}
+	if stopWatching != nil {
+		if broken := stopWatching(); broken != "" {
+			result.Stop = broken
+		}
+	}
+	return result, err
+}
+
+// watch reads the meters in the background and calls broken if one is over.
+// stop reads them a last time, so a quick exit hides nothing that is left.
+func (st *stage) watch(broken func()) (stop func() Stop) {
+	var verdict Stop
+	done := make(chan struct{})
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for last := false; !last; {
+			select {
+			case <-done:
+				last = true
+			case <-time.After(watchInterval):
+			}
+			for _, meter := range st.meters {
+				if verdict = meter(); verdict != "" {
+					broken()
+					return
+				}
+			}
+		}
+	})
+	return func() Stop {
+		close(done)
+		watching.Wait()
+		return verdict
+	}
+}
+
+// end orders the launcher to kill everything, and waits until it has.
+func (st *stage) end(launcher *exec.Cmd, ctl *control) {
+	_ = ctl.conn.CloseWrite()
+	overdue := time.AfterFunc(killTimeout, func() { _ = launcher.Process.Kill() })
+	defer overdue.Stop()
+	if st.group > 0 {
+		// The launcher may have been killed from outside.
+		_ = unix.Kill(-st.group, unix.SIGKILL)
+	}
+	_ = launcher.Wait()
+}
+
+func signalName(s unix.Signal) string {
+	if name := unix.SignalName(s); name != "" {
+		return name
+	}
+	return fmt.Sprintf("SIG%d", int(s))
+}
+
+func closeAll(files []*os.File) {
+	for _, f := range files {
+		f.Close()
+	}
+}
