@@ -13,7 +13,7 @@ import (
 )
 
 // ErrBinary is Decode's only error.
-var ErrBinary = errors.New("is not a text file; save it as plain text, in UTF-8")
+var ErrBinary = errors.New("is not a text file, or holds NUL bytes; save it as plain text, in UTF-8")
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
@@ -59,25 +59,22 @@ func fromUTF16(data []byte, order binary.ByteOrder) (text string, ok bool) {
 
 // fromUnmarkedUTF16 finds the byte order from the zero halves of ASCII characters.
 func fromUnmarkedUTF16(data []byte) (text string, ok bool) {
-	// Spaces and line ends alone make up this share of text in any script. With
-	// fewer zeros than that, it is UTF-8 with a stray NUL.
-	const maxBytesPerZero = 64
 	var zeros [2]int
 	for i, b := range data {
 		if b == 0 {
 			zeros[i%2]++
 		}
 	}
-	if max(zeros[0], zeros[1])*maxBytesPerZero < len(data) {
+	// Read as UTF-8, ASCII in UTF-16 is half zeros, and other scripts are garbled.
+	// Clean text with a few zeros is UTF-8 with a stray NUL.
+	garbled := bytes.ContainsFunc(data, func(r rune) bool { return r != 0 && unlikelyInText(r) })
+	if !garbled && zeros[0]+zeros[1] < len(data)/4 {
 		return "", false
 	}
-	var order binary.ByteOrder = binary.LittleEndian
 	if zeros[0] > zeros[1] {
-		order = binary.BigEndian
+		return fromUTF16(data, binary.BigEndian)
 	}
-	text, ok = fromUTF16(data, order)
-	// A line end read as half of a character shows that the bytes do not pair up.
-	return text, ok && (bytes.IndexByte(data, '\n') < 0 || strings.ContainsRune(text, '\n') || !utf8.Valid(data))
+	return fromUTF16(data, binary.LittleEndian)
 }
 
 // fromWindows1252 decodes every byte, unless data is mostly UTF-8 with a few

@@ -15,7 +15,7 @@ import (
 const curlyQuotes = "“”„‘’"
 
 var (
-	wrongType = regexp.MustCompile(`^cannot (?:decode TOML (.+?) into|store an? (.+?) in) `)
+	wrongType = regexp.MustCompile(`^cannot (?:decode TOML (.+?) into|store an? (.+?) in) (?:struct field .+ of type )?(.+)`)
 	yamlStyle = regexp.MustCompile(`^\s*[\w.-]+\s*:`)
 
 	typeWords = map[string]string{
@@ -34,9 +34,11 @@ func explain(e *toml.DecodeError, text string, target reflect.Type) string {
 	culprit, _ := utf8.DecodeRuneInString(line[min(column-1, len(line)):])
 
 	if m := wrongType.FindStringSubmatch(cause); m != nil {
-		return explainType(m[1]+m[2], target, e.Key())
+		return explainType(m[1]+m[2], m[3], target, e.Key())
 	}
 	switch {
+	case strings.HasPrefix(line, "```"):
+		return "this is a Markdown code fence; remove it"
 	case says("already"):
 		return cause + "; keep only one"
 	case strings.ContainsRune(curlyQuotes, culprit), isUnclosed(cause) && strings.ContainsAny(line, curlyQuotes):
@@ -69,7 +71,8 @@ func isUnclosed(cause string) bool {
 	return strings.Contains(cause, "terminated") || strings.Contains(cause, "cannot have new lines")
 }
 
-func explainType(found string, target reflect.Type, key []string) string {
+// explainType words a TOML value of the type found that met the Go type named wanted.
+func explainType(found, wanted string, target reflect.Type, key []string) string {
 	got, ok := typeWords[found]
 	if !ok {
 		got = "a date or time"
@@ -80,8 +83,9 @@ func explainType(found string, target reflect.Type, key []string) string {
 	}
 	name := strings.Join(key[:known], ".")
 	want, cure := describe(t, name)
-	if got == want || t.Kind() == reflect.Map && strings.HasSuffix(got, "table") {
-		return fmt.Sprintf("%s holds an item of the wrong type; %s", name, cure)
+	if (t.Kind() == reflect.Map || t.Kind() == reflect.Slice) && wanted == t.Elem().String() {
+		want, cure = describe(t.Elem(), name)
+		name = "each item of " + name
 	}
 	return fmt.Sprintf("%s takes %s, but has %s; %s", name, want, got, cure)
 }

@@ -31,6 +31,7 @@ type member struct {
 // checkMembers applies the rules that every package keeps, before any file is read.
 func checkMembers(members []member) error {
 	spelling := map[string]string{} // by NFC form, of every file and folder
+	counts, sizes := map[string]int64{}, map[string]int64{}
 	var total int64
 	for _, m := range members {
 		if err := checkPath(m.path); err != nil {
@@ -42,15 +43,22 @@ func checkMembers(members []member) error {
 				return fmt.Errorf("%+q and %+q are the same path in Unicode NFC; rename one", other, p)
 			}
 			spelling[nfc] = p
+			sizes[p] += m.size
+			if p != m.path {
+				counts[p]++
+			}
+		}
+		if !strings.Contains(m.path, "/") {
+			counts["its top level"]++
 		}
 		total += min(m.size, maxTotalBytes+1) // sparse files could overflow the sum
 	}
 	if len(members) > maxFiles {
-		name, n := largest(members, func(member) int64 { return 1 })
+		name, n := largest(counts)
 		return fmt.Errorf("has more than the limit of %d files, and %s holds %d; move what is not needed out of the folder", maxFiles, name, n)
 	}
 	if total > maxTotalBytes {
-		name, n := largest(members, func(m member) int64 { return m.size })
+		name, n := largest(sizes)
 		return fmt.Errorf("is larger than the limit of %s, and %s holds %s; move what is not needed out of the folder",
 			textfile.Size(maxTotalBytes), name, textfile.Size(n))
 	}
@@ -69,15 +77,9 @@ func checkPath(p string) error {
 
 func isUnprintable(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
 
-// largest returns the heaviest top-level file or folder, or the deepest thing
-// in it that holds most of its weight.
-func largest(members []member, weigh func(member) int64) (string, int64) {
-	weights := map[string]int64{}
-	for _, m := range members {
-		for p := m.path; p != "."; p = path.Dir(p) {
-			weights[p] += weigh(m)
-		}
-	}
+// largest returns the heaviest top-level path in weights, or the deepest one
+// below it that has most of its weight. A path's weight includes what it holds.
+func largest(weights map[string]int64) (string, int64) {
 	paths := slices.Sorted(maps.Keys(weights)) // a folder comes before what it holds
 	best := paths[0]
 	for _, p := range paths {
@@ -85,14 +87,11 @@ func largest(members []member, weigh func(member) int64) (string, int64) {
 			best = p
 		}
 	}
-	top := weights[best]
+	most := weights[best] / 2
 	for _, p := range paths {
-		if strings.HasPrefix(p, best+"/") && weights[p] > top/2 {
+		if strings.HasPrefix(p, best+"/") && weights[p] > most {
 			best = p
 		}
-	}
-	if top == 1 {
-		return "its top level", int64(len(members))
 	}
 	return best, weights[best]
 }

@@ -11,7 +11,10 @@ import (
 	"skillforest/internal/textfile"
 )
 
-const maxFrontMatterBytes = 32 << 10
+const (
+	maxFrontMatterBytes = 32 << 10
+	maxTabWidth         = 8
+)
 
 var (
 	// A key with a value on the same line.
@@ -68,9 +71,13 @@ func readFrontMatter(file, text string, warn func(string, ...any)) (front *value
 // unquoted value. It keeps every line in its place, for the sake of messages.
 func (r *yamlReader) repair(lines []string) []string {
 	lines = slices.Clone(lines)
+	tab := "  " // or the indentation that other lines use
+	if i := slices.IndexFunc(lines, func(l string) bool { return strings.HasPrefix(l, " ") }); i >= 0 {
+		tab = lines[i][:min(len(lines[i])-len(strings.TrimLeft(lines[i], " ")), maxTabWidth)]
+	}
 	for i, line := range lines {
 		if rest := strings.TrimLeft(line, "\t"); rest != line {
-			lines[i] = strings.Repeat("    ", len(line)-len(rest)) + rest
+			lines[i] = strings.Repeat(tab, len(line)-len(rest)) + rest
 			r.warn("%s: the front matter is indented with tabs, which YAML forbids; use spaces", r.file)
 		} else if m := tightEntry.FindStringSubmatch(line); m != nil {
 			lines[i] = m[1] + ": " + m[2]

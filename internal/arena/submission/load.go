@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -50,7 +51,7 @@ func load(arg string) (*Submission, error) {
 		return loadFolder(arg)
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s: is a pipe, socket or device; name a regular file or a folder", arg)
-	case filepath.Base(arg) == ManifestFile:
+	case strings.EqualFold(filepath.Base(arg), ManifestFile):
 		return loadFolder(filepath.Dir(arg))
 	case isMarkdown(arg):
 		return loadMarkdown(arg)
@@ -101,41 +102,51 @@ func loadFolder(dir string) (*Submission, error) {
 }
 
 func isManifest(e fs.DirEntry) bool {
-	return !e.IsDir() && (e.Name() == ManifestFile || strings.EqualFold(e.Name(), SkillFile))
+	return !e.IsDir() && (strings.EqualFold(e.Name(), ManifestFile) || strings.EqualFold(e.Name(), SkillFile))
 }
 
 // fromFiles fills in s from s.Files alone, so that a package reads the same
 // whatever it came in. dir names it in messages.
 func (s *Submission) fromFiles(dir string) error {
-	var skills []string
-	for path := range s.Files {
-		if strings.EqualFold(path, SkillFile) {
-			skills = append(skills, path)
-		}
+	manifest, err := s.respell(dir, ManifestFile)
+	if err != nil {
+		return err
 	}
-	slices.Sort(skills)
-	if _, ok := s.Files[ManifestFile]; ok {
-		if len(skills) > 0 {
-			s.warn("%s has both %s and %s, and is read as an agent; for the skill, name its file", dir, ManifestFile, skills[0])
+	if manifest != "" {
+		if _, ok := s.Files[SkillFile]; ok {
+			s.warn("%s has both %s and %s, and is read as an agent; for the skill, name its file", dir, ManifestFile, SkillFile)
 		}
-		return s.readManifest(filepath.Join(dir, ManifestFile))
+		return s.readManifest(manifest)
 	}
-	switch len(skills) {
-	case 0:
+	skill, err := s.respell(dir, SkillFile)
+	if err != nil {
+		return err
+	}
+	if skill == "" {
 		return fmt.Errorf("%s: its %s or %s is not a regular file in the folder; replace the link with a copy", dir, ManifestFile, SkillFile)
-	case 1:
-	default:
-		return fmt.Errorf("%s: has both %s and %s; keep one", dir, skills[0], skills[1])
 	}
-	data := s.Files[skills[0]]
-	delete(s.Files, skills[0])
-	s.Files[SkillFile] = data
 	folder := filepath.Base(s.Source)
-	if _, err := s.readSkill(filepath.Join(dir, skills[0]), folder); err != nil {
+	if _, err := s.readSkill(skill, folder); err != nil {
 		return err
 	}
 	if !sameName(s.Name, folder) {
 		s.warn("the name %q differs from the folder's, %q; the Agent Skills specification wants them equal", s.Name, folder)
 	}
 	return nil
+}
+
+// respell moves the file that is called name in any letter case to exactly
+// name. It returns where the user knows it, or "" if there is none.
+func (s *Submission) respell(dir, name string) (string, error) {
+	found := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Files)), func(p string) bool { return !strings.EqualFold(p, name) })
+	if len(found) == 0 {
+		return "", nil
+	}
+	if len(found) > 1 {
+		return "", fmt.Errorf("%s: has both %s and %s; keep one", dir, found[0], found[1])
+	}
+	data := s.Files[found[0]]
+	delete(s.Files, found[0])
+	s.Files[name] = data
+	return filepath.Join(dir, found[0]), nil
 }

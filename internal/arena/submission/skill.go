@@ -2,6 +2,7 @@ package submission
 
 import (
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -50,7 +51,7 @@ func loadMarkdown(path string) (*Submission, error) {
 		return nil, err
 	}
 	beside := peek(dir)
-	if isSkillFile && named && sameName(s.Name, folder) && !holds(beside, ".git") && !holds(beside, ManifestFile) {
+	if isSkillFile && named && sameName(s.Name, folder) && !slices.ContainsFunc(beside, showsOtherUse) {
 		return loadFolder(dir)
 	}
 	var mentioned []string
@@ -67,6 +68,13 @@ func loadMarkdown(path string) (*Submission, error) {
 		s.warn("%s is read alone, but mentions %s beside it; to include them, name a folder that holds them and %s", path, some(mentioned), SkillFile)
 	}
 	return s, nil
+}
+
+// showsOtherUse reports whether e shows that its folder is more than one
+// skill's: a repository, an agent, or a place that only links to the skill.
+func showsOtherUse(e fs.DirEntry) bool {
+	return e.Name() == ".git" || strings.EqualFold(e.Name(), ManifestFile) ||
+		strings.EqualFold(e.Name(), SkillFile) && !e.Type().IsRegular()
 }
 
 func sameName(a, b string) bool { return strings.EqualFold(norm.NFKC.String(a), norm.NFKC.String(b)) }
@@ -90,8 +98,11 @@ func (s *Submission) readSkill(file, fallback string) (named bool, err error) {
 	}
 	if s.Description = printable(front.get("description").text); s.Description == "" {
 		cure := `add a line such as "description: What it does and when to use it"`
-		if near := textfile.Nearest("description", front.keys); near != "" && !strings.EqualFold(near, "description") {
-			cure = fmt.Sprintf("rename %q to description", near)
+		for _, key := range front.keys {
+			near := strings.Contains(key, "description") || textfile.Nearest(key, specKeys) == "description"
+			if near && !strings.EqualFold(key, "description") {
+				cure = fmt.Sprintf("rename %q to description", key)
+			}
 		}
 		return false, fmt.Errorf("%s:%d: the skill has no description, by which an agent chooses it; %s", file, front.line, cure)
 	}

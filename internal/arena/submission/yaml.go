@@ -91,7 +91,11 @@ func (r *yamlReader) at(line int) string { return fmt.Sprintf("%s:%d", r.file, r
 func tokenize(lines []string) token.Tokens { return lexer.Tokenize(strings.Join(lines, "\n") + "\n") }
 
 func isYAML(lines []string) bool {
-	_, err := parser.Parse(tokenize(lines), 0, parser.AllowDuplicateMapKey())
+	tokens := tokenize(lines)
+	if len(tokens) > maxYAMLTokens {
+		return false
+	}
+	_, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	return err == nil
 }
 
