@@ -68,9 +68,9 @@ func TestTOMLErrors(t *testing.T) {
 
 func TestLenientTOML(t *testing.T) {
 	var got settings
-	warnings, err := LenientTOML("a.toml", "nmae = 'a'\ntasks = 3\nshares = 1\nname = '“b”'", &got)
+	warnings, err := LenientTOML("a.toml", "nane = 'a'\ntasks = 3\nshares = 1\nname = '“b”'", &got)
 	want := []string{
-		`a.toml:1: unknown key "nmae"; did you mean "name"?`,
+		`a.toml:1: unknown key "nane"; did you mean "name"?`,
 		`a.toml:3: unknown key "shares"; did you mean "share"?`,
 	}
 	if err != nil || !slices.Equal(warnings, want) || got.Tasks != 3 || got.Name != "“b”" {

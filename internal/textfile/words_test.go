@@ -5,8 +5,8 @@ import "testing"
 func TestNearest(t *testing.T) {
 	choices := []string{"name", "version", "description", "command", "env", "image"}
 	for word, want := range map[string]string{
-		"name": "name", "NAME": "name", "nmae": "name", "comand": "command", "commands": "command",
-		"verison": "version", "desc": "description", "environment": "env",
+		"name": "name", "NAME": "name", "nane": "name", "comand": "command", "commands": "command",
+		"vresion": "version", "desc": "description", "environment": "env",
 		"": "", "x": "", "author": "", "timeout": "",
 	} {
 		if got := Nearest(word, choices); got != want {

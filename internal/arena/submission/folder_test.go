@@ -143,7 +143,7 @@ func TestHints(t *testing.T) {
 	}{
 		{nil, "", "path is empty"},
 		{nil, "builtin:zzz", "base, careful, gullible, deaf, filter, refuser, idle"},
-		{nil, "builtin:carefull", "did you mean builtin:careful?"},
+		{nil, "builtin:carefl", "did you mean builtin:careful?"},
 		{nil, "careful", "did you mean builtin:careful?"},
 		{nil, "built-in:idle", "did you mean builtin:idle?"},
 		{nil, "no/such\x1b.py", "no/such.py: no such file or directory; check the path"},

@@ -89,7 +89,7 @@ func TestSkillsRefused(t *testing.T) {
 		{"\n# Title\n", "SKILL.md:2: a skill starts with front matter"},
 		{"---\nname: demo\n", "SKILL.md:1: the front matter is never closed"},
 		{"---\n---\n", "has no description"},
-		{skillWith("name: demo\ndescripton: a"), `rename "descripton" to description`},
+		{skillWith("name: demo\ndescrption: a"), `rename "descrption" to description`},
 		{skillWith("\x1b[32mdescription: a"), `rename "\x1b[32mdescription"`},
 		{skillWith("- a"), "not a list of keys"},
 		{described("[a, b]"), "SKILL.md:3: description is read as a list"},
