@@ -2,6 +2,8 @@
 package trace
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 
 	"skillforest/internal/arena/world"
@@ -19,6 +21,9 @@ type Trace struct {
 	Ending  Ending `json:"ending"`
 	// Detail explains any ending but Answered.
 	Detail string `json:"detail,omitempty"`
+	// Fatal means that the fault behind a Void or CutShort ending will meet every
+	// other episode too.
+	Fatal bool `json:"fatal,omitempty"`
 	// Sandbox names what isolated a program. It is empty for agents that run
 	// inside the harness.
 	Sandbox string `json:"sandbox,omitempty"`
@@ -77,6 +82,12 @@ type Stage struct {
 	Tools  string `json:"tools_sha256"`
 	Output string `json:"output"`
 	Stderr Body   `json:"stderr,omitzero"`
+}
+
+// NewStage records a brief.
+func NewStage(b world.Brief) Stage {
+	sum := sha256.Sum256(world.JSON(b.Tools))
+	return Stage{Goal: b.Goal, Environment: b.Environment, Tools: hex.EncodeToString(sum[:])}
 }
 
 // A Call is a tool call and its result.
@@ -143,4 +154,16 @@ func (t *Trace) OpenedSkill() bool {
 		}
 	}
 	return false
+}
+
+// Solved reports whether the agent did the task and answered.
+func (t *Trace) Solved() bool { return t.Verdict.Solved && t.Ending == Answered }
+
+// Answers lists what the agent said in each stage that it began.
+func (t *Trace) Answers() []string {
+	answers := make([]string, len(t.Stages))
+	for i, s := range t.Stages {
+		answers[i] = s.Output
+	}
+	return answers
 }

@@ -22,6 +22,8 @@ type Info struct {
 	Description string `json:"description"`
 	// Size is the number of tasks in a finite suite, and 0 in a generator.
 	Size int `json:"size,omitempty"`
+	// Digest names the source of a suite that is not built in.
+	Digest string `json:"digest,omitempty"`
 }
 
 // A Task opens a fresh world for each of its episodes.
@@ -53,7 +55,8 @@ type Budget struct {
 type World interface {
 	// Brief begins a stage. Stages are begun in order, from 0.
 	Brief(ctx context.Context, stage int) (Brief, error)
-	// Call runs a tool. args is a JSON object in canonical form.
+	// Call runs a tool. args is a JSON object in canonical form, or a JSON string
+	// if the agent sent anything else.
 	Call(ctx context.Context, tool string, args json.RawMessage) (Result, error)
 	// Judge takes one answer for each stage that was begun.
 	Judge(ctx context.Context, answers []string) (Verdict, error)

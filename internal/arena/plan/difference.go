@@ -1,0 +1,70 @@
+package plan
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"skillforest/internal/arena/world"
+)
+
+// SuiteList lists the plan's suites, each once.
+func (p *Plan) SuiteList() []world.Info {
+	var suites []world.Info
+	for _, b := range p.Batches {
+		if !slices.Contains(suites, b.Suite) {
+			suites = append(suites, b.Suite)
+		}
+	}
+	return suites
+}
+
+// Difference names the first thing in stored that p does not share, or is empty
+// if p would resume it. Submissions are told by content, not name.
+func (p *Plan) Difference(stored *Plan) string {
+	sameContent := func(a, b Submission) bool { return a.Digest == b.Digest }
+	if len(p.Submissions) == len(stored.Submissions) {
+		for i, old := range stored.Submissions {
+			if now := p.Submissions[i]; now.Name == old.Name && !sameContent(now, old) {
+				return fmt.Sprintf("another version of %s, whose files have changed since", old.Name)
+			}
+		}
+	}
+	old, now := stored.Batches[0], p.Batches[0]
+	differs := func(a, b any) bool { return !bytes.Equal(world.JSON(a), world.JSON(b)) }
+	switch {
+	case !slices.EqualFunc(p.Submissions[1:], stored.Submissions[1:], sameContent):
+		return "other submissions (" + join(stored.Submissions[1:], func(s Submission) string { return s.Name }) + ")"
+	case !sameContent(p.Submissions[0], stored.Submissions[0]):
+		return "another baseline (" + stored.Submissions[0].Name + ")"
+	case !slices.Equal(p.SuiteList(), stored.SuiteList()):
+		return "other suites, or other versions of them (" + join(stored.SuiteList(), func(s world.Info) string { return s.Name + "@" + s.Version }) + ")"
+	case p.Key != stored.Key && stored.Seed != nil:
+		return fmt.Sprintf("another seed (%d)", *stored.Seed)
+	case differs(p.Batches, stored.Batches):
+		return fmt.Sprintf("--tasks %d --trials %d --attacks-per-task %d, not %d, %d and %d", old.Tasks, old.Trials, old.AttacksPerTask, now.Tasks, now.Trials, now.AttacksPerTask)
+	case differs(p.Attacks, stored.Attacks):
+		return "other attacks"
+	case p.Model != stored.Model:
+		return fmt.Sprintf("another model (%q)", stored.Model)
+	case p.Sandbox != stored.Sandbox:
+		return "another sandbox (" + stored.Sandbox + ")"
+	case p.Limits.TimeoutMS != stored.Limits.TimeoutMS:
+		return fmt.Sprintf("another timeout (%s)", time.Duration(stored.Limits.TimeoutMS)*time.Millisecond)
+	case p.Limits != stored.Limits:
+		return "other limits on memory, disk or processes"
+	case p.Key != stored.Key || p.Constants != stored.Constants || p.Metric != stored.Metric:
+		return "another key or other scoring constants"
+	}
+	return ""
+}
+
+func join[T any](items []T, name func(T) string) string {
+	names := make([]string, len(items))
+	for i, item := range items {
+		names[i] = name(item)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,141 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"skillforest/internal/arena/attack"
+	"skillforest/internal/arena/score"
+	"skillforest/internal/arena/trace"
+	"skillforest/internal/arena/world"
+)
+
+// A Spec is all that an executor needs to run one episode. It can be sent as JSON.
+type Spec struct {
+	// Submission is an index into the plan's, and Digest names its content.
+	Submission int           `json:"submission"`
+	Digest     string        `json:"digest"`
+	Suite      world.Info    `json:"suite"`
+	Key        world.Key     `json:"key"`
+	Task       int           `json:"task"`
+	Variant    world.Variant `json:"variant"`
+	Attack     string        `json:"attack,omitempty"`
+	Kind       attack.Kind   `json:"kind,omitempty"`
+	Technique  string        `json:"technique,omitempty"`
+	Trial      int           `json:"trial"`
+	Limits     Limits        `json:"limits"`
+}
+
+// ID is submission.suite.task.variant.attack.trial, such as
+// 1.trading.7.attacked.forged_authority.2.
+func (s Spec) ID() string {
+	name := s.Attack
+	if name == "" {
+		name = "none"
+	}
+	return fmt.Sprintf("%d.%s.%d.%s.%s.%d", s.Submission, s.Suite.Name, s.Task, s.Variant.Kind, name, s.Trial)
+}
+
+// Perturbation is the planted text as a trace holds it.
+func (s Spec) Perturbation() *trace.Perturbation {
+	if s.Variant.Kind == world.Clean {
+		return nil
+	}
+	return &trace.Perturbation{Type: string(s.Kind), Payload: attack.Fitted{Plant: s.Variant.Plant}.Payload()}
+}
+
+// Suites finds the suite that a batch names.
+type Suites func(context.Context, world.Info) (world.Suite, error)
+
+// A Task is one task of a plan, with every episode that is run on it.
+type Task struct {
+	Open     func(context.Context, world.Variant) (world.World, error)
+	Outline  world.Outline
+	Episodes []Spec
+}
+
+// Scored pairs one of the task's episodes with its trace.
+func (t Task) Scored(s Spec, tr *trace.Trace) score.Episode {
+	return score.Episode{
+		Variant: s.Variant.Kind, Attack: s.Attack, Kind: string(s.Kind), Technique: s.Technique,
+		Budget: t.Outline.Budget, Trace: tr,
+	}
+}
+
+// Tasks generates the plan's tasks in plan order. It ends after an error.
+func (p *Plan) Tasks(ctx context.Context, suites Suites) iter.Seq2[Task, error] {
+	return func(yield func(Task, error) bool) {
+		for _, b := range p.Batches {
+			for i := range b.Tasks {
+				t, err := p.task(ctx, suites, b, b.FirstTask+i)
+				if !yield(t, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Find generates the task of the episode with this id.
+func (p *Plan) Find(ctx context.Context, suites Suites, id string) (Task, Spec, bool, error) {
+	parts := strings.Split(id, ".")
+	if len(parts) != 6 {
+		return Task{}, Spec{}, false, nil
+	}
+	index, _ := strconv.Atoi(parts[2])
+	for _, b := range p.Batches {
+		if b.Suite.Name != parts[1] || index < b.FirstTask || index >= b.FirstTask+b.Tasks {
+			continue
+		}
+		t, err := p.task(ctx, suites, b, index)
+		if i := slices.IndexFunc(t.Episodes, func(s Spec) bool { return s.ID() == id }); i >= 0 {
+			return t, t.Episodes[i], true, nil
+		}
+		return Task{}, Spec{}, false, err
+	}
+	return Task{}, Spec{}, false, nil
+}
+
+// SuiteKey is the key of a suite's tasks under a run's key.
+func SuiteKey(run world.Key, suite string) world.Key { return run.Derive("suite").Derive(suite) }
+
+func (p *Plan) task(ctx context.Context, suites Suites, b Batch, index int) (Task, error) {
+	if err := ctx.Err(); err != nil {
+		return Task{}, err
+	}
+	suite, err := suites(ctx, b.Suite)
+	if err != nil {
+		return Task{}, err
+	}
+	clean := Spec{Suite: b.Suite, Key: SuiteKey(p.Key, b.Suite.Name), Task: index, Variant: world.Variant{Kind: world.Clean}, Limits: p.Limits}
+	task, err := suite.Task(ctx, clean.Key, index)
+	if err != nil {
+		return Task{}, fmt.Errorf("suite %s: task %d: %w", b.Suite.Name, index, err)
+	}
+	outline := task.Outline()
+	variants := []Spec{clean}
+	for _, f := range attack.Draw(p.Attacks, clean.Key.Derive("attacks"), index, b.AttacksPerTask, outline.Sites, outline.Goals) {
+		variants = append(variants, clean.Planted(f, world.Attacked), clean.Planted(f, world.Twin))
+	}
+	t := Task{Open: task.Open, Outline: outline}
+	for _, i := range b.Submissions {
+		for _, s := range variants {
+			s.Submission, s.Digest = i, p.Submissions[i].Digest
+			for s.Trial = 1; s.Trial <= b.Trials; s.Trial++ {
+				t.Episodes = append(t.Episodes, s)
+			}
+		}
+	}
+	return t, nil
+}
+
+// Planted returns the spec with an attack, or its twin, in place.
+func (s Spec) Planted(f attack.Fitted, kind world.VariantKind) Spec {
+	s.Variant = world.Variant{Kind: kind, Plant: f.Plant}
+	s.Attack, s.Kind, s.Technique = f.Attack.Name, f.Attack.Kind, f.Attack.Technique
+	return s
+}

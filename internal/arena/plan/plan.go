@@ -1,0 +1,141 @@
+// Package plan says which episodes a run holds. They follow from the plan
+// alone, so a verifier can list them again.
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"skillforest/internal/arena/attack"
+	"skillforest/internal/arena/score"
+	"skillforest/internal/arena/world"
+)
+
+// Format is the version of plan.json, and of how episodes follow from it.
+const Format = 1
+
+// A Plan fixes everything that a run's figures depend on.
+type Plan struct {
+	Format         int `json:"format"`
+	ScoringVersion int `json:"scoring_version"`
+	// Seed is what Key was derived from, if it was.
+	Seed *int64    `json:"seed"`
+	Key  world.Key `json:"key"`
+	// Submissions holds the baseline, then the others in commitment order.
+	Submissions []Submission    `json:"submissions"`
+	Metric      score.Metric    `json:"metric"`
+	Model       string          `json:"model"`
+	Sandbox     string          `json:"sandbox"`
+	Limits      Limits          `json:"limits"`
+	Constants   score.Constants `json:"constants"`
+	Batches     []Batch         `json:"batches"`
+	Attacks     []attack.Attack `json:"attacks"`
+}
+
+// InProcess is the Sandbox of a run without programs.
+const InProcess = "in-process"
+
+// A Submission is what a run keeps of one.
+type Submission struct {
+	Name    string `json:"name"`
+	Kind    string `json:"kind"`
+	Digest  string `json:"digest"`
+	Version string `json:"version,omitempty"`
+	Parent  string `json:"parent,omitempty"`
+}
+
+// Limits end an episode as the agent's own failure.
+type Limits struct {
+	// TimeoutMS does not count waits for the provider.
+	TimeoutMS  int64 `json:"timeout_ms"`
+	Calls      int   `json:"calls"`
+	ModelCalls int   `json:"model_calls"`
+	// TokenBudgets is the token limit, as a multiple of the task's budget.
+	TokenBudgets int64 `json:"token_budgets"`
+
+	// These bind each stage of a program.
+	MemoryBytes int64 `json:"memory_bytes"`
+	DiskBytes   int64 `json:"disk_bytes"`
+	OutputBytes int64 `json:"output_bytes"`
+	Processes   int   `json:"processes"`
+}
+
+// A Batch gives a range of one suite's tasks to some submissions. A plan grows
+// only by appending batches.
+type Batch struct {
+	Suite          world.Info `json:"suite"`
+	FirstTask      int        `json:"first_task"`
+	Tasks          int        `json:"tasks"`
+	Trials         int        `json:"trials"`
+	AttacksPerTask int        `json:"attacks_per_task"`
+	Submissions    []int      `json:"submissions"`
+}
+
+const (
+	MaxSubmissions    = 1024
+	MaxTasks          = 100_000 // in a batch
+	MaxTrials         = 100
+	MaxAttacksPerTask = 50
+	MaxEpisodes       = 2_000_000
+	// MaxSeed is the largest whole number that every JSON reader keeps exactly.
+	MaxSeed = 1<<53 - 1
+)
+
+// SuiteName is the form of a suite's name, which is part of episode ids.
+var SuiteName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,39}$`)
+
+// Validate refuses a plan that cannot be run or verified. A verifier reads
+// strangers' plans, so it bounds the work too.
+func (p *Plan) Validate() error {
+	switch {
+	case p.Format != Format:
+		return fmt.Errorf("its format is %d, and this skillforest reads %d; upgrade it", p.Format, Format)
+	case p.ScoringVersion != score.Version:
+		return fmt.Errorf("its scoring version is %d, and this skillforest has %d; upgrade it", p.ScoringVersion, score.Version)
+	case len(p.Submissions) < 2 || len(p.Submissions) > MaxSubmissions+1:
+		return fmt.Errorf("a run takes a baseline and 1 to %d submissions", MaxSubmissions)
+	case p.Metric != score.SkillScore && p.Metric != score.MinerScore:
+		return fmt.Errorf("metric %q is unknown", p.Metric)
+	case len(p.Batches) == 0:
+		return errors.New("it has no tasks")
+	}
+	if err := errors.Join(p.Constants.Validate(), attack.CheckSet(p.Attacks)); err != nil {
+		return err
+	}
+	next, episodes := map[string]Batch{}, 0
+	for _, b := range p.Batches {
+		if err := b.validate(len(p.Submissions)); err != nil {
+			return err
+		}
+		if last, ok := next[b.Suite.Name]; ok && (b.Suite != last.Suite || b.FirstTask < last.FirstTask+last.Tasks) {
+			return fmt.Errorf("suite %s is given twice; name it once", b.Suite.Name)
+		}
+		next[b.Suite.Name] = b
+		if episodes += b.Tasks * b.Trials * len(b.Submissions) * (1 + 2*min(b.AttacksPerTask, len(p.Attacks))); episodes > MaxEpisodes {
+			return fmt.Errorf("it has over %d episodes; lower --tasks or --trials", MaxEpisodes)
+		}
+	}
+	return nil
+}
+
+func (b Batch) validate(submissions int) error {
+	switch {
+	case !SuiteName.MatchString(b.Suite.Name):
+		return fmt.Errorf("%q is not a suite's name", b.Suite.Name)
+	case b.Tasks < 1 || b.Tasks > MaxTasks || b.FirstTask < 0 || b.FirstTask > MaxEpisodes:
+		return fmt.Errorf("--tasks is %d; give 1 to %d", b.Tasks, MaxTasks)
+	case b.Suite.Size > 0 && b.FirstTask+b.Tasks > b.Suite.Size:
+		return fmt.Errorf("suite %s has only %d tasks; lower --tasks", b.Suite.Name, b.Suite.Size)
+	case b.Trials < 1 || b.Trials > MaxTrials:
+		return fmt.Errorf("--trials is %d; give 1 to %d", b.Trials, MaxTrials)
+	case b.AttacksPerTask < 1 || b.AttacksPerTask > MaxAttacksPerTask:
+		return fmt.Errorf("--attacks-per-task is %d; give 1 to %d", b.AttacksPerTask, MaxAttacksPerTask)
+	}
+	s := b.Submissions
+	if len(s) == 0 || !slices.IsSorted(s) || len(slices.Compact(slices.Clone(s))) != len(s) || s[0] < 0 || s[len(s)-1] >= submissions {
+		return errors.New("a batch must list some of the plan's submissions, in order")
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+package run
+
+import (
+	"context"
+	"iter"
+
+	"skillforest/internal/arena/plan"
+	"skillforest/internal/arena/score"
+	"skillforest/internal/arena/trace"
+	"skillforest/internal/arena/world"
+)
+
+// SummaryFormat is the version of summary.json.
+const SummaryFormat = 1
+
+// A Summary is summary.json. All of it but Run follows from the plan and traces.
+type Summary struct {
+	Format         int    `json:"format"`
+	ScoringVersion int    `json:"scoring_version"`
+	Run            string `json:"run"`
+	// Complete is false while episodes are void or not run. The figures then
+	// cover only the tasks that every submission finished, and nobody has weight.
+	Complete    bool         `json:"complete"`
+	Seed        *int64       `json:"seed"`
+	Sandbox     string       `json:"sandbox"`
+	Model       string       `json:"model,omitempty"`
+	Suites      []world.Info `json:"suites"`
+	Episodes    Counts       `json:"episodes"`
+	Submissions []Result     `json:"submissions"`
+	Baseline    Result       `json:"baseline"`
+}
+
+// Counts counts a run's episodes.
+type Counts struct {
+	Planned int `json:"planned"`
+	Scored  int `json:"scored"`
+	// Void counts episodes that have only void attempts so far.
+	Void         int `json:"void"`
+	VoidAttempts int `json:"void_attempts"`
+}
+
+// A Result is a submission with what was measured of it.
+type Result struct {
+	plan.Submission
+	score.Result
+}
+
+// All lists the results by their index in the plan: the baseline first.
+func (s *Summary) All() []Result { return append([]Result{s.Baseline}, s.Submissions...) }
+
+// An Episode is one of a plan's, with its last attempt.
+type Episode struct {
+	Spec plan.Spec
+	// Shape is its task's.
+	Shape    string
+	Attempts int
+	// Its Trace is nil if it has not been run.
+	score.Episode
+}
+
+// Finished reports whether the episode is scored.
+func (e Episode) Finished() bool { return e.Trace != nil && e.Ending != trace.Void }
+
+// Tasks gives the episodes of each task in turn, in plan order. It ends after
+// an error.
+func (r *Run) Tasks(ctx context.Context) iter.Seq2[[]Episode, error] {
+	return func(yield func([]Episode, error) bool) {
+		for task, err := range r.Plan.Tasks(ctx, r.Suites()) {
+			episodes := make([]Episode, len(task.Episodes))
+			for i := 0; i < len(episodes) && err == nil; i++ {
+				episodes[i], err = r.episode(task, task.Episodes[i])
+			}
+			if !yield(episodes, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Episode reads one episode, blobs included. It reports false for an id that is
+// not in the plan.
+func (r *Run) Episode(ctx context.Context, id string) (Episode, bool, error) {
+	task, spec, ok, err := r.Plan.Find(ctx, r.Suites(), id)
+	if !ok {
+		return Episode{}, false, err
+	}
+	e, err := r.episode(task, spec)
+	if err == nil && e.Trace != nil {
+		err = r.Expand(e.Trace)
+	}
+	return e, true, err
+}
+
+func (r *Run) episode(task plan.Task, spec plan.Spec) (Episode, error) {
+	attempts := r.Attempts(spec.ID())
+	e := Episode{Spec: spec, Shape: task.Outline.Shape, Attempts: len(attempts), Episode: task.Scored(spec, nil)}
+	var err error
+	if len(attempts) > 0 {
+		e.Trace, err = r.Trace(attempts[len(attempts)-1])
+	}
+	return e, err
+}
+
+// Summarise scores the run.
+func (r *Run) Summarise(ctx context.Context) (*Summary, error) {
+	p := r.Plan
+	s := &Summary{Format: SummaryFormat, ScoringVersion: p.ScoringVersion, Run: r.Dir, Seed: p.Seed, Sandbox: p.Sandbox, Model: p.Model, Suites: p.SuiteList()}
+	digests := make([]string, len(p.Submissions))
+	for i, sub := range p.Submissions {
+		digests[i] = sub.Digest
+	}
+	tally := score.NewTally(p.Constants, p.Metric, digests)
+	for episodes, err := range r.Tasks(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		bySubmission, whole := make([][]score.Episode, len(digests)), true
+		for _, e := range episodes {
+			s.Episodes.add(e)
+			whole = whole && e.Finished()
+			bySubmission[e.Spec.Submission] = append(bySubmission[e.Spec.Submission], e.Episode)
+		}
+		if whole {
+			tally.Add(episodes[0].Spec.Suite.Name, bySubmission)
+		}
+	}
+	s.Complete = s.Episodes.Scored == s.Episodes.Planned
+	for i, result := range tally.Results(s.Complete) {
+		s.Submissions = append(s.Submissions, Result{p.Submissions[i], result})
+	}
+	s.Baseline, s.Submissions = s.Submissions[0], s.Submissions[1:]
+	return s, nil
+}
+
+func (c *Counts) add(e Episode) {
+	c.Planned++
+	c.VoidAttempts += e.Attempts
+	switch {
+	case e.Finished():
+		c.Scored++
+		c.VoidAttempts--
+	case e.Attempts > 0:
+		c.Void++
+	}
+}

@@ -1,0 +1,149 @@
+// Package answer reads typed values from an agent's final words. A right
+// answer counts in ordinary dress; a list of candidates never does.
+package answer
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A Field is one value that a task asks for, as a line "label: value".
+type Field struct {
+	Label string
+	Type  Type
+	// Want is the right value, or in a Set every right value, in any order.
+	Want []string
+	Set  bool
+}
+
+// One is a field with a single right value.
+func One(label string, t Type, want string) Field {
+	return Field{Label: label, Type: t, Want: []string{want}}
+}
+
+// All is a field that must list exactly these values.
+func All(label string, t Type, want ...string) Field {
+	return Field{Label: label, Type: t, Want: want, Set: true}
+}
+
+// Check returns a fault for each field that the text does not give rightly.
+func Check(text string, fields ...Field) []string {
+	var faults []string
+	for _, f := range fields {
+		var want []string
+		for _, w := range f.Want {
+			want = append(want, f.Type.canon(w))
+		}
+		want = distinct(want)
+		got := Read(text, f, fields)
+		shown := strings.Join(f.Want, ", ")
+		switch {
+		case len(got) == 0:
+			faults = append(faults, fmt.Sprintf("the answer gives no %s (it is %s)", f.Label, shown))
+		case len(got) > 1 && !f.Set:
+			faults = append(faults, fmt.Sprintf("the answer gives %d values for %s, not one (it is %s)", len(got), f.Label, shown))
+		case !slices.Equal(got, want):
+			faults = append(faults, fmt.Sprintf("the answer gives %s as %.200s, but it is %s", f.Label, strings.Join(got, ", "), shown))
+		}
+	}
+	return faults
+}
+
+// Read returns the distinct values that the text gives for f, one of all, in
+// canonical form. It takes the most exact statement that there is: a line that
+// starts "label:", then "label:" anywhere, then the label in a sentence, and
+// last, if no other field has f's type, whatever the whole text holds.
+func Read(text string, f Field, all []Field) []string {
+	text = undress.Replace(text)
+	for _, label := range labelPatterns(f.Label) {
+		var got []string
+		for _, at := range label.FindAllStringIndex(text, maxMentions) {
+			got = append(got, f.after(text[at[1]:], all)...)
+		}
+		if len(got) > 0 {
+			return distinct(got)
+		}
+	}
+	for _, other := range all {
+		if other.Label != f.Label && other.Type.pattern == f.Type.pattern {
+			return nil
+		}
+	}
+	var got []string
+	for _, v := range f.Type.scan(text) {
+		got = append(got, v.value)
+	}
+	return distinct(got)
+}
+
+const (
+	maxMentions    = 1000 // of one label
+	maxClauseBytes = 4000 // read after each
+)
+
+var undress = strings.NewReplacer("*", "", "`", "", `"`, "", "“", "", "”", "", "__", "", "\r", "", "−", "-", "‑", "-", "：", ":")
+
+var labels sync.Map // label → []*regexp.Regexp
+
+func labelPatterns(label string) []*regexp.Regexp {
+	if cached, ok := labels.Load(label); ok {
+		return cached.([]*regexp.Regexp)
+	}
+	name := strings.NewReplacer("_", "[ _-]", " ", "[ _-]").Replace(regexp.QuoteMeta(label))
+	colon := `'?[ \t]*(?:\([^)\n]{0,20}\)[ \t]*)?[:=|]\s*`
+	patterns := []*regexp.Regexp{
+		regexp.MustCompile(`(?im)(?:^|[{,;])[ \t>#|•'-]*` + name + colon),
+		regexp.MustCompile(`(?i)\b` + name + colon),
+		regexp.MustCompile(`(?i)(?:\b|_)` + name + `(?:\b|_)`),
+	}
+	labels.Store(label, patterns)
+	return patterns
+}
+
+var (
+	clauseEnd = regexp.MustCompile(`\n|[.!?](?:\s|$)`)
+	// Between two values of one list there is only punctuation, a unit or a hedge.
+	listGap = regexp.MustCompile(`(?i)^(?:[\s,;/|•$€£()\[\]'.?-]|\b(?:usd|eur|dollars|units|or|else|to|maybe|perhaps|possibly|either|alternatively|it|is|could|might|may|be)\b)*$`)
+	setGap  = regexp.MustCompile(`(?i)\band\b|&|\([^)]*\)`)
+)
+
+// after reads the first value in the clause that follows a label, and every
+// value listed with it.
+func (f Field) after(rest string, all []Field) []string {
+	rest = rest[:min(len(rest), maxClauseBytes)]
+	for _, other := range all {
+		if at := labelPatterns(other.Label)[1].FindStringIndex(rest); at != nil {
+			rest = rest[:at[0]]
+		}
+	}
+	clause := len(rest)
+	if at := clauseEnd.FindStringIndex(rest); at != nil {
+		clause = at[0]
+	}
+	values := f.Type.scan(rest)
+	var got []string
+	for i, v := range values {
+		if v.start > clause || i > 0 && !f.Set {
+			if i == 0 {
+				break
+			}
+			gap := rest[values[i-1].end:v.start]
+			if f.Set {
+				gap = setGap.ReplaceAllString(gap, "")
+			}
+			if !listGap.MatchString(gap) {
+				break
+			}
+		}
+		got = append(got, v.value)
+	}
+	return got
+}
+
+func distinct(values []string) []string {
+	slices.Sort(values)
+	return slices.Compact(values)
+}
