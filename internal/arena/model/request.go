@@ -14,6 +14,9 @@ import (
 const MaxRequestBytes = 4 << 20
 
 const (
+	// maxRequestValues bounds the memory that decoding takes: three bytes of
+	// JSON can stand for a whole Message.
+	maxRequestValues = 100_000
 	// defaultCompletionTokens is the limit of a request that sets none.
 	defaultCompletionTokens = 8192
 	maxCompletionTokens     = 32768
@@ -82,6 +85,10 @@ func parseRequest(data []byte) (*request, error) {
 		return nil, &RequestError{http.StatusRequestEntityTooLarge,
 			fmt.Sprintf("the request has %d bytes; the limit is %d", len(data), MaxRequestBytes)}
 	}
+	if countValues(data) > maxRequestValues {
+		return nil, &RequestError{http.StatusRequestEntityTooLarge,
+			fmt.Sprintf("the request has more than %d JSON values", maxRequestValues)}
+	}
 	r := new(request)
 	err := json.Unmarshal(bytes.ToValidUTF8(data, []byte("\uFFFD")), r)
 	var wrongType *json.UnmarshalTypeError
@@ -101,6 +108,22 @@ func parseRequest(data []byte) (*request, error) {
 	}
 	r.Stream, r.MaxTokens, r.MaxCompletionTokens = false, 0, 0
 	return r, nil
+}
+
+// countValues counts roughly, by the commas and openings outside strings.
+func countValues(data []byte) int {
+	n, quoted := 0, false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == ',' || c == '[' || c == '{'):
+			n++
+		}
+	}
+	return n
 }
 
 // cleanMessages leaves a history that every server takes.

@@ -77,6 +77,17 @@ func TestRequestIsRefused(t *testing.T) {
 	}
 }
 
+func TestValuesAreBoundedButTextIsNot(t *testing.T) {
+	many := `{"messages":[` + strings.Repeat("{},", maxRequestValues) + user + `]}`
+	if _, err := parseRequest([]byte(many)); err == nil || !strings.Contains(err.Error(), "JSON values") {
+		t.Errorf("many messages: %v", err)
+	}
+	long := `{"messages":[{"role":"user","content":"\"` + strings.Repeat("{},", maxRequestValues) + `"}]}`
+	if _, err := parseRequest([]byte(long)); err != nil {
+		t.Errorf("one long message: %v", err)
+	}
+}
+
 // A rebuilt request holds nothing that rebuilding would take out.
 func FuzzRequest(f *testing.F) {
 	for _, tc := range rebuilt {
