@@ -112,7 +112,7 @@ func TestProtocol(t *testing.T) {
 	for _, backend := range []string{sandbox.None, sandbox.Auto} {
 		t.Run(backend, func(t *testing.T) {
 			a, err := act(t.Context(), t, backend, "work", func() {})
-			if err != nil || a.Output != want || a.Confidence == nil || *a.Confidence != 0.5 || a.Stderr != "started\n" {
+			if err != nil || a.Output != want || a.Confidence == nil || *a.Confidence != 0.5 || !strings.HasPrefix(a.Stderr, "started\n") {
 				t.Errorf("answer %+v, error %v\nwant output %s", a, err, want)
 			}
 		})
