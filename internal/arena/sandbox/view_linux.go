@@ -1,0 +1,80 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// systemPaths is what every program may read. It is not the whole of /usr,
+// since containers keep applications and their secrets in /usr/src.
+var systemPaths = []string{
+	"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/share",
+	"/usr/local/bin", "/usr/local/lib", "/usr/local/lib64", "/usr/local/share",
+	"/bin", "/sbin", "/lib", "/lib64",
+	"/etc/alternatives", "/etc/ld.so.cache", "/etc/ld-musl-*.path", "/etc/python3*",
+	"/etc/mime.types", "/etc/os-release", "/etc/debian_version",
+	// HTTP clients load these even for plain HTTP.
+	"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf",
+	"/etc/pki/tls/certs", "/etc/pki/tls/openssl.cnf", "/etc/pki/ca-trust/extracted", "/etc/crypto-policies",
+}
+
+var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
+
+const maxLinkHops = 40 // as in the kernel
+
+var systemView = sync.OnceValue(func() view {
+	var v view
+	for _, pattern := range systemPaths {
+		matches, _ := filepath.Glob(pattern)
+		for _, path := range matches {
+			v.show(path)
+		}
+	}
+	return v
+})
+
+// viewOf gives the system's files and the runtime's, each at its own path.
+func viewOf(rt Runtime) view {
+	system := systemView()
+	v := view{Mounts: slices.Clone(system.Mounts), Links: slices.Clone(system.Links)}
+	for _, path := range rt.Paths {
+		v.show(path)
+	}
+	return v
+}
+
+// show makes path resolve as it does on the host: it adds each link on the
+// way, and what they lead to. A path that does not exist adds nothing to read.
+func (v *view) show(path string) {
+	at, rest := "/", strings.Split(path, "/")
+	for hops := 0; len(rest) > 0; {
+		next := filepath.Join(at, rest[0])
+		rest = rest[1:]
+		target, err := os.Readlink(next)
+		if err != nil {
+			at = next
+			continue
+		}
+		if hops++; hops > maxLinkHops {
+			return
+		}
+		if l := (link{next, target}); !v.covers(next) && !slices.Contains(v.Links, l) {
+			v.Links = append(v.Links, l)
+		}
+		if filepath.IsAbs(target) {
+			at = "/"
+		}
+		rest = append(strings.Split(target, "/"), rest...)
+	}
+	if !v.covers(at) && fileExists(at) {
+		v.Mounts = slices.DeleteFunc(v.Mounts, func(m mount) bool { return within(m.To, at) })
+		v.Mounts = append(v.Mounts, mount{From: at, To: at})
+	}
+}
+
+func (v *view) covers(path string) bool {
+	return slices.ContainsFunc(v.Mounts, func(m mount) bool { return within(path, m.To) })
+}
