@@ -26,7 +26,7 @@ var acts = map[string]func(args []string) error{
 	"nothing": func([]string) error { return nil },
 	"escape":  func(args []string) error { return escapes[args[0]](readTargets()) },
 	"echo":    func([]string) error { _, err := io.Copy(os.Stdout, os.Stdin); return err },
-	"env":     func([]string) error { fmt.Println(strings.Join(os.Environ(), "\n")); return nil },
+	"env":     func([]string) error { _, err := fmt.Println(strings.Join(os.Environ(), "\n")); return err },
 	"call":    func(args []string) error { return call(args[0]) },
 	"sleep":   func([]string) error { return linger() },
 	"die":     func([]string) error { return cmp.Or(unix.Kill(os.Getpid(), unix.SIGKILL), linger()) },
@@ -80,9 +80,10 @@ var acts = map[string]func(args []string) error{
 		_, err := io.Copy(io.Discard, os.Stdin)
 		return err
 	},
-	"mount proc": func([]string) error { return unix.Mount("proc", "/proc", "proc", 0, "") },
-	"harness":    playHarness,
-	"open":       playOpen,
+	"mount proc":        func([]string) error { return unix.Mount("proc", "/proc", "proc", 0, "") },
+	"harness":           playHarness,
+	"open":              func(args []string) error { return printOpened(args[0]) },
+	"open where denied": playOpen,
 }
 
 const (
@@ -194,7 +195,11 @@ func playOpen(args []string) error {
 	}); err != nil {
 		return err
 	}
-	s, err := Open(context.Background(), args[0])
+	return printOpened(args[0])
+}
+
+func printOpened(name string) error {
+	s, err := Open(context.Background(), name)
 	if err == nil {
 		fmt.Println(s.Name(), s.Caveats())
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"syscall"
 
@@ -17,9 +16,6 @@ const (
 	// name spares the process that cleans up after it.
 	launcherName = "sandbox-launcher"
 	launcherArg  = "--sandbox-launcher"
-	probeArg     = "--sandbox-probe"
-	probeURLVar  = "SANDBOX_PROBE_URL"
-	probeStatus  = http.StatusTeapot
 
 	exitCannotExecute = 127
 )
@@ -52,18 +48,6 @@ func Init() {
 	syscall.Exit(0)
 }
 
-func callEndpoint() error {
-	response, err := http.Get(os.Getenv(probeURLVar) + "/")
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != probeStatus {
-		return fmt.Errorf("the endpoint answered %s", response.Status)
-	}
-	return nil
-}
-
 // launch is the launcher's whole life.
 func launch() error {
 	unix.CloseOnExec(controlFD)
@@ -79,6 +63,9 @@ func launch() error {
 	pid, err := start(&p)
 	if failed := (*execError)(nil); errors.As(err, &failed) {
 		fmt.Fprintf(os.Stderr, "sandbox: cannot execute %s: %v\n", p.Argv[0], failed.cause)
+		if p.UID != 0 && errors.Is(failed.cause, unix.EACCES) {
+			fmt.Fprintf(os.Stderr, "sandbox: it runs as user %d; run chmod -R a+rX on its installation\n", p.UID)
+		}
 		status := unix.WaitStatus(exitCannotExecute << 8)
 		return send(report{Status: &status})
 	}

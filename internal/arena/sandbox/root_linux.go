@@ -50,7 +50,7 @@ func enterRoot(p *plan) error {
 	}
 	if private != nil {
 		defer private.Close()
-		if err := os.CopyFS(agentDir, private.FS()); err != nil {
+		if err := copySubmission(private.FS(), p.UID); err != nil {
 			return fmt.Errorf("copy the submission: %w", err)
 		}
 	}
@@ -109,6 +109,15 @@ func isPublic(dir string) bool {
 		}
 		return err
 	}) == nil
+}
+
+func copySubmission(files fs.FS, owner int) error {
+	if err := os.CopyFS(agentDir, files); err != nil {
+		return err
+	}
+	return filepath.WalkDir(agentDir, func(path string, _ fs.DirEntry, err error) error {
+		return cmp.Or(err, os.Lchown(path, owner, owner))
+	})
 }
 
 func pivot() error {

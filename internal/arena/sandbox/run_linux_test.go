@@ -13,11 +13,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
-	"time"
-
-	"skillforest/internal/need"
 )
 
 func TestOrdinaryPrograms(t *testing.T) {
@@ -282,54 +278,4 @@ func TestEndpointOnTheHostNeedsItsSecret(t *testing.T) {
 			t.Errorf("%s: %s, want %d", base, response.Status, want)
 		}
 	}
-}
-
-func TestOpenWhereIsolationIsDenied(t *testing.T) {
-	if landlockABI() == 0 {
-		need.Skip(t, "the kernel offers no Landlock")
-	}
-	for _, c := range []struct {
-		name, machine string
-		opens         bool
-		want          []string
-	}{
-		{Auto, "landlock", true, []string{"landlock [", "weaker", "namespaces are denied"}},
-		{Namespaces, "landlock", false, []string{"namespaces are denied", "operation not permitted"}},
-		{Auto, "no landlock", false, []string{"no isolation", "namespaces are denied", "no Landlock", "--sandbox none"}},
-		{None, "no landlock", true, []string{"none [no sandbox"}},
-		{"chroot", "landlock", false, []string{`unknown sandbox "chroot"`}},
-	} {
-		out, err := actCommand("open", c.name, c.machine).CombinedOutput()
-		missing := slices.ContainsFunc(c.want, func(s string) bool { return !strings.Contains(string(out), s) })
-		if (err == nil) != c.opens || missing || strings.Count(string(out), "\n") != 1 {
-			t.Errorf("%s with %s: %v, %q; want one line with %q", c.name, c.machine, err, out, c.want)
-		}
-	}
-}
-
-// BenchmarkStart also reports the CPU time of harness, launcher and program together.
-func BenchmarkStart(b *testing.B) {
-	for _, backend := range everyBackend {
-		b.Run(backend.name, func(b *testing.B) {
-			s := backend.get(b)
-			spec := Spec{Files: b.TempDir(), Command: []string{"true"}}
-			var err error
-			spec.Runtime, err = FindRuntime(b.Context(), spec.Command, spec.Files, "")
-			check(b, err)
-			start := cpuTime(b)
-			for b.Loop() {
-				wantOutput(b, run(b, s, spec), "")
-			}
-			b.ReportMetric((cpuTime(b)-start).Seconds()*1000/float64(b.N), "cpu-ms/op")
-		})
-	}
-}
-
-func cpuTime(b *testing.B) (total time.Duration) {
-	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
-		var usage syscall.Rusage
-		check(b, syscall.Getrusage(who, &usage))
-		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
-	return total
 }

@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"time"
 )
 
 // The names that Open takes.
@@ -124,36 +123,6 @@ func (s *Sandbox) run(ctx context.Context, spec Spec) (Result, error) {
 		return Result{}, err
 	}
 	return st.run(ctx)
-}
-
-const probeTimeout = 30 * time.Second
-
-// probe makes a whole start, with this binary as a program that calls the
-// endpoint. Less proves nothing: Ubuntu grants a user namespace, and then
-// denies the mounts in it.
-func (s *Sandbox) probe(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	files, err := claim(os.TempDir())
-	if err != nil {
-		return err
-	}
-	defer files.release(removeTree)
-	result, err := s.run(ctx, Spec{
-		Files:   files.path,
-		Command: []string{self, probeArg},
-		Runtime: Runtime{Argv: []string{self}, Paths: []string{self}},
-		Env:     func(url string) []string { return []string{probeURLVar + "=" + url} },
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(probeStatus) }),
-	})
-	if err == nil && (result.ExitCode != 0 || result.Stop != "") {
-		err = fmt.Errorf("a trial program failed (exit %d, stop %q): %s", result.ExitCode, result.Stop, firstLine(result.Stderr))
-	}
-	return err
 }
 
 func firstLine(text []byte) string {

@@ -1,0 +1,47 @@
+package sandbox
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"skillforest/internal/need"
+)
+
+func TestOpenWhereIsolationIsDenied(t *testing.T) {
+	if landlockABI() == 0 {
+		need.Skip(t, "the kernel offers no Landlock")
+	}
+	for _, c := range []struct {
+		name, machine string
+		opens         bool
+		want          []string
+	}{
+		{Auto, "landlock", true, []string{"landlock [", "weaker", "namespaces are denied"}},
+		{Namespaces, "landlock", false, []string{"namespaces are denied", "operation not permitted"}},
+		{Auto, "no landlock", false, []string{"no isolation", "namespaces are denied", "no Landlock", "--sandbox none"}},
+		{None, "no landlock", true, []string{"none [no sandbox"}},
+		{"chroot", "landlock", false, []string{`unknown sandbox "chroot"`}},
+	} {
+		out, err := actCommand("open where denied", c.name, c.machine).CombinedOutput()
+		missing := slices.ContainsFunc(c.want, func(s string) bool { return !strings.Contains(string(out), s) })
+		if (err == nil) != c.opens || missing || strings.Count(string(out), "\n") != 1 {
+			t.Errorf("%s with %s: %v, %q; want one line with %q", c.name, c.machine, err, out, c.want)
+		}
+	}
+}
+
+// The binary is as a umask of 077 leaves it.
+func TestAutoPrefersNamespaces(t *testing.T) {
+	namespaces.get(t)
+	binary, err := os.ReadFile(self)
+	check(t, err)
+	private := write(t, t.TempDir(), "private", string(binary))
+	check(t, os.Chmod(private, 0o700))
+	out, err := exec.Command(private, actArg, "open", Auto).CombinedOutput()
+	if err != nil || !strings.HasPrefix(string(out), Namespaces) {
+		t.Errorf("%v: %s", err, out)
+	}
+}
