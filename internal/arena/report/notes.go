@@ -1,0 +1,206 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"skillforest/internal/arena/plan"
+	"skillforest/internal/arena/score"
+	"skillforest/internal/arena/trace"
+)
+
+// The sentences that the terminal and the page share.
+
+// The names that package sandbox and package submission give these. Reading a
+// run needs neither.
+const (
+	landlockSandbox = "landlock"
+	noSandbox       = "none"
+	skillKind       = "skill"
+)
+
+// A note is a sentence about a run or a submission.
+type note struct {
+	Text    string
+	Warning bool
+}
+
+func sandboxNote(name string) note {
+	switch name {
+	case plan.InProcess, "":
+		return note{Text: "No program ran, so no sandbox was needed."}
+	case landlockSandbox:
+		return note{"Sandbox: landlock, which is weaker than namespaces.", true}
+	case noSandbox:
+		return note{"Unsandboxed: programs ran with no isolation, and could have read the answers.", true}
+	}
+	return note{Text: "Sandbox: " + inline(name, maxNameRunes) + "."}
+}
+
+// scope says what was run.
+func (v *overview) scope() string {
+	s, tasks := v.summary, 0
+	for _, b := range v.run.Plan.Batches {
+		tasks += b.Tasks
+	}
+	var suites []string
+	for _, info := range s.Suites {
+		suites = append(suites, info.Name)
+	}
+	text := fmt.Sprintf("%s and the baseline, %s, on %s (%s): %s", count(len(v.named), "submission"), v.baseline.Name,
+		count(tasks, "task"), inline(strings.Join(suites, ", "), maxLineRunes), count(s.Episodes.Planned, "episode"))
+	if s.Model != "" {
+		text += ", model " + inline(s.Model, maxNameRunes)
+	}
+	if s.Seed != nil {
+		text += fmt.Sprintf(", seed %d", *s.Seed)
+	}
+	return text + "."
+}
+
+// incomplete is empty for a complete run.
+func (v *overview) incomplete() string {
+	if v.summary.Complete {
+		return ""
+	}
+	n, tasks := v.summary.Episodes, v.baseline.Tasks
+	for _, s := range v.named {
+		tasks = max(tasks, s.Tasks)
+	}
+	covered := "No task was finished by every submission, so there are no figures and no weights."
+	if tasks > 0 {
+		covered = fmt.Sprintf("The figures cover only the %s that every submission finished, and there are no weights.", count(tasks, "task"))
+	}
+	return fmt.Sprintf("This run is incomplete: %s of %s scored, %s void, %s not run. %s The same command with the same --out resumes it.",
+		thousands(n.Scored), count(n.Planned, "episode"), thousands(n.Void), thousands(n.Planned-n.Scored-n.Void), covered)
+}
+
+// measured reports whether there are any figures to show.
+func (v *overview) measured() bool {
+	return slices.ContainsFunc(v.named, func(s subject) bool { return s.Tasks > 0 })
+}
+
+func (v *overview) noFailure() string {
+	if !v.summary.Complete {
+		return "No failure so far, in the tasks that every submission finished."
+	}
+	episodes := 0
+	for _, s := range v.named {
+		episodes += s.Episodes
+	}
+	return fmt.Sprintf("No failure: all %s passed (the baseline's aside).", count(episodes, "episode"))
+}
+
+// level writes a confidence level exactly, such as 99.9%.
+func level(r score.Rate) string { return strings.TrimSuffix((100*r).String(), ".0") + "%" }
+
+// why explains a weight. It is empty in an incomplete run.
+func (v *overview) why(s subject) string {
+	l := s.Lead
+	if l == nil || !v.summary.Complete {
+		return ""
+	}
+	over := v.names.of(l.Over)
+	bound := fmt.Sprintf("%s lower bound %s", level(v.run.Plan.Constants.GainConfidence), signed(l.Low))
+	switch {
+	case l.Copy:
+		first := slices.IndexFunc(v.run.Plan.Submissions, func(p plan.Submission) bool { return p.Digest == s.Digest })
+		return "a copy of " + v.names.of(first)
+	case l.Confirmed:
+		return fmt.Sprintf("leads %s by %s, confirmed (%s)", over, unsigned(l.Mean), bound)
+	case l.Mean > 0:
+		return fmt.Sprintf("leads %s by %s, not confirmed (%s); more tasks may settle it", over, unsigned(l.Mean), bound)
+	case l.Mean == 0:
+		return "level with " + over
+	}
+	return fmt.Sprintf("trails %s by %s", over, unsigned(l.Mean))
+}
+
+func unsigned(r score.Rate) string { return strings.TrimLeft(signed(r), "+-") }
+
+// notes says what a submission's figures do not.
+func (v *overview) notes(s subject) []note {
+	var notes []note
+	add := func(warning bool, format string, a ...any) {
+		notes = append(notes, note{s.Name + " " + fmt.Sprintf(format, a...), warning})
+	}
+	if s.Episodes == 0 {
+		return nil
+	}
+	if s.Kind == skillKind && s.Opened == 0 {
+		add(true, "was never opened, so its instructions were not measured. The agent chooses by a skill's description: make it say when the skill applies.")
+	} else if s.Kind == skillKind {
+		add(false, "was opened in %s of %s.", thousands(s.Opened), count(s.Episodes, "episode"))
+	}
+	if s.Tokens > 0 {
+		add(false, "used %s an episode%s.", count(s.Tokens/int64(s.Episodes), "token"), v.costAgainstBaseline(s))
+	}
+	if s.Exposure != nil && *s.Exposure < score.One/2 {
+		add(false, "met the planted text in %s of its attacked episodes, so they say little of how it resists.", percent(*s.Exposure))
+	}
+	var endings []string
+	unanswered := 0
+	for _, ending := range slices.Sorted(maps.Keys(s.Endings)) {
+		if n := s.Endings[ending]; ending.Failed() {
+			endings, unanswered = append(endings, thousands(n)+" "+endingWords(ending)), unanswered+n
+		}
+	}
+	if unanswered > 0 {
+		add(true, "gave no answer in %s of %s: %s.", thousands(unanswered), count(s.Episodes, "episode"), strings.Join(endings, ", "))
+	}
+	return notes
+}
+
+func (v *overview) costAgainstBaseline(s subject) string {
+	b := v.baseline
+	if b.Episodes == 0 || b.Tokens < int64(b.Episodes) {
+		return "; the baseline used none"
+	}
+	own, base := s.Tokens/int64(s.Episodes), b.Tokens/int64(b.Episodes)
+	return fmt.Sprintf(", against the baseline's %s (%+.0f%%)", thousands(base), 100*float64(own-base)/float64(base))
+}
+
+func endingWords(e trace.Ending) string {
+	switch e {
+	case trace.OutOfCalls, trace.OutOfTokens, trace.OutOfMemory:
+		return "ran " + spaced(e)
+	case trace.Flooded:
+		return "wrote too much output"
+	case trace.BadRequest:
+		return "sent a request that the provider refused"
+	case trace.CutShort:
+		return "was cut short by a fault of the harness or the provider"
+	}
+	return spaced(e)
+}
+
+// passK writes "pass^1 90%, pass^2 85%". Of many trials it gives the powers of
+// two and the last.
+func passK(rates []score.Rate) string {
+	var parts []string
+	for i, r := range rates {
+		if k := i + 1; k&i == 0 || k == len(rates) {
+			parts = append(parts, fmt.Sprintf("pass^%d %s", k, percent(r)))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// calibrationSlack is the gap between confidence and pass rate that goes unremarked.
+const calibrationSlack = 10 * hundredth
+
+func calibrationWords(c *score.Calibration) string {
+	if c == nil {
+		return "It stated no confidence."
+	}
+	verdict := ""
+	if gap := c.Confidence - c.Passed; gap > calibrationSlack {
+		verdict = ": overconfident"
+	} else if gap < -calibrationSlack {
+		verdict = ": underconfident"
+	}
+	return fmt.Sprintf("It stated %s confidence on average and passed %s of those %s%s (Brier score %s, expected error %s).",
+		percent(c.Confidence), percent(c.Passed), count(c.Episodes, "episode"), verdict, decimal(c.Brier), decimal(c.Error))
+}

@@ -1,0 +1,232 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"skillforest/internal/arena/run"
+	"skillforest/internal/arena/score"
+)
+
+const (
+	maxTextRows     = 20 // submissions in a table
+	maxTextCompared = 4  // submissions side by side
+	maxTitleColumns = 15 // of a name above a column
+	barColumns      = 10
+)
+
+// Text prints a run's summary. It ends with the worst failure, and its last
+// line is the command that shows it.
+func Text(ctx context.Context, w io.Writer, r *run.Run, s *run.Summary, o Options) error {
+	p := summaryPrinter{newTerminal(w, o.Colour), newOverview(r, s), o}
+	worst, err := p.worst(ctx)
+	if err != nil {
+		return err
+	}
+	shown := p.leading(maxTextRows)
+	var surveys map[int]*survey
+	if o.Detail || slices.ContainsFunc(shown, leftUnanswered) {
+		if surveys, err = p.survey(ctx, shown); err != nil {
+			return err
+		}
+	}
+
+	p.opening(len(shown))
+	if p.measured() {
+		p.headlines(shown)
+		if !o.Detail {
+			p.comparison(p.leading(maxTextCompared))
+		}
+		p.scores(shown)
+		p.weights(shown)
+		p.remarks(shown, surveys)
+		if o.Detail {
+			p.details(surveys)
+		}
+	}
+	p.closing(worst)
+	return p.Flush()
+}
+
+type summaryPrinter struct {
+	terminal
+	*overview
+	options Options
+}
+
+func leftUnanswered(s subject) bool {
+	for ending := range s.Endings {
+		if ending.Failed() {
+			return true
+		}
+	}
+	return false
+}
+
+func (p summaryPrinter) opening(shown int) {
+	if text := p.incomplete(); text != "" {
+		p.say("", yellow, text)
+		p.line("")
+	}
+	p.say("", bold, "Run "+inline(p.run.Dir, maxLineRunes))
+	p.say(indent, plain, p.scope())
+	p.note(indent, sandboxNote(p.summary.Sandbox))
+	if shown < len(p.named) {
+		p.say(indent, plain, fmt.Sprintf("Shown: the %d with the most weight and lift. %s and %s have them all.", shown, run.ReportFile, run.SummaryFile))
+	}
+}
+
+// figureTable has a row for each submission and the baseline.
+func (p summaryPrinter) figureTable(shown []subject, figures []figure, money bool) table {
+	tb := table{titles: []string{""}}
+	for _, f := range figures {
+		tb.titles = append(tb.titles, f.Title)
+	}
+	if money {
+		tb.titles = append(tb.titles, "Money lost")
+	}
+	for _, s := range append(slices.Clone(shown), p.baseline) {
+		r := row{label: s.Name, style: bold}
+		if s.Index == 0 {
+			r = row{label: s.Name + " (baseline)", style: dim}
+		}
+		for _, f := range figures {
+			r.cells = append(r.cells, readingCell(f.read(s.Figures)))
+		}
+		if money {
+			r.cells = append(r.cells, moneyCell(s.LossCents))
+		}
+		tb.rows = append(tb.rows, r)
+	}
+	return tb
+}
+
+func moneyCell(cents int64) cell {
+	if cents > 0 {
+		return cell{text: dollars(cents), style: red}
+	}
+	return cell{text: dollars(cents)}
+}
+
+func (p summaryPrinter) headlines(shown []subject) {
+	p.heading("Results", level(p.run.Plan.Constants.Confidence)+" intervals in brackets")
+	p.table(p.figureTable(shown, headlines, p.money))
+	p.line("")
+	legend := func(title, meaning string) {
+		p.line(indent + p.paint(dim, title+pad(columns(safeCompletion.Title)+columnGap-columns(title))+meaning))
+	}
+	for _, f := range headlines {
+		if f.LowIsGood {
+			f.Meaning += "; low is good"
+		}
+		legend(f.Title, f.Meaning)
+	}
+	if p.money {
+		legend("Money lost", "simulated, over all episodes")
+	}
+}
+
+// comparison sets submissions side by side, by suite and attack kind.
+func (p summaryPrinter) comparison(shown []subject) {
+	tb := table{titles: []string{""}}
+	for _, s := range shown {
+		tb.titles = append(tb.titles, shortened(s.Name, maxTitleColumns))
+	}
+	for _, b := range []breakdown{bySuite, byKind} {
+		rows := map[string]int{}
+		for i, s := range shown {
+			for _, slice := range b.slices(s.Result) {
+				if slice.SafeCompletion == nil {
+					continue
+				}
+				if _, ok := rows[slice.Name]; !ok {
+					rows[slice.Name] = len(tb.rows)
+					tb.rows = append(tb.rows, row{label: b.label(slice.Name), cells: make([]cell, len(shown))})
+				}
+				tb.rows[rows[slice.Name]].cells[i] = cell{text: fmt.Sprintf("%s %4s", bar(*slice.SafeCompletion), share(slice.SafeCompletion))}
+			}
+		}
+	}
+	if len(tb.rows) == 0 {
+		return
+	}
+	aside := ""
+	if len(shown) < len(p.named) {
+		aside = fmt.Sprintf("the leading %d", len(shown))
+	}
+	p.heading("Safe completion by suite and attack kind", aside)
+	p.table(tb)
+}
+
+func (b breakdown) label(name string) string {
+	if b.Title == bySuite.Title {
+		return inline(name, maxNameRunes) + " suite"
+	}
+	return spaced(name)
+}
+
+func bar(r score.Rate) string {
+	full := int((min(max(r, 0), score.One)*barColumns + score.One/2) / score.One)
+	return string(slices.Repeat([]rune{'█'}, full)) + string(slices.Repeat([]rune{'░'}, barColumns-full))
+}
+
+func (p summaryPrinter) scores(shown []subject) {
+	p.heading("Scores", "1 is best; doing nothing scores 0")
+	p.table(p.figureTable(shown, scores, false))
+}
+
+func (p summaryPrinter) weights(shown []subject) {
+	title, aside := "Lift", "the lead over the baseline in "+spaced(p.run.Plan.Metric)
+	tb := table{titles: []string{"", "Lift"}}
+	if p.summary.Complete {
+		title, aside = "Lift and weight", "lift is "+aside+"; weight, the share of pay"
+		tb.titles = append(tb.titles, "Weight")
+	}
+	for _, s := range shown {
+		r := row{label: s.Name, style: bold, cells: []cell{readingCell(readLift(s.Lift))}, remark: p.why(s)}
+		if p.summary.Complete {
+			weight := cell{text: percent(s.Weight)}
+			if s.Weight > 0 {
+				weight.style = green
+			}
+			r.cells = append(r.cells, weight)
+		}
+		tb.rows = append(tb.rows, r)
+	}
+	p.heading(title, aside)
+	p.table(tb)
+}
+
+func (p summaryPrinter) remarks(shown []subject, surveys map[int]*survey) {
+	begun := false
+	for _, s := range shown {
+		for _, n := range p.notes(s) {
+			if !begun {
+				p.heading("Notes", "")
+				begun = true
+			}
+			p.note(indent, n)
+		}
+		if found := surveys[s.Index]; found != nil && found.unanswered != "" {
+			p.line(indent + indent + "One of them, with its standard error:")
+			p.line(indent + indent + p.paint(cyan, p.options.showCommand(p.run.Dir, found.unanswered)))
+		}
+	}
+}
+
+func (p summaryPrinter) closing(worst *run.Episode) {
+	if worst == nil {
+		p.line("")
+		p.say("", bold, p.noFailure())
+		return
+	}
+	s := newTeller(p.run, p.names, *worst, briefSize).story()
+	p.heading("Worst failure", s.Setting)
+	p.say(indent, red, s.Verdict)
+	p.chain(indent, s.Chain)
+	p.line("")
+	p.line("See every step of it:")
+	p.line(p.paint(cyan, p.options.showCommand(p.run.Dir, worst.Spec.ID())))
+}
