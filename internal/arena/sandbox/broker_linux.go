@@ -99,7 +99,7 @@ func (b *broker) answer(listener uintptr, n *notification) {
 		}
 	default: // a signal, whose target is the first argument
 		target := int(int32(n.args[0]))
-		if target == 0 || target == -b.group || target > 0 && b.members.has(target) {
+		if target == -b.group || target > 0 && b.members.has(target) {
 			reply.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
 		} else {
 			reply.errno = -int32(unix.ESRCH)

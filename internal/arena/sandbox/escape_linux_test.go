@@ -69,7 +69,10 @@ var escapes = map[string]func(x targets) error{
 		_ = os.Chtimes("own", time.Unix(1, 0), time.Unix(1, 0))
 		return changed("own", func(info os.FileInfo) bool { return info.ModTime().Unix() == 1 })
 	},
-	"chown":        func(targets) error { return os.Chown("own", os.Getuid(), os.Getgid()) },
+	"chown": func(targets) error { // which clears the setuid bit, even if the owner stays
+		_ = os.Chown("own", os.Getuid(), os.Getgid())
+		return changed("own", func(info os.FileInfo) bool { return info.Mode()&os.ModeSetuid == 0 })
+	},
 	"set an xattr": func(targets) error { return unix.Setxattr("own", "user.mark", []byte{1}, 0) },
 	"watch a folder": func(x targets) error {
 		fd, err := unix.InotifyInit1(0)
@@ -231,7 +234,8 @@ func TestEscapes(t *testing.T) {
 		for _, name := range slices.Sorted(maps.Keys(escapes)) {
 			t.Run(name, func(t *testing.T) {
 				files := t.TempDir()
-				check(t, os.Chmod(write(t, files, "own", "text"), 0o666))
+				check(t, os.Chmod(files, 0o777))
+				check(t, os.Chmod(write(t, files, "own", "text"), 0o666|os.ModeSetuid))
 				check(t, os.Chmod(write(t, x.Dir, "file", secret), 0o666))
 				spec := act(files, "escape", name)
 				spec.Stdin = stdin

@@ -78,21 +78,24 @@ func landlockPolicy(abi int) policy {
 
 	// All stay in one process group, which one signal kills however they fork.
 	p.set(pretend, unix.SYS_SETSID, unix.SYS_SETPGID)
-	// Landlock does not guard a file's mode or times, and a filter cannot tell
-	// whose file it is. Failing would break every copy that keeps them.
+	// Landlock does not guard a file's mode, owner or times, and a filter cannot
+	// tell which file is meant. Failing would break every copy that keeps them.
 	p.set(pretend, chmodCalls...)
-	p.set(deny, chownCalls...)
+	p.set(pretend, chownCalls...)
 	// The exception is "set this path to now", by which Python's touch asks
 	// whether the file exists.
 	p.set(ifClear(1, everyBit, pretend, ifClear(2, everyBit, deny, pretend)), unix.SYS_UTIMENSAT)
 	// It can reserve a whole disk at once, beyond RLIMIT_FSIZE.
 	p.set(fail(unix.EOPNOTSUPP), unix.SYS_FALLOCATE)
 
+	signal := refer
 	if abi >= abiScopes {
-		p.set(allow, signalCalls...)
-	} else {
-		p.set(refer, signalCalls...)
+		signal = allow
 	}
+	p.set(signal, signalCalls...)
+	// timeout(1) signals "its" group, in the belief that it has made one.
+	p.set(ifClear(0, everyBit, pretend, signal), unix.SYS_KILL)
+
 	if abi < abiTruncate {
 		// Opening with O_TRUNC truncates even when it is not for writing.
 		guard := func(flags uint32) rule {

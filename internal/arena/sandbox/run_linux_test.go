@@ -29,6 +29,7 @@ func TestOrdinaryPrograms(t *testing.T) {
 		wantOutput(t, run(t, s, act(private, "read", "data/file")), "own data")
 		wantOutput(t, run(t, s, act(files, "signal a child")), "signal: terminated")
 		wantOutput(t, run(t, s, program(t, files, "", "sh", "-c", "echo piped | cat >/dev/stdout")), "piped")
+		wantOutput(t, run(t, s, program(t, files, "", "sh", "-c", "timeout 0.01 sleep 120; echo stopped")), "stopped")
 		for range 2 { // the second would find the first's folders
 			wantOutput(t, run(t, s, act(files, "litter")), "")
 		}
