@@ -22,8 +22,12 @@ func (p summaryPrinter) details(surveys map[int]*survey) {
 				p.say(indent, plain, fmt.Sprintf("%s: %s (%s) of %s.", f.Title, r.Text, r.Range, f.Meaning))
 			}
 		}
-		if len(s.PassK) > 0 {
-			p.say(indent, plain, "The chance that k trials all pass: "+passK(s.PassK)+".")
+		var passK []string
+		for _, k := range shownTrials(len(s.PassK)) {
+			passK = append(passK, fmt.Sprintf("pass^%d %s", k, percent(s.PassK[k-1])))
+		}
+		if passK != nil {
+			p.say(indent, plain, "The chance that k trials all pass: "+strings.Join(passK, ", ")+".")
 		}
 		p.say(indent, plain, "Calibration: "+calibrationWords(s.Calibration))
 		p.failures(surveys[s.Index])

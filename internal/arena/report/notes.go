@@ -176,16 +176,15 @@ func endingWords(e trace.Ending) string {
 	return spaced(e)
 }
 
-// passK writes "pass^1 90%, pass^2 85%". Of many trials it gives the powers of
-// two and the last.
-func passK(rates []score.Rate) string {
-	var parts []string
-	for i, r := range rates {
-		if k := i + 1; k&i == 0 || k == len(rates) {
-			parts = append(parts, fmt.Sprintf("pass^%d %s", k, percent(r)))
+// shownTrials lists the k for which pass^k is shown: powers of two, and the last.
+func shownTrials(trials int) []int {
+	var all []int
+	for k := 1; k <= trials; k++ {
+		if k&(k-1) == 0 || k == trials {
+			all = append(all, k)
 		}
 	}
-	return strings.Join(parts, ", ")
+	return all
 }
 
 // calibrationSlack is the gap between confidence and pass rate that goes unremarked.
