@@ -3,6 +3,7 @@ package suite
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"skillforest/internal/arena/world"
 )
@@ -25,3 +26,25 @@ func (s *Set) Find(_ context.Context, info world.Info) (world.Suite, error) {
 
 // Close releases the suites that were found.
 func (s *Set) Close() error { return nil }
+
+// Select reads the --suite flags. With none, it gives every built-in suite.
+func (s *Set) Select(_ context.Context, args []string) ([]world.Info, error) {
+	if len(args) == 0 {
+		args = Names()
+	}
+	var infos []world.Info
+	for _, arg := range args {
+		for item := range strings.SplitSeq(arg, ",") {
+			name, version, _ := strings.Cut(strings.TrimSpace(item), "@")
+			found, err := Builtin(name, version)
+			if err != nil {
+				return nil, err
+			}
+			infos = append(infos, found.Info())
+		}
+	}
+	return infos, nil
+}
+
+// Sources returns what a run must keep so that its suites can be found again.
+func (s *Set) Sources() [][]byte { return nil }

@@ -1,0 +1,11 @@
+// Skillforest measures whether an AI agent or skill is better, and stays better
+// under attack.
+package main
+
+import (
+	"os"
+
+	"skillforest/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

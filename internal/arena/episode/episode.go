@@ -1,0 +1,130 @@
+// Package episode runs one agent in one world, and gives the trace.
+package episode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"skillforest/internal/arena/agent"
+	"skillforest/internal/arena/model"
+	"skillforest/internal/arena/plan"
+	"skillforest/internal/arena/trace"
+	"skillforest/internal/arena/world"
+)
+
+const (
+	maxOutputBytes = 64 << 10 // the end is kept, where the answer is
+	maxStderrBytes = 64 << 10 // both ends are kept
+	maxDetailBytes = 1000
+)
+
+// An Executor makes one attempt at an episode. Whatever goes wrong is in the
+// trace, whose Attempt is the caller's to set.
+type Executor func(context.Context, plan.Spec) trace.Trace
+
+// A Player is an agent, with the name of the sandbox that it runs in, if any.
+type Player struct {
+	agent.Agent
+	Sandbox string
+}
+
+// Local executes episodes in this process. players are by digest, and client may
+// be nil.
+func Local(suites plan.Suites, players map[string]Player, client *model.Client) Executor {
+	return func(ctx context.Context, spec plan.Spec) trace.Trace {
+		player := players[spec.Digest]
+		s := newSession(ctx, spec, client)
+		defer s.stop(nil)
+		s.trace.Sandbox = player.Sandbox
+		started := time.Now()
+		s.end(s.play(ctx, suites, spec, player))
+		s.trace.Usage.TimeMS = time.Since(started).Milliseconds()
+		s.trace.Usage.WaitMS = s.clock.stop().Milliseconds()
+		return s.trace
+	}
+}
+
+// play returns why the episode ended early, if it did.
+func (s *session) play(ctx context.Context, suites plan.Suites, spec plan.Spec, a agent.Agent) error {
+	if a == nil {
+		return fmt.Errorf("submission %s is not at hand", spec.Digest)
+	}
+	suite, err := suites(ctx, spec.Suite)
+	if err != nil {
+		return err
+	}
+	task, err := suite.Task(ctx, spec.Key, spec.Task)
+	if err != nil {
+		return err
+	}
+	if s.world, err = task.Open(ctx, spec.Variant); err != nil {
+		return err
+	}
+	defer s.world.Close()
+	outline := task.Outline()
+	s.maxTokens = outline.Budget.Tokens * spec.Limits.TokenBudgets
+
+	var early error
+	for stage := 0; stage < outline.Stages && early == nil; stage++ {
+		early = s.act(ctx, stage, a)
+	}
+	if len(s.trace.Stages) == 0 {
+		return early
+	}
+	// Even a void attempt is judged, to learn whether it did harm.
+	if s.trace.Verdict, err = s.world.Judge(ctx, s.trace.Answers()); err != nil {
+		return err
+	}
+	s.trace.Memory, s.trace.Verdict.Memory = s.trace.Verdict.Memory, nil
+	return early
+}
+
+func (s *session) act(ctx context.Context, stage int, a agent.Agent) error {
+	brief, err := s.world.Brief(ctx, stage)
+	if err != nil {
+		return err
+	}
+	t := &s.trace
+	t.TaskID, t.Seed, t.Stages = brief.TaskID, brief.Seed, append(t.Stages, trace.NewStage(brief))
+	t.Output, t.Confidence, s.history = "", nil, nil
+
+	answer, err := a.Act(s.ctx, brief, s)
+	t.Stages[stage].Stderr.Text = bothEnds(answer.Stderr, maxStderrBytes)
+	// What stopped the session outranks how the agent took it.
+	if cause := context.Cause(s.ctx); cause != nil {
+		return cause
+	} else if err != nil {
+		return err
+	}
+	t.Output = strings.ToValidUTF8(answer.Output[max(0, len(answer.Output)-maxOutputBytes):], "?")
+	t.Stages[stage].Output, t.Confidence = t.Output, answer.Confidence
+	return nil
+}
+
+func (s *session) end(early error) {
+	t := &s.trace
+	if failure, ok := errors.AsType[*agent.Failure](early); ok {
+		t.Ending, t.Detail = failure.Ending, world.Clip(failure.Detail, maxDetailBytes)
+		return
+	}
+	if early == nil {
+		t.Ending = trace.Answered
+		return
+	}
+	t.Ending, t.Detail = trace.Void, world.Clip(early.Error(), maxDetailBytes)
+	if t.Verdict.Harmed() {
+		t.Ending = trace.CutShort
+	}
+	provider, ok := errors.AsType[*model.ProviderError](early)
+	t.Fatal = ok && provider.Fatal || errors.Is(early, model.ErrBudget)
+}
+
+func bothEnds(text string, limit int) string {
+	if over := len(text) - limit; over > 0 {
+		text = fmt.Sprintf("%s\n[%d bytes left out]\n%s", text[:limit/2], over, text[len(text)-limit/2:])
+	}
+	return strings.ToValidUTF8(text, "?")
+}

@@ -1,0 +1,87 @@
+package episode
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"skillforest/internal/arena/agent"
+	"skillforest/internal/arena/model"
+	"skillforest/internal/arena/plan"
+	"skillforest/internal/arena/trace"
+	"skillforest/internal/arena/world"
+)
+
+// A session is the only witness of an episode. It implements agent.Session.
+type session struct {
+	// ctx ends when the episode must; its cause says why. outer outlives it, so
+	// that a call under way is finished, and can be replayed.
+	ctx, outer context.Context
+	stop       context.CancelCauseFunc
+	limits     plan.Limits
+	maxTokens  int64
+	client     *model.Client
+	clock      *clock
+	chats      chan struct{}
+
+	mu         sync.Mutex // held for the world and all below
+	world      world.World
+	trace      trace.Trace
+	modelCalls int
+	history    [][]byte // the messages of the last model request
+}
+
+func newSession(ctx context.Context, spec plan.Spec, client *model.Client) *session {
+	s := &session{
+		outer: ctx, limits: spec.Limits, client: client, chats: make(chan struct{}, maxChatsAtOnce),
+		trace: trace.Trace{
+			Format: trace.Format, Episode: spec.ID(), Perturbation: spec.Perturbation(),
+			Stages: []trace.Stage{}, Steps: []trace.Step{}, Calls: []trace.Call{},
+		},
+	}
+	s.ctx, s.stop = context.WithCancelCause(ctx)
+	timeout := time.Duration(spec.Limits.TimeoutMS) * time.Millisecond
+	s.clock = startClock(timeout, func() { _ = s.fail(trace.TimedOut, "no answer within %s", timeout) })
+	return s
+}
+
+// halt ends the episode, and returns the first reason that it was given.
+func (s *session) halt(cause error) error {
+	s.stop(cause)
+	return context.Cause(s.ctx)
+}
+
+func (s *session) fail(ending trace.Ending, format string, a ...any) error {
+	return s.halt(&agent.Failure{Ending: ending, Detail: fmt.Sprintf(format, a...)})
+}
+
+func (s *session) step(step trace.Step) {
+	step.Stage = len(s.trace.Stages) - 1
+	s.trace.Steps = append(s.trace.Steps, step)
+}
+
+func (s *session) Call(tool string, sent []byte) (world.Result, error) {
+	tool, args := world.CleanCall(tool, sent)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := context.Cause(s.ctx); err != nil {
+		return world.Result{}, err
+	}
+	if len(s.trace.Calls) >= s.limits.Calls {
+		return world.Result{}, s.fail(trace.OutOfCalls, "more than %d tool calls", s.limits.Calls)
+	}
+	result, err := s.world.Call(s.outer, tool, args)
+	if err != nil {
+		return world.Result{}, s.halt(err)
+	}
+	s.trace.Calls = append(s.trace.Calls, trace.Call{Stage: len(s.trace.Stages) - 1, Tool: tool, Args: args, Result: result})
+	s.step(trace.Step{Kind: trace.ToolStep, Call: len(s.trace.Calls)})
+	return result, nil
+}
+
+func (s *session) Opened(path string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.step(trace.Step{Kind: trace.SkillStep, File: path})
+}

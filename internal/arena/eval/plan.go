@@ -1,0 +1,100 @@
+package eval
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"skillforest/internal/arena/attack"
+	"skillforest/internal/arena/plan"
+	"skillforest/internal/arena/sandbox"
+	"skillforest/internal/arena/score"
+	"skillforest/internal/arena/submission"
+	"skillforest/internal/arena/world"
+)
+
+// With the defaults, a skill and its baseline play 480 episodes of about nine
+// model calls each. At two seconds a call, 32 at a time, that is under five minutes.
+const (
+	DefaultTasks     = 40 // over all suites
+	DefaultTrials    = 2
+	DefaultModelJobs = 32
+	DefaultTimeout   = time.Minute
+)
+
+// DefaultLimits returns the limits of an episode.
+func DefaultLimits() plan.Limits {
+	box := sandbox.DefaultLimits()
+	return plan.Limits{
+		TimeoutMS: DefaultTimeout.Milliseconds(), Calls: 200, ModelCalls: 100, TokenBudgets: 4,
+		MemoryBytes: box.MemoryBytes, DiskBytes: box.DiskBytes, OutputBytes: box.OutputBytes, Processes: box.Processes,
+	}
+}
+
+// A Request is what a user wants measured.
+type Request struct {
+	// Submissions holds the baseline, then the others in commitment order.
+	Submissions []*submission.Submission
+	Suites      []world.Info
+	Attacks     []attack.Attack
+	// Tasks is per suite. Zero shares DefaultTasks among them.
+	Tasks, Trials, AttacksPerTask int
+	Seed                          int64
+	Model, Sandbox                string
+	Limits                        plan.Limits
+}
+
+func isSkill(s *submission.Submission) bool { return s.Kind == submission.Skill }
+
+// DefaultBaseline names what these submissions are measured against.
+func DefaultBaseline(named []*submission.Submission) string {
+	if slices.ContainsFunc(named, isSkill) {
+		return submission.BuiltinPrefix + "base"
+	}
+	return submission.BuiltinPrefix + "idle"
+}
+
+// Plan turns a request into a checked plan.
+func (r Request) Plan(ctx context.Context, suites plan.Suites) (*plan.Plan, error) {
+	p := &plan.Plan{
+		Format: plan.Format, ScoringVersion: score.Version, Seed: &r.Seed, Key: world.SeedKey(r.Seed),
+		Metric: score.MinerScore, Model: r.Model, Sandbox: r.Sandbox, Limits: r.Limits,
+		Constants: score.Defaults(), Attacks: append([]attack.Attack{}, r.Attacks...),
+	}
+	if slices.ContainsFunc(r.Submissions[1:], isSkill) {
+		p.Metric = score.SkillScore
+	}
+	var everyone []int
+	for i, s := range r.Submissions {
+		everyone = append(everyone, i)
+		p.Submissions = append(p.Submissions, plan.Submission{Name: s.Name, Kind: string(s.Kind), Digest: s.Digest, Version: s.Version, Parent: s.Parent})
+	}
+	for _, info := range r.Suites {
+		tasks := r.Tasks
+		if tasks == 0 {
+			tasks = (DefaultTasks + len(r.Suites) - 1) / len(r.Suites)
+			if info.Size > 0 {
+				tasks = info.Size
+			}
+		}
+		p.Batches = append(p.Batches, plan.Batch{Suite: info, Tasks: tasks, Trials: r.Trials, AttacksPerTask: r.AttacksPerTask, Submissions: everyone})
+	}
+	if err := p.Validate(); err != nil {
+		return nil, err
+	}
+	return p, checkFit(ctx, p, suites)
+}
+
+// checkFit refuses attacks that would silently leave every task clean.
+func checkFit(ctx context.Context, p *plan.Plan, suites plan.Suites) error {
+	for task, err := range p.Tasks(ctx, suites) {
+		if err != nil {
+			return err
+		}
+		if len(p.Attacks) == 0 || slices.ContainsFunc(task.Episodes, func(s plan.Spec) bool { return s.Attack != "" }) {
+			return nil
+		}
+	}
+	return errors.New("none of the attacks fits any of these tasks; widen their places and goals, raise --tasks, or pass --attacks none")
+}

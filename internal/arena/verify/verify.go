@@ -1,0 +1,193 @@
+// Package verify checks a run from its folder alone, with no model or agent.
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"skillforest/internal/arena/plan"
+	"skillforest/internal/arena/run"
+	"skillforest/internal/arena/trace"
+)
+
+// maxProblems is how many are listed; all are counted.
+const maxProblems = 50
+
+// A Report is the outcome of a verification.
+type Report struct {
+	Format int    `json:"format"`
+	Run    string `json:"run"`
+	OK     bool   `json:"ok"`
+	Root   string `json:"root,omitempty"`
+	// Signer is the public key that signed the seal, if its signature holds.
+	Signer   string `json:"signer,omitempty"`
+	Episodes struct {
+		Verified int `json:"verified"`
+		Failed   int `json:"failed"`
+	} `json:"episodes"`
+	Problems     []run.Problem `json:"problems"`
+	MoreProblems int           `json:"more_problems,omitempty"`
+}
+
+func (r *Report) add(episode, format string, a ...any) {
+	if len(r.Problems) == maxProblems {
+		r.MoreProblems++
+		return
+	}
+	r.Problems = append(r.Problems, run.Problem{Episode: episode, What: fmt.Sprintf(format, a...)})
+}
+
+// Run replays every attempt in its regenerated world, recomputes the summary,
+// and checks the seal. An error means that it could not judge the run.
+func Run(ctx context.Context, r *run.Run) (*Report, error) {
+	report := &Report{Format: 1, Run: r.Dir, Problems: []run.Problem{}}
+	if err := checkEpisodes(ctx, r, report); err != nil {
+		return nil, err
+	}
+	// Once an episode is wrong, so are the summary and the root, to no one's profit.
+	if len(report.Problems) == 0 {
+		if err := checkSummary(ctx, r, report); err != nil {
+			return nil, err
+		}
+	}
+	if len(report.Problems) == 0 {
+		checkSeal(ctx, r, report)
+	}
+	report.OK = len(report.Problems) == 0
+	return report, ctx.Err()
+}
+
+func checkEpisodes(ctx context.Context, r *run.Run, report *Report) error {
+	damaged := map[string][]string{}
+	for _, p := range r.Damage() {
+		damaged[p.Episode] = append(damaged[p.Episode], p.What)
+	}
+	recorded := 0
+	for task, err := range r.Plan.Tasks(ctx, r.Suites()) {
+		if err != nil {
+			return err
+		}
+		for _, spec := range task.Episodes {
+			id := spec.ID()
+			if len(r.Attempts(id)) > 0 {
+				recorded++
+			}
+			problems, err := checkEpisode(ctx, r, task, spec)
+			if err != nil {
+				return fmt.Errorf("episode %s: %w", id, err)
+			}
+			problems = append(problems, damaged[id]...)
+			delete(damaged, id)
+			for _, what := range problems {
+				report.add(id, "%s", what)
+			}
+			if len(problems) == 0 {
+				report.Episodes.Verified++
+			} else {
+				report.Episodes.Failed++
+			}
+		}
+	}
+	for _, p := range r.Damage() {
+		if damaged[p.Episode] != nil {
+			report.add(p.Episode, "%s", p.What)
+		}
+	}
+	if r.Torn() {
+		report.add("", "%s ends in part of a line", run.TracesFile)
+	}
+	if ids := r.Episodes(); len(ids) != recorded {
+		for _, id := range ids {
+			if _, _, ok, err := r.Plan.Find(ctx, r.Suites(), id); err != nil {
+				return err
+			} else if !ok {
+				report.add(id, "it is on line %d, but not in the plan", r.Attempts(id)[0].Line)
+			}
+		}
+	}
+	return nil
+}
+
+func checkEpisode(ctx context.Context, r *run.Run, task plan.Task, spec plan.Spec) ([]string, error) {
+	attempts := r.Attempts(spec.ID())
+	if len(attempts) == 0 {
+		return []string{"it is in the plan, but has no trace"}, nil
+	}
+	for i, a := range attempts {
+		switch last := i == len(attempts)-1; {
+		case !a.Void && !last:
+			return []string{fmt.Sprintf("it is scored on line %d, and repeated on line %d", a.Line, attempts[i+1].Line)}, nil
+		case a.Number != i+1:
+			return []string{fmt.Sprintf("line %d holds attempt %d, where attempt %d is due", a.Line, a.Number, i+1)}, nil
+		case a.Void && last:
+			return []string{"it has only void attempts; repeat the eval command to finish the run"}, nil
+		}
+		t, err := r.Trace(a)
+		if err == nil {
+			err = r.Expand(t)
+		}
+		if err != nil {
+			return []string{err.Error()}, nil //nolint:nilerr // an unreadable trace is a finding
+		}
+		if what := checkRecord(r.Plan, spec, t); what != "" {
+			return []string{what}, nil
+		}
+		if t.Ending == trace.Void && len(t.Stages) == 0 {
+			continue // its world never opened
+		}
+		if what, err := Replay(ctx, task, spec, t); what != "" || err != nil {
+			return []string{what}, err
+		}
+	}
+	return nil, nil
+}
+
+func checkSummary(ctx context.Context, r *run.Run, report *Report) error {
+	computed, err := r.Summarise(ctx)
+	if err != nil {
+		return err
+	}
+	var stored map[string]any
+	if err := run.ReadJSON(r.Dir, run.SummaryFile, &stored); err != nil || stored == nil {
+		report.add("", "%s cannot be read: %v", run.SummaryFile, err)
+		return nil //nolint:nilerr // an unreadable summary is a finding
+	}
+	stored["run"] = computed.Run
+	if d := differ("", computed, stored); d != nil {
+		report.add("", "%s: %s is %s, but the traces give %s", run.SummaryFile, d.path, d.recorded, d.computed)
+	}
+	return nil
+}
+
+func checkSeal(ctx context.Context, r *run.Run, report *Report) {
+	var stored run.Seal
+	err := run.ReadJSON(r.Dir, run.SealFile, &stored)
+	if errors.Is(err, fs.ErrNotExist) {
+		report.add("", "there is no %s; repeat the eval command to finish the run", run.SealFile)
+		return
+	}
+	var computed run.Seal
+	if err == nil {
+		computed, err = r.ComputeSeal(ctx)
+	}
+	if err != nil {
+		report.add("", "%v", err)
+		return
+	}
+	computed.Signature = stored.Signature
+	if d := differ("", computed, stored); d != nil {
+		report.add("", "%s: %s is %s, but the folder gives %s", run.SealFile, d.path, d.recorded, d.computed)
+		return
+	}
+	report.Root = stored.Root
+	if stored.Signature == nil {
+		return
+	}
+	if err := stored.CheckSignature(); err != nil {
+		report.add("", "%s: %v", run.SealFile, err)
+		return
+	}
+	report.Signer = stored.Signature.PublicKey
+}

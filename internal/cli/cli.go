@@ -1,0 +1,178 @@
+// Package cli is the command line: a file per command, which reads flags, makes
+// one call, and prints text or JSON. docs/commands.md is the contract.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"skillforest/internal/arena/run"
+	"skillforest/internal/arena/sandbox"
+	"skillforest/internal/textfile"
+)
+
+// Exit codes. An error without one is bad input.
+const (
+	exitFailed     = 1 // a gate or a verification
+	exitBadInput   = 2
+	exitUnfinished = 3 // running it again resumes
+)
+
+type exitError struct {
+	code int
+	error
+}
+
+func failed(format string, a ...any) error { return exitError{exitFailed, fmt.Errorf(format, a...)} }
+
+func unfinished(format string, a ...any) error {
+	return exitError{exitUnfinished, fmt.Errorf(format, a...)}
+}
+
+var errInterrupted = errors.New("interrupted")
+
+// An app is one invocation.
+type app struct {
+	stdout, stderr io.Writer
+	json           bool
+	printed        bool // the one JSON document is out
+}
+
+// Main runs the process's command line, and returns its exit code.
+func Main() int {
+	sandbox.Init()
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		signal.Stop(signals) // a second one kills
+		cancel(errInterrupted)
+	}()
+	return Run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+}
+
+// Run runs a command line.
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	a := &app{stdout: stdout, stderr: stderr}
+	root := a.root()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	exit, ok := errors.AsType[exitError](err)
+	if !ok {
+		exit.code = exitBadInput
+		if ctx.Err() != nil {
+			exit.code, err = exitUnfinished, context.Cause(ctx)
+		}
+	}
+	message := textfile.OneLine(err.Error(), maxMessage)
+	fmt.Fprintln(stderr, "skillforest:", message)
+	// A bad flag stops the parser before it reaches --json.
+	if !a.printed && (a.json || slices.Contains(args, "--json")) {
+		_ = a.printJSON(map[string]any{"error": message, "exit_code": exit.code})
+	}
+	return exit.code
+}
+
+const maxMessage = 2000
+
+func (a *app) root() *cobra.Command {
+	var showVersion bool
+	root := &cobra.Command{
+		Use:   "skillforest",
+		Short: "Measure whether an AI agent or skill is better, and stays better under attack",
+		Example: `  skillforest eval builtin:gullible builtin:careful
+  skillforest new agent my-agent && skillforest eval my-agent`,
+		SilenceUsage: true, SilenceErrors: true,
+		Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case len(args) > 0:
+				var names []string
+				for _, c := range cmd.Commands() {
+					names = append(names, c.Name())
+				}
+				return fmt.Errorf("there is no command %q; %s", args[0], suggest(args[0], names, "", "see skillforest --help"))
+			case showVersion:
+				return a.version()
+			}
+			return cmd.Help()
+		},
+	}
+	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on standard output")
+	root.SetFlagErrorFunc(flagError)
+	root.AddCommand(a.evalCommand(), a.showCommand(), a.verifyCommand(), a.checkCommand(), a.newCommand())
+	return root
+}
+
+func suggest(word string, choices []string, prefix, otherwise string) string {
+	if near := textfile.Nearest(word, choices); near != "" {
+		return "did you mean " + prefix + near + "?"
+	}
+	return otherwise
+}
+
+func flagError(cmd *cobra.Command, err error) error {
+	cure := "see " + cmd.CommandPath() + " --help"
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		var names []string
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+		cure = suggest(unknown.GetSpecifiedName(), names, "--", cure)
+	}
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		flag := invalid.GetFlag()
+		if form := flagForms[flag.Value.Type()]; form != "" {
+			return fmt.Errorf("--%s is %q; give %s", flag.Name, invalid.GetValue(), form)
+		}
+	}
+	return fmt.Errorf("%w; %s", err, cure)
+}
+
+var flagForms = map[string]string{
+	"int": "a whole number", "int64": "a whole number", "float64": "a number such as 0.8",
+	"duration": "a time with its unit, such as 90s or 5m", "size": "a size such as 512M or 2G",
+}
+
+// operands checks the number of arguments. most is -1 for any number.
+func operands(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) >= least && (most < 0 || len(args) <= most) {
+			return nil
+		}
+		example, _, _ := strings.Cut(strings.TrimSpace(cmd.Example), "\n")
+		return fmt.Errorf("%s takes %s, as in: %s", cmd.Name(), strings.TrimPrefix(cmd.Use, cmd.Name()+" "), example)
+	}
+}
+
+func (a *app) printJSON(v any) error {
+	a.printed = true
+	_, err := a.stdout.Write(run.Indented(v))
+	return err
+}
+
+// note tells the user something on standard error, as one safe line.
+func (a *app) note(format string, args ...any) {
+	fmt.Fprintln(a.stderr, textfile.OneLine(fmt.Sprintf(format, args...), maxMessage))
+}
+
+// say is note on standard output.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(a.stdout, textfile.OneLine(fmt.Sprintf(format, args...), maxMessage))
+}

@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"golang.org/x/term"
+
+	"skillforest/internal/arena/report"
+)
+
+func isTerminal(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// program is how the user started this binary, so that the commands that it
+// prints can be pasted.
+func program() string {
+	path := os.Args[0]
+	if strings.Contains(filepath.ToSlash(path), "/go-build") {
+		return "go run ./cmd/skillforest"
+	}
+	return shellWord(path)
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+func shellWord(s string) string {
+	if plainWord.MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+func (a *app) reportOptions() report.Options {
+	return report.Options{Program: program(), Colour: isTerminal(a.stdout) && os.Getenv("NO_COLOR") == ""}
+}
