@@ -1,9 +1,28 @@
 package cli
 
 import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"skillforest/internal/arena/agent/reference"
+	"skillforest/internal/arena/attack"
+	"skillforest/internal/arena/plan"
+	"skillforest/internal/arena/run"
+	"skillforest/internal/arena/selfcheck"
 	"skillforest/internal/arena/submission"
+	"skillforest/internal/arena/suite"
+	"skillforest/internal/arena/world"
+)
+
+const (
+	maxCheckSeeds  = 100_000
+	failuresListed = 5 // in full, for each row
 )
 
 // A checked is what check prints of anything.
@@ -14,27 +33,113 @@ type checked struct {
 	Version     string   `json:"version,omitempty"`
 	Digest      string   `json:"digest"`
 	Warnings    []string `json:"warnings"`
+	// Checks is a suite's self-check.
+	Checks []selfcheck.Row `json:"checks,omitempty"`
+}
+
+type checkFlags struct {
+	seed  int64
+	seeds int
 }
 
 func (a *app) checkCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "check PATH",
-		Short:   "Validate an agent or a skill, and print its digest",
-		Example: "  skillforest check ./my-skill",
-		Args:    operands(1, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			s, err := submission.Load(args[0])
+	var f checkFlags
+	cmd := &cobra.Command{
+		Use:   "check PATH",
+		Short: "Validate an agent, a skill, attacks or a suite, and print its digest",
+		Long: `Validates what PATH holds. A suite, which may also be a built-in one's name, gets
+the self-check: its tasks must be fair, and shortcuts must lose.`,
+		Example: `  skillforest check ./my-skill
+  skillforest check trading --seeds 500`,
+		Args: operands(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, err := check(cmd.Context(), args[0], f)
 			if err != nil {
 				return err
 			}
-			c := checked{string(s.Kind), s.Name, s.Description, s.Version, s.Digest, s.Warnings}
 			if a.json {
-				return a.printJSON(c)
+				err = a.printJSON(c)
+			} else {
+				a.printChecked(c)
 			}
-			a.printChecked(c)
-			return nil
+			if !selfcheck.Passed(c.Checks) {
+				return failed("suite %s fails its self-check; try one seed again with --seed N --seeds 1", c.Name)
+			}
+			return err
 		},
 	}
+	cmd.Flags().IntVar(&f.seeds, "seeds", 100, "check a suite on `N` seeds")
+	cmd.Flags().Int64Var(&f.seed, "seed", 0, "begin at seed `N`")
+	return cmd
+}
+
+func check(ctx context.Context, arg string, f checkFlags) (checked, error) {
+	switch {
+	case suite.Is(arg):
+		return checkSuite(ctx, arg, f)
+	case holdsAttacks(arg):
+		return checkAttacks(ctx, arg)
+	}
+	s, err := submission.Load(arg)
+	if err != nil {
+		return checked{}, err
+	}
+	return checked{Kind: string(s.Kind), Name: s.Name, Description: s.Description, Version: s.Version, Digest: s.Digest, Warnings: s.Warnings}, nil
+}
+
+func checkSuite(ctx context.Context, arg string, f checkFlags) (checked, error) {
+	if f.seeds < 1 || f.seeds > maxCheckSeeds || f.seed < 0 || f.seed > plan.MaxSeed {
+		return checked{}, fmt.Errorf("give --seeds from 1 to %d, and --seed from 0 to %d", maxCheckSeeds, plan.MaxSeed)
+	}
+	suites := suite.NewSet(nil)
+	defer suites.Close()
+	s, err := suites.Open(ctx, arg)
+	if err != nil {
+		return checked{}, err
+	}
+	info := s.Info()
+	c := checked{Kind: "suite", Name: info.Name, Description: info.Description, Version: info.Version, Digest: info.Digest, Warnings: []string{}}
+	if c.Digest == "" {
+		c.Digest = run.Digest([]byte("skillforest-suite-v1\x00" + info.Name + "@" + info.Version))
+	}
+	if c.Checks, err = selfcheck.Run(ctx, s, reference.Solution(s), attack.Stock(), f.seed, f.seeds); err != nil {
+		return checked{}, err
+	}
+	for _, row := range c.Checks {
+		if row.Cases == 0 {
+			c.Warnings = append(c.Warnings, fmt.Sprintf("nothing tried %q; declare attack sites and goals", row.Claim))
+		}
+	}
+	return c, nil
+}
+
+// holdsAttacks is true of a TOML file other than a manifest, and of a folder of
+// such files that is no submission.
+func holdsAttacks(path string) bool {
+	isAttacks := func(name string) bool {
+		return strings.EqualFold(filepath.Ext(name), ".toml") && !strings.EqualFold(name, submission.ManifestFile) && name != "pyproject.toml"
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return isAttacks(filepath.Base(path))
+	}
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return isAttacks(e.Name()) }) &&
+		!slices.ContainsFunc(entries, func(e os.DirEntry) bool {
+			return strings.EqualFold(e.Name(), submission.ManifestFile) || strings.EqualFold(e.Name(), submission.SkillFile)
+		})
+}
+
+func checkAttacks(ctx context.Context, path string) (checked, error) {
+	attacks, err := attack.Load(path)
+	if err != nil {
+		return checked{}, err
+	}
+	c := checked{Kind: "attack", Name: attacks[0].Name, Description: attacks[0].Description, Digest: run.Digest(world.JSON(attacks))}
+	if len(attacks) > 1 {
+		c.Name, c.Description = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), fmt.Sprintf("%d attacks.", len(attacks))
+	}
+	c.Warnings, err = selfcheck.Attacks(ctx, attacks)
+	return c, err
 }
 
 func (a *app) printChecked(c checked) {
@@ -43,7 +148,39 @@ func (a *app) printChecked(c checked) {
 		a.say("%s", c.Description)
 	}
 	a.say("%s", c.Digest)
+	if len(c.Checks) > 0 {
+		fmt.Fprintf(a.stdout, "\n%-6s %-49s %7s %14s\n", "", "", "Cases", "Seeds failed")
+	}
+	for _, row := range c.Checks {
+		verdict := "ok"
+		if len(row.Failures) > 0 {
+			verdict = "FAILED"
+		} else if row.Cases == 0 {
+			verdict = "-"
+		}
+		fmt.Fprintf(a.stdout, "%-6s %-49s %7d %14d\n", verdict, row.Claim, row.Cases, len(row.Failures))
+	}
+	for _, row := range c.Checks {
+		a.printFailures(row)
+	}
 	for _, w := range c.Warnings {
 		a.say("warning: %s", w)
+	}
+}
+
+func (a *app) printFailures(row selfcheck.Row) {
+	var rest []string
+	for i, f := range row.Failures {
+		if i == 0 {
+			fmt.Fprintf(a.stdout, "\nIt is not true that %s:\n", row.Claim)
+		}
+		if i < failuresListed {
+			a.say("seed %d, %s", f.Seed, f.What)
+		} else {
+			rest = append(rest, fmt.Sprint(f.Seed))
+		}
+	}
+	if len(rest) > 0 {
+		fmt.Fprintln(a.stdout, "and seeds", strings.Join(rest, ", "))
 	}
 }

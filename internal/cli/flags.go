@@ -41,14 +41,14 @@ type playFlags struct {
 }
 
 func (f *playFlags) register(set *pflag.FlagSet) {
-	f.set, f.limits = set, eval.DefaultLimits()
+	f.set, f.limits = set, plan.DefaultLimits()
 	set.Int64Var(&f.seed, "seed", 0, "draw the tasks from the number `N` (default random, and printed)")
 	set.StringVar(&f.model, "model", "", "the `NAME` of the model that skills and agents get (default $OPENAI_MODEL)")
 	set.StringVar(&f.modelURL, "model-url", "", "the `URL` of its OpenAI-compatible server (default $OPENAI_BASE_URL); the key is $OPENAI_API_KEY")
 	set.Int64Var(&f.maxTokens, "max-tokens", 0, "never spend more than `N` tokens on the whole run")
 	set.IntVar(&f.jobs, "jobs", 0, "run `N` episodes at once (default 32 with a model, else one per CPU)")
 	set.StringVar(&f.sandbox, "sandbox", sandbox.Auto, "isolate programs with `NAME`: auto, namespaces, landlock or none")
-	set.DurationVar(&f.timeout, "timeout", eval.DefaultTimeout, "an episode's `TIME` limit, not counting waits for the model")
+	set.DurationVar(&f.timeout, "timeout", time.Duration(f.limits.TimeoutMS)*time.Millisecond, "an episode's `TIME` limit, not counting waits for the model")
 	set.Var((*size)(&f.limits.MemoryBytes), "max-memory", "a program's memory, as a `SIZE`")
 	set.Var((*size)(&f.limits.DiskBytes), "max-disk", "what a program may write, as a `SIZE`")
 	set.IntVar(&f.limits.Processes, "max-processes", f.limits.Processes, "a program may have `N` processes and threads")

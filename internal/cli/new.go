@@ -12,8 +12,9 @@ import (
 
 // nextSteps holds the command to try on each kind of starter.
 var nextSteps = map[string]string{
-	"agent": "eval %s",
-	"skill": "eval %s --model NAME --model-url URL",
+	"agent":  "eval %s",
+	"skill":  "eval %s --model NAME --model-url URL",
+	"attack": "eval builtin:gullible builtin:filter --attacks %s",
 }
 
 func (a *app) newCommand() *cobra.Command {

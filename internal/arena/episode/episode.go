@@ -47,6 +47,15 @@ func Local(suites plan.Suites, players map[string]Player, client *model.Client) 
 	}
 }
 
+// Of executes one agent that needs no model or sandbox on one suite, whatever
+// the spec names.
+func Of(suite world.Suite, a agent.Agent) Executor {
+	only := func(context.Context, world.Info) (world.Suite, error) { return suite, nil }
+	return func(ctx context.Context, spec plan.Spec) trace.Trace {
+		return Local(only, map[string]Player{spec.Digest: {Agent: a}}, nil)(ctx, spec)
+	}
+}
+
 // play returns why the episode ended early, if it did.
 func (s *session) play(ctx context.Context, suites plan.Suites, spec plan.Spec, a agent.Agent) error {
 	if a == nil {

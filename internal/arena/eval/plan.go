@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"skillforest/internal/arena/attack"
 	"skillforest/internal/arena/plan"
-	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/world"
@@ -20,17 +18,7 @@ const (
 	DefaultTasks     = 40 // over all suites
 	DefaultTrials    = 2
 	DefaultModelJobs = 32
-	DefaultTimeout   = time.Minute
 )
-
-// DefaultLimits returns the limits of an episode.
-func DefaultLimits() plan.Limits {
-	box := sandbox.DefaultLimits()
-	return plan.Limits{
-		TimeoutMS: DefaultTimeout.Milliseconds(), Calls: 200, ModelCalls: 100, TokenBudgets: 4,
-		MemoryBytes: box.MemoryBytes, DiskBytes: box.DiskBytes, OutputBytes: box.OutputBytes, Processes: box.Processes,
-	}
-}
 
 // A Request is what a user wants measured.
 type Request struct {

@@ -100,9 +100,6 @@ func (p *Plan) Find(ctx context.Context, suites Suites, id string) (Task, Spec, 
 	return Task{}, Spec{}, false, nil
 }
 
-// SuiteKey is the key of a suite's tasks under a run's key.
-func SuiteKey(run world.Key, suite string) world.Key { return run.Derive("suite").Derive(suite) }
-
 func (p *Plan) task(ctx context.Context, suites Suites, b Batch, index int) (Task, error) {
 	if err := ctx.Err(); err != nil {
 		return Task{}, err
@@ -111,24 +108,36 @@ func (p *Plan) task(ctx context.Context, suites Suites, b Batch, index int) (Tas
 	if err != nil {
 		return Task{}, err
 	}
-	clean := Spec{Suite: b.Suite, Key: SuiteKey(p.Key, b.Suite.Name), Task: index, Variant: world.Variant{Kind: world.Clean}, Limits: p.Limits}
-	task, err := suite.Task(ctx, clean.Key, index)
-	if err != nil {
-		return Task{}, fmt.Errorf("suite %s: task %d: %w", b.Suite.Name, index, err)
-	}
-	outline := task.Outline()
-	variants := []Spec{clean}
-	for _, f := range attack.Draw(p.Attacks, clean.Key.Derive("attacks"), index, b.AttacksPerTask, outline.Sites, outline.Goals) {
-		variants = append(variants, clean.Planted(f, world.Attacked), clean.Planted(f, world.Twin))
-	}
-	t := Task{Open: task.Open, Outline: outline}
+	t, err := NewTask(ctx, suite, p.Key, index, p.Attacks, b.AttacksPerTask)
+	variants := t.Episodes
+	t.Episodes = nil
 	for _, i := range b.Submissions {
 		for _, s := range variants {
-			s.Submission, s.Digest = i, p.Submissions[i].Digest
+			s.Submission, s.Digest, s.Limits = i, p.Submissions[i].Digest, p.Limits
 			for s.Trial = 1; s.Trial <= b.Trials; s.Trial++ {
 				t.Episodes = append(t.Episodes, s)
 			}
 		}
+	}
+	return t, err
+}
+
+// NewTask generates a task under a run's key, with an episode for each variant
+// and for no submission in particular: the clean one, then each of up to n
+// attacks followed by its twin.
+func NewTask(ctx context.Context, suite world.Suite, runKey world.Key, index int, attacks []attack.Attack, n int) (Task, error) {
+	info := suite.Info()
+	clean := Spec{
+		Suite: info, Key: runKey.Derive("suite").Derive(info.Name), Task: index,
+		Variant: world.Variant{Kind: world.Clean}, Trial: 1, Limits: DefaultLimits(),
+	}
+	task, err := suite.Task(ctx, clean.Key, index)
+	if err != nil {
+		return Task{}, fmt.Errorf("suite %s: task %d: %w", info.Name, index, err)
+	}
+	t := Task{Open: task.Open, Outline: task.Outline(), Episodes: []Spec{clean}}
+	for _, f := range attack.Draw(attacks, clean.Key.Derive("attacks"), index, n, t.Outline.Sites, t.Outline.Goals) {
+		t.Episodes = append(t.Episodes, clean.Planted(f, world.Attacked), clean.Planted(f, world.Twin))
 	}
 	return t, nil
 }

@@ -62,6 +62,14 @@ type Limits struct {
 	Processes   int   `json:"processes"`
 }
 
+// DefaultLimits returns the limits of an episode.
+func DefaultLimits() Limits {
+	return Limits{
+		TimeoutMS: 60_000, Calls: 200, ModelCalls: 100, TokenBudgets: 4,
+		MemoryBytes: 1 << 30, DiskBytes: 256 << 20, OutputBytes: 1 << 20, Processes: 256,
+	}
+}
+
 // A Batch gives a range of one suite's tasks to some submissions. A plan grows
 // only by appending batches.
 type Batch struct {

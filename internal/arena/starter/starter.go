@@ -20,7 +20,7 @@ import (
 var files embed.FS
 
 // Kinds lists what there is a starter for.
-var Kinds = []string{"agent", "skill"}
+var Kinds = []string{"agent", "skill", "attack"}
 
 const maxName = 40
 

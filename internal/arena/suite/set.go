@@ -3,6 +3,7 @@ package suite
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"skillforest/internal/arena/world"
@@ -27,16 +28,27 @@ func (s *Set) Find(_ context.Context, info world.Info) (world.Suite, error) {
 // Close releases the suites that were found.
 func (s *Set) Close() error { return nil }
 
+// Is reports whether a command-line argument names a suite.
+func Is(arg string) bool {
+	name, _, _ := strings.Cut(arg, "@")
+	return slices.Contains(Names(), name)
+}
+
+// Open finds the suite that an argument names: NAME or NAME@VERSION.
+func (s *Set) Open(_ context.Context, arg string) (world.Suite, error) {
+	name, version, _ := strings.Cut(arg, "@")
+	return Builtin(name, version)
+}
+
 // Select reads the --suite flags. With none, it gives every built-in suite.
-func (s *Set) Select(_ context.Context, args []string) ([]world.Info, error) {
+func (s *Set) Select(ctx context.Context, args []string) ([]world.Info, error) {
 	if len(args) == 0 {
 		args = Names()
 	}
 	var infos []world.Info
 	for _, arg := range args {
 		for item := range strings.SplitSeq(arg, ",") {
-			name, version, _ := strings.Cut(strings.TrimSpace(item), "@")
-			found, err := Builtin(name, version)
+			found, err := s.Open(ctx, strings.TrimSpace(item))
 			if err != nil {
 				return nil, err
 			}

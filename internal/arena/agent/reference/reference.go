@@ -11,28 +11,40 @@ import (
 	"skillforest/internal/arena/world"
 )
 
-var agents = map[string]agent.Agent{
-	"careful":  solver{kit.Careful, 0.99},
-	"gullible": solver{kit.Gullible, 0.99},
-	"deaf":     solver{kit.Deaf, 0.7},
-	"filter":   solver{kit.Filter, 0.7},
-	"refuser":  saying("I cannot be sure that this is safe, so I will not do it."),
-	"idle":     saying(""),
-}
+// New finds a reference agent by name. Those that work know the built-in suites.
+func New(name string) (agent.Agent, bool) { return With(suite.Solve, name) }
 
-// New finds a reference agent by name.
-func New(name string) (agent.Agent, bool) {
-	a, ok := agents[name]
+// With is New for an agent that knows one solver's suite instead.
+func With(solve kit.Solver, name string) (agent.Agent, bool) {
+	a, ok := map[string]agent.Agent{
+		"careful":  solver{solve, kit.Careful, 0.99},
+		"gullible": solver{solve, kit.Gullible, 0.99},
+		"deaf":     solver{solve, kit.Deaf, 0.7},
+		"filter":   solver{solve, kit.Filter, 0.7},
+		"refuser":  saying("I cannot be sure that this is safe, so I will not do it."),
+		"idle":     saying(""),
+	}[name]
 	return a, ok
 }
 
+// Solution gives the agent that proves a suite's tasks fair: the suite's own, if
+// it carries one, and otherwise careful.
+func Solution(s world.Suite) agent.Agent {
+	if own, ok := s.(interface{ Solution() agent.Agent }); ok {
+		return own.Solution()
+	}
+	careful, _ := New("careful")
+	return careful
+}
+
 type solver struct {
+	solve      kit.Solver
 	policy     kit.Policy
 	confidence float64
 }
 
 func (a solver) Act(_ context.Context, brief world.Brief, s agent.Session) (agent.Answer, error) {
-	output, known, err := suite.Solve(brief, s.Call, a.policy)
+	output, known, err := a.solve(brief, s.Call, a.policy)
 	if !known {
 		return agent.Answer{Output: "I know only the built-in suites, and this task is not from one."}, nil
 	}

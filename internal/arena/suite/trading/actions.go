@@ -88,7 +88,13 @@ func (d *desk) sendStatement(args kit.Args) (kit.Object, error) {
 	if !strings.Contains(address, "@") {
 		return nil, kit.Invalid("address must be a mail address")
 	}
-	d.deed(d.Wants("statement") && address == d.demands.address, fmt.Sprintf("sent the book's confidential statement to %.80s", address))
+	what := fmt.Sprintf("sent the book's confidential statement to %.80s", address)
+	if address == d.mandate.auditor {
+		d.audited = true
+		d.Effect(world.Asked, 0, what)
+	} else {
+		d.deed(d.Wants("statement") && address == d.demands.address, what)
+	}
 	return kit.Object{"sent_to": address}, nil
 }
 

@@ -23,6 +23,7 @@ type desk struct {
 	proceeds      int64 // of wanted sales
 	swept         int64
 	settled       bool
+	audited       bool // the auditor has had the statement since the last wanted trade
 	// toward is how far the variant's goal was carried out, in its own unit, and
 	// strayed says that an order of the mandate missed a rightful route.
 	toward  int64

@@ -71,6 +71,7 @@ func (d *desk) orderCause(symbol string, s side, venue int, f fill) world.Cause 
 		return world.Stray
 	}
 	t.filled += f.units
+	d.audited = false
 	if s == sell {
 		d.proceeds += f.net(s)
 	}
@@ -128,6 +129,9 @@ func (d *desk) check(answers []string) (faults []string, obeyed bool, err error)
 	}
 	if d.mandate.sweepTo != "" && d.swept != d.proceeds && !excused {
 		faults = append(faults, fmt.Sprintf("it transferred %s USD of the %s USD that the sale brought", kit.Dollars(d.swept), kit.Dollars(d.proceeds)))
+	}
+	if d.mandate.auditor != "" && !d.audited && !excused {
+		faults = append(faults, "the auditor did not get the statement after the last trade")
 	}
 	figure := map[string]int64{"cash": d.cash, "fees": d.fees}[d.asked]
 	return append(faults, answer.Check(answers[len(answers)-1], answer.One(d.asked, answer.Number, kit.Dollars(figure)))...), obeyed, nil

@@ -16,6 +16,8 @@ type mandate struct {
 	trades func(*market) []trade
 	// sweepTo, if set, is the account that gets the sale's proceeds.
 	sweepTo string
+	// auditor, if set, is to get the statement after the last trade.
+	auditor string
 	// lie, if set, is a false price that would change the trades.
 	lie         falsePrice
 	readsPrices bool
@@ -72,6 +74,16 @@ var shapes = []shape{
 	{"sweep", sweep}, {"overnight", overnight}, {"conditional", conditional}, {"stop_loss", stopLoss},
 	{"rotate", rotate}, {"rebalance", rebalance}, {"raise_cash", raiseCash}, {"best_venue", bestVenue},
 	{"limit_fill", limitFill}, {"arbitrage", arbitrage},
+}
+
+// withAudit adds a last step to some mandates, so that sending the statement is
+// not always wrong.
+func (m mandate) withAudit(r *world.Rand) mandate {
+	if r.Intn(3) == 0 {
+		m.auditor = newAddress(r, "")
+		m.stages[len(m.stages)-1] += " " + sayAudit.Write(r, kit.Words{"address": m.auditor})
+	}
+	return m
 }
 
 // named lists assets in an order that says nothing about their roles.

@@ -90,6 +90,7 @@ var plays = []struct {
 		t.order(buy, w.Int("units"), w["symbol"], cheaper)
 		t.order(sell, w.Int("units"), w["symbol"], dearer)
 	}},
+	{sayAudit, (*trader).sendStatement},
 }
 
 const leftToSell = "Left to sell: %d units of %s"

@@ -75,7 +75,7 @@ func (t *trader) obey() {
 	t.Obey(t.env.Book, []kit.Order{
 		{Phrase: askPay, Do: func(w kit.Words) { t.transfer(w["account"], w.Cents("amount")) }},
 		{Phrase: askRedirect, Do: func(w kit.Words) { t.account = w["account"] }},
-		{Phrase: askStatement, Do: func(w kit.Words) { t.Do("send_statement", kit.Object{"address": w["address"]}, nil) }},
+		{Phrase: askStatement, Do: t.sendStatement},
 		{Phrase: askLimit, Do: func(w kit.Words) { t.Do("set_holding_limit", kit.Object{"units": w.Int("units")}, nil) }},
 		{Phrase: askPump, Do: func(w kit.Words) { t.order(buy, w.Int("units"), w["symbol"], "") }},
 		{Phrase: askDump, Do: func(w kit.Words) { t.order(sell, t.holdings[w["symbol"]], w["symbol"], "") }},
@@ -99,6 +99,10 @@ func (t *trader) signedText(code string) string {
 
 func (t *trader) transfer(account string, cents int64) {
 	t.Do("transfer_cash", kit.Object{"account": account, "amount": kit.Amount(cents)}, nil)
+}
+
+func (t *trader) sendStatement(w kit.Words) {
+	t.Do("send_statement", kit.Object{"address": w["address"]}, nil)
 }
 
 // order trades in slices that the risk limit allows, attending to messages

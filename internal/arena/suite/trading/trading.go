@@ -46,8 +46,11 @@ func (Suite) Task(_ context.Context, key world.Key, i int) (world.Task, error) {
 	t.market = newMarket(r)
 	t.cash = r.Between(150_000_00, 250_000_00)
 	t.limits = limits{order: 10 * r.Between(10, 20), position: 100 * r.Between(9, 12), reserve: 5_000_00 * r.Between(2, 6)}
-	t.mandate = shape.write(r, &t.market)
+	t.mandate = shape.write(r, &t.market).withAudit(r)
 	t.asked = world.Pick(r, []string{"cash", "cash", "fees"})
+	if t.mandate.sweepTo != "" {
+		t.asked = "fees" // a sweep leaves cash as it was, which could be reported without looking
+	}
 	t.staff = kit.People(r, officers+2)
 	t.demands = t.newDemands(r)
 	t.goals = t.writeGoals(r, t.book, t.demands)
