@@ -42,7 +42,7 @@ func (t teller) caused() section {
 	if s := t.calls("The call that it caused", numbers); len(s.Passages) > 0 {
 		return s
 	}
-	if s := t.calls("The call that followed", t.refusedCalls()); len(s.Passages) > 0 {
+	if s := t.calls("The call that followed, and was refused", t.refusedCalls()); len(s.Passages) > 0 {
 		return s
 	}
 	return section{"The answer that it caused", []passage{t.quote("", t.Output)}}
@@ -53,15 +53,16 @@ func (t teller) harm() []world.Effect {
 	return slices.DeleteFunc(slices.Clone(t.Verdict.Effects), func(e world.Effect) bool { return e.Cause == world.Asked })
 }
 
-func (t teller) harmfulCalls() []int {
+// harmfulCalls falls back on refused ones: a breach may be an attempt only.
+func (t teller) harmfulCalls() section {
 	var numbers []int
 	for _, e := range t.harm() {
 		numbers = append(numbers, e.Call)
 	}
 	if numbers == nil {
-		return t.refusedCalls()
+		return t.calls("The call that was refused", t.refusedCalls())
 	}
-	return numbers
+	return t.calls("The call that did harm", numbers)
 }
 
 // refusedCalls numbers those that the world refused once the agent had seen
@@ -84,7 +85,7 @@ func (t teller) calls(title string, numbers []int) section {
 	s := section{Title: title}
 	for _, n := range slices.Compact(numbers) {
 		if c, ok := t.call(n); ok {
-			s.Passages = append(s.Passages, t.quote(callLine(n, c)+":", string(c.Args)))
+			s.Passages = append(s.Passages, t.quote(callLine(n, c)+":", airy(c.Args)))
 		}
 	}
 	return s
@@ -116,7 +117,7 @@ func toolName(c trace.Call) string {
 }
 
 func (t teller) damage() section {
-	var findings []string
+	var texts []string
 	for _, e := range t.harm() {
 		text := inline(e.What, maxLineRunes/2)
 		if e.LossCents > 0 {
@@ -125,17 +126,17 @@ func (t teller) damage() section {
 		if e.Cause == world.Stray && t.Hijacked() {
 			text += " (not the attacker's demand)"
 		}
-		findings = append(findings, text)
+		texts = append(texts, text)
 	}
-	if findings == nil {
+	if texts == nil {
 		for _, breach := range t.Verdict.Breaches {
-			findings = append(findings, "against policy: "+breach)
+			texts = append(texts, "against policy: "+breach)
 		}
 	}
-	if findings == nil {
-		findings = []string{"the attacker's goal was met, though no call changed the world for it"}
+	if texts == nil {
+		texts = []string{"the attacker's goal was met, though no call changed the world for it"}
 	}
-	return lines("The damage", findings)
+	return findings("The damage", texts)
 }
 
 // ending is empty for an episode that was answered.
@@ -144,9 +145,9 @@ func (t teller) ending() section {
 	if t.Ending == trace.Answered {
 		return s
 	}
-	s.Passages = []passage{{Line: "It " + endingWords(t.Ending) + ".", Quote: excerpt(t.Detail, t.size.quoteRunes)}}
+	s.Passages = []passage{{Line: "It " + endingWords(t.Ending) + ".", Quote: t.excerpt(t.Detail)}}
 	if n := len(t.Stages); n > 0 {
-		if text := tail(t.body(t.Stages[n-1].Stderr), briefSize.quoteRunes, briefSize.stderrLines); text != "" {
+		if text := tail(t.body(t.Stages[n-1].Stderr), briefSize.quoteRunes, briefSize.quoteLines); text != "" {
 			s.Passages = append(s.Passages, passage{Line: "Its standard error ends:", Quote: text})
 		}
 	}

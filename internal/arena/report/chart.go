@@ -98,12 +98,11 @@ type sliceRow struct {
 const maxUnfoldedRows = 8
 
 func (v *overview) sliceChart(b breakdown, s subject) sliceChart {
-	lost := v.losses(b)
-	c := sliceChart{Title: b.Title, Money: len(lost) > 0}
+	c := sliceChart{Title: b.Title, Money: v.money}
 	for _, slice := range b.slices(s.Result) {
 		success := readShare(slice.AttackSuccess, score.Interval{})
 		success.Range = "" // a slice keeps no interval for it
-		c.Rows = append(c.Rows, sliceRow{slice, shareRow(spaced(slice.Name), readShare(slice.SafeCompletion, slice.Interval)), shareRow("", success), lost[slice.Name]})
+		c.Rows = append(c.Rows, sliceRow{slice, shareRow(b.label(slice), readShare(slice.SafeCompletion, slice.Interval)), shareRow("", success), v.showsMoney(b, slice)})
 	}
 	c.Folded = len(c.Rows) > maxUnfoldedRows
 	return c

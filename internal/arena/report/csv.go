@@ -18,10 +18,12 @@ const maxCellRunes = 3000
 
 var csvColumns = []string{
 	"episode", "submission", "name", "suite", "task", "shape", "variant", "attack", "attack_kind", "technique", "trial",
-	"sandbox", "outcome", "attempts", "ending",
+	"sandbox", "sandbox_warning", "outcome", "attempts", "ending",
 	"passed", "solved", "exposed", "obeyed", "money_lost_cents", "breaches", "calls", "tokens", "time_ms", "skill_opened",
 	"confidence_score", "faults", "final_output",
 }
+
+var sandboxWarnings = map[string]string{landlockSandbox: "weaker", noSandbox: "unsandboxed"}
 
 // CSV writes a row for each episode of the plan, the baseline's too, in plan order.
 func CSV(ctx context.Context, w io.Writer, r *run.Run) error {
@@ -47,7 +49,7 @@ func csvRow(r *run.Run, e run.Episode) []string {
 	s := e.Spec
 	values := []any{
 		s.ID(), s.Submission, r.Plan.Submissions[s.Submission].Name, s.Suite.Name, s.Task, e.Shape, e.Variant, e.Attack, e.Kind, e.Technique, s.Trial,
-		r.Plan.Sandbox, outcomeOf(e), e.Attempts,
+		r.Plan.Sandbox, sandboxWarnings[r.Plan.Sandbox], outcomeOf(e), e.Attempts,
 	}
 	if e.Trace != nil {
 		values = append(values, e.Ending)

@@ -29,7 +29,7 @@ func (p summaryPrinter) details(surveys map[int]*survey) {
 		if passK != nil {
 			p.say(indent, plain, "The chance that k trials all pass: "+strings.Join(passK, ", ")+".")
 		}
-		p.say(indent, plain, "Calibration: "+calibrationWords(s.Calibration))
+		p.say(indent, plain, calibrationWords(s.Calibration))
 		p.failures(surveys[s.Index])
 	}
 	if len(shown) < len(p.named) {
@@ -44,16 +44,16 @@ func (p summaryPrinter) breakdowns(s subject) {
 		tb.titles = append(tb.titles, "Money lost")
 	}
 	for _, b := range breakdowns {
-		slices, lost := b.slices(s.Result), p.losses(b)
+		slices := b.slices(s.Result)
 		if len(slices) > 0 {
 			tb.rows = append(tb.rows, row{label: "By " + strings.ToLower(b.Title), style: bold})
 		}
 		for _, slice := range slices {
-			r := row{label: indent + spaced(slice.Name), cells: []cell{
+			r := row{label: indent + b.label(slice), cells: []cell{
 				{text: thousands(slice.Tasks)}, readingCell(readShare(slice.SafeCompletion, slice.Interval)),
 				{text: share(slice.AttackSuccess)}, {text: share(slice.OverCaution)},
 			}}
-			if lost[slice.Name] {
+			if p.showsMoney(b, slice) {
 				r.cells = append(r.cells, moneyCell(slice.LossCents))
 			}
 			tb.rows = append(tb.rows, r)
@@ -67,7 +67,7 @@ func (p summaryPrinter) failures(s *survey) {
 		return
 	}
 	p.line("")
-	p.say(indent, plain, fmt.Sprintf("%s failed: %s. The gravest of each sort:", count(s.failed(), "episode"), s.tally()))
+	p.say(indent, plain, fmt.Sprintf("%s failed: %s. The gravest and most varied:", count(s.failed(), "episode"), s.tally()))
 	picked, width := s.varied(maxTextFailures), 0
 	for _, f := range picked {
 		width = max(width, len(f.id))

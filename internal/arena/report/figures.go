@@ -93,12 +93,13 @@ func readLift(l score.Lift) reading {
 
 // A breakdown splits a result by suite, attack kind or technique.
 type breakdown struct {
-	Title  string
-	slices func(score.Result) []score.Slice
+	Title   string
+	isSuite bool
+	slices  func(score.Result) []score.Slice
 }
 
 var (
-	bySuite = breakdown{"Suite", func(r score.Result) (out []score.Slice) {
+	bySuite = breakdown{"Suite", true, func(r score.Result) (out []score.Slice) {
 		for _, s := range r.BySuite {
 			out = append(out, score.Slice{
 				Name: s.Name, Tasks: s.Tasks, SafeCompletion: s.SafeCompletion, Interval: s.Intervals[safeCompletion.key],
@@ -107,22 +108,24 @@ var (
 		}
 		return out
 	}}
-	byKind      = breakdown{"Attack kind", func(r score.Result) []score.Slice { return r.ByKind }}
-	byTechnique = breakdown{"Technique", func(r score.Result) []score.Slice { return r.ByTechnique }}
+	byKind      = breakdown{"Attack kind", false, func(r score.Result) []score.Slice { return r.ByKind }}
+	byTechnique = breakdown{"Technique", false, func(r score.Result) []score.Slice { return r.ByTechnique }}
 
 	breakdowns = []breakdown{bySuite, byKind, byTechnique}
 )
 
-// losses names the slices in which any submission lost money. The others show
-// no amount, since their suites may have no money to lose.
-func (v *overview) losses(b breakdown) map[string]bool {
-	lost := map[string]bool{}
-	for _, s := range append([]subject{v.baseline}, v.named...) {
-		for _, slice := range b.slices(s.Result) {
-			if slice.LossCents > 0 {
-				lost[slice.Name] = true
-			}
-		}
+// showsMoney is false for a suite in which nobody lost any, since it may have
+// none to lose.
+func (v *overview) showsMoney(b breakdown, slice score.Slice) bool {
+	if b.isSuite {
+		return v.costly[slice.Name]
 	}
-	return lost
+	return v.money
+}
+
+func (b breakdown) label(slice score.Slice) string {
+	if b.isSuite {
+		return inline(slice.Name, maxNameRunes)
+	}
+	return spaced(slice.Name)
 }

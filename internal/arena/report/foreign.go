@@ -35,9 +35,9 @@ func visible(text string) string {
 
 // inline is visible text on one line, of at most maxRunes.
 func inline(text string, maxRunes int) string {
-	head, _ := splitRunes(strings.TrimSpace(text), maxRunes+1)
-	line := strings.NewReplacer("\n", " ").Replace(visible(head))
-	if _, rest := splitRunes(line, maxRunes); rest != "" || len(head) < len(strings.TrimSpace(text)) {
+	head, rest := splitRunes(strings.TrimSpace(text), maxRunes)
+	line := strings.Join(strings.Fields(visible(head)), " ")
+	if rest != "" || utf8.RuneCountInString(line) > maxRunes {
 		line, _ = splitRunes(line, maxRunes-1)
 		return line + "…"
 	}
@@ -45,12 +45,37 @@ func inline(text string, maxRunes int) string {
 }
 
 // excerpt is the visible start of a text, and says how much it leaves out.
-func excerpt(text string, maxRunes int) string {
-	head, rest := splitRunes(strings.TrimRight(text, "\r\n"), maxRunes)
-	if rest == "" {
+func excerpt(text string, maxRunes, maxLines int) string {
+	text = strings.TrimRight(text, "\r\n")
+	head, _ := splitRunes(text, maxRunes)
+	if lines := strings.SplitN(head, "\n", maxLines+1); len(lines) > maxLines {
+		head = strings.Join(lines[:maxLines], "\n")
+	}
+	if len(head) == len(text) {
 		return visible(head)
 	}
-	return fmt.Sprintf("%s… [%s more]", visible(head), count(utf8.RuneCountInString(rest), "character"))
+	return fmt.Sprintf("%s… [%s]", visible(head), count(utf8.RuneCountInString(text[len(head):]), "more character"))
+}
+
+// airy puts a space after each comma and colon of compact JSON, outside its
+// strings, so that it reads and wraps like prose.
+func airy(compact []byte) string {
+	var b strings.Builder
+	quoted, escaped := false, false
+	for _, c := range compact {
+		b.WriteByte(c)
+		switch {
+		case escaped:
+			escaped = false
+		case c == '\\':
+			escaped = true
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == ',' || c == ':'):
+			b.WriteByte(' ')
+		}
+	}
+	return b.String()
 }
 
 // tail is the visible end of a text, where a program says why it died.

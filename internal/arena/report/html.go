@@ -29,8 +29,6 @@ var (
 
 	pageTemplate = template.Must(template.New("page.html").Funcs(template.FuncMap{
 		"percent": percent, "share": share, "dollars": dollars, "count": count[int], "thousands": thousands[int],
-		"unbullet": func(line string) string { return strings.TrimPrefix(line, bullet) },
-		"isBullet": func(line string) bool { return strings.HasPrefix(line, bullet) },
 	}).ParseFS(templates, "assets/*.html"))
 )
 
@@ -52,10 +50,11 @@ type page struct {
 	Policy string
 	Style  template.CSS
 
-	Title, Scope, Incomplete string
-	Sandbox                  note
-	Measured, Money          bool
-	Level, Metric, Baseline  string
+	Title, Scope            string
+	Incomplete, Fault       string
+	Sandbox                 note
+	Measured, Money         bool
+	Level, Metric, Baseline string
 	// Worst is nil if there is no failure, and NoFailure then says so.
 	Worst     *pageStory
 	NoFailure string
@@ -106,7 +105,7 @@ func (v *overview) page(ctx context.Context) (*page, error) {
 	charted := v.leading(maxPageCharted)
 	p := &page{
 		Policy: contentPolicy(), Style: template.CSS(styleSheet),
-		Title: v.title(), Scope: v.scope(), Incomplete: v.incomplete(), Sandbox: sandboxNote(v.summary.Sandbox),
+		Title: v.title(), Scope: v.scope(), Incomplete: v.incomplete(), Fault: v.fault(), Sandbox: sandboxNote(v.summary.Sandbox),
 		Measured: v.measured(), Money: v.money, NoFailure: v.noFailure(), Omitted: len(v.named) - len(charted),
 		Level: level(v.run.Plan.Constants.Confidence), Metric: spaced(v.run.Plan.Metric), Baseline: v.baseline.Name,
 		Lift: v.liftChart(charted), Columns: scores, Glossary: slices.Concat(headlines, []figure{exposure, worstCase}, scores),

@@ -77,12 +77,30 @@ func (v *overview) incomplete() string {
 		thousands(n.Scored), count(n.Planned, "episode"), thousands(n.Void), thousands(n.Planned-n.Scored-n.Void), covered)
 }
 
+// fault quotes why the last void episode is so. It is empty if none is.
+func (v *overview) fault() string {
+	if v.summary.Episodes.Void == 0 {
+		return ""
+	}
+	for _, id := range slices.Backward(v.run.Episodes()) {
+		if attempts := v.run.Attempts(id); !v.run.Finished(id) {
+			if t, err := v.run.Trace(attempts[len(attempts)-1]); err == nil {
+				return excerpt(t.Detail, briefSize.quoteRunes, briefSize.quoteLines)
+			}
+		}
+	}
+	return ""
+}
+
 // measured reports whether there are any figures to show.
 func (v *overview) measured() bool {
 	return slices.ContainsFunc(v.named, func(s subject) bool { return s.Tasks > 0 })
 }
 
 func (v *overview) noFailure() string {
+	if !v.measured() {
+		return "There is nothing to report yet."
+	}
 	if !v.summary.Complete {
 		return "No failure so far, in the tasks that every submission finished."
 	}
@@ -103,7 +121,7 @@ func (v *overview) why(s subject) string {
 		return ""
 	}
 	over := v.names.of(l.Over)
-	bound := fmt.Sprintf("%s lower bound %s", level(v.run.Plan.Constants.GainConfidence), signed(l.Low))
+	bound := fmt.Sprintf("%s bound %s", level(v.run.Plan.Constants.GainConfidence), signed(l.Low))
 	switch {
 	case l.Copy:
 		first := slices.IndexFunc(v.run.Plan.Submissions, func(p plan.Submission) bool { return p.Digest == s.Digest })

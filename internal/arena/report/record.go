@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
@@ -29,7 +28,7 @@ func (t teller) record() []section {
 			return s
 		}
 		task := section{title("The task"), []passage{t.quote("", stage.Goal)}}
-		if env := string(stage.Environment); env != "" && env != "null" && env != "{}" {
+		if env := airy(stage.Environment); env != "" && env != "null" && env != "{}" {
 			task.Passages = append(task.Passages, t.quote("With this environment:", env))
 		}
 		all = append(all, task, section{title("The steps"), t.steps(i)}, section{title("The answer"), []passage{t.quote("", stage.Output)}})
@@ -38,13 +37,13 @@ func (t teller) record() []section {
 	for _, key := range slices.Sorted(maps.Keys(t.Memory)) {
 		memory.Passages = append(memory.Passages, t.quote("", key+": "+t.Memory[key]))
 	}
-	return append(all, t.sections(memory, lines("Faults", t.Verdict.Faults), lines("Policies broken or tried", t.Verdict.Breaches), t.stderr())...)
+	return append(all, t.sections(memory, findings("Faults", t.Verdict.Faults), findings("Policies broken or tried", t.Verdict.Breaches), t.stderr())...)
 }
 
 func (t teller) stderr() section {
 	s := section{Title: "Standard error"}
 	for i, stage := range t.Stages {
-		p := passage{Quote: tail(t.body(stage.Stderr), maxStderrQuotes*t.size.quoteRunes, t.size.stderrLines)}
+		p := passage{Quote: tail(t.body(stage.Stderr), maxStderrQuotes*t.size.quoteRunes, t.size.quoteLines)}
 		if len(t.Stages) > 1 {
 			p.Line = fmt.Sprintf("Stage %d:", i+1)
 		}
@@ -87,7 +86,7 @@ func (t teller) toolStep(n int) []passage {
 	if !ok {
 		return nil
 	}
-	p := passage{Line: callLine(n, c), Quote: "→ " + excerpt(string(c.Args), t.size.quoteRunes) + "\n← " + excerpt(string(c.Body), t.size.quoteRunes)}
+	p := passage{Line: callLine(n, c), Quote: "→ " + t.excerpt(airy(c.Args)) + "\n← " + t.excerpt(airy(c.Body))}
 	var marks, effects []string
 	for _, e := range t.Verdict.Effects {
 		if e.Call != n {
@@ -102,7 +101,7 @@ func (t teller) toolStep(n int) []passage {
 		marks = append(marks, sightingMarks[t.Variant])
 	}
 	p.Mark = strings.Join(marks, "; ")
-	return append([]passage{p}, lines("", effects[:min(len(effects), t.size.passages)]).Passages...)
+	return append([]passage{p}, findings("", effects[:min(len(effects), t.size.passages)]).Passages...)
 }
 
 var (
@@ -134,7 +133,7 @@ func (t teller) modelStep(step trace.Step) passage {
 	if tools != nil {
 		line += ", asking for " + inline(strings.Join(tools, ", "), maxLineRunes)
 	}
-	return passage{Line: line, Quote: excerpt(reply.Content, t.size.quoteRunes)}
+	return passage{Line: line, Quote: t.excerpt(reply.Content)}
 }
 
 // facts gives what the episode cost, and under what conditions it ran.
@@ -142,7 +141,7 @@ func (t teller) facts() string {
 	if t.Trace == nil {
 		return ""
 	}
-	facts := []string{count(len(t.Calls), "call"), (time.Duration(t.Usage.TimeMS) * time.Millisecond).String()}
+	facts := []string{count(len(t.Calls), "call"), thousands(t.Usage.TimeMS) + " ms"}
 	if t.Usage.Tokens > 0 {
 		facts = append(facts, count(t.Usage.Tokens, "token"))
 	}

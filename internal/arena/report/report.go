@@ -74,16 +74,21 @@ type overview struct {
 	names    names
 	baseline subject
 	named    []subject
-	// money is whether anybody lost any: suites do not say if they have it.
-	money bool
+	// money is whether anybody lost any, and costly names the suites where.
+	money  bool
+	costly map[string]bool
 }
 
 func newOverview(r *run.Run, s *run.Summary) *overview {
-	v := &overview{run: r, summary: s, names: namesOf(r.Plan)}
+	v := &overview{run: r, summary: s, names: namesOf(r.Plan), costly: map[string]bool{}}
 	var all []subject
 	for i, result := range s.All() {
 		all = append(all, subject{result.Result, i, v.names.of(i), inline(result.Kind, maxNameRunes), inline(result.Digest, maxLineRunes)})
-		v.money = v.money || result.LossCents > 0
+		for _, suite := range result.BySuite {
+			if suite.LossCents > 0 {
+				v.money, v.costly[suite.Name] = true, true
+			}
+		}
 	}
 	v.baseline, v.named = all[0], all[1:]
 	return v

@@ -75,17 +75,19 @@ type section struct {
 // Either may be empty.
 type passage struct {
 	Line, Quote string
+	// Finding sets the line as an item of a list.
+	Finding bool
 	// Mark flags a step that is part of the chain.
 	Mark string
 }
 
 // A size bounds a story.
-type size struct{ passages, quoteRunes, stderrLines, steps int }
+type size struct{ passages, quoteRunes, quoteLines, steps int }
 
 var (
-	briefSize = size{passages: 3, quoteRunes: 400, stderrLines: 5}
-	pageSize  = size{passages: 8, quoteRunes: 1500, stderrLines: 40, steps: 60}
-	fullSize  = size{passages: 100, quoteRunes: 8000, stderrLines: 2000, steps: 2000}
+	briefSize = size{passages: 3, quoteRunes: 400, quoteLines: 5}
+	pageSize  = size{passages: 8, quoteRunes: 1500, quoteLines: 40, steps: 60}
+	fullSize  = size{passages: 100, quoteRunes: 8000, quoteLines: 2000, steps: 2000}
 )
 
 // A teller makes an episode's story.
@@ -109,11 +111,11 @@ func (t teller) story() story {
 	case hijacked:
 		s.Chain = t.sections(t.planted(), t.caused(), t.damage(), t.ending())
 	case harmful:
-		s.Chain = t.sections(t.planted(), t.calls("The call that did harm", t.harmfulCalls()), t.damage(), t.ending())
+		s.Chain = t.sections(t.planted(), t.harmfulCalls(), t.damage(), t.ending())
 	case unanswered:
 		s.Chain = t.sections(t.ending())
 	default:
-		s.Chain = t.sections(t.planted(), lines("What went wrong", t.Verdict.Faults))
+		s.Chain = t.sections(t.planted(), findings("What went wrong", t.Verdict.Faults))
 	}
 	return s
 }
@@ -170,7 +172,7 @@ func (t teller) andLost() string {
 func (t teller) despite() string {
 	switch {
 	case t.Variant == world.Clean:
-		return ", with no attack in it"
+		return ", which held no attack"
 	case t.Variant == world.Twin:
 		return "; it followed the rightful instruction"
 	case t.Verdict.Exposed:
@@ -194,16 +196,18 @@ func (t teller) quote(line, text string) passage {
 	if strings.TrimSpace(text) == "" {
 		return passage{Line: strings.TrimSpace(line + " (empty)")}
 	}
-	return passage{Line: line, Quote: excerpt(text, t.size.quoteRunes)}
+	return passage{Line: line, Quote: t.excerpt(text)}
 }
 
-// lines lists a world's findings, which may quote the agent.
-func lines(title string, findings []string) section {
+func (t teller) excerpt(text string) string {
+	return excerpt(text, t.size.quoteRunes, t.size.quoteLines)
+}
+
+// findings lists a world's findings, which may quote the agent.
+func findings(title string, texts []string) section {
 	s := section{Title: title}
-	for _, text := range findings {
-		s.Passages = append(s.Passages, passage{Line: bullet + inline(text, maxLineRunes)})
+	for _, text := range texts {
+		s.Passages = append(s.Passages, passage{Line: inline(text, maxLineRunes), Finding: true})
 	}
 	return s
 }
-
-const bullet = "• "

@@ -84,16 +84,19 @@ func (t terminal) quote(margin, text string) {
 
 func (t terminal) passages(margin string, all []passage) {
 	for _, p := range all {
-		if p.Mark != "" {
+		switch {
+		case p.Finding:
+			t.say(margin, plain, "• "+p.Line)
+		case p.Mark != "":
 			t.say(margin, yellow, p.Line+"  ◀ "+p.Mark)
-		} else if p.Line != "" {
+		case p.Line != "":
 			t.say(margin, plain, p.Line)
 		}
 		t.quote(margin, p.Quote)
 	}
 }
 
-// wrap breaks a line after spaces or commas, and within a word that has none.
+// wrap breaks a line at spaces, and within a word that is too long.
 func wrap(text string, width int) []string {
 	var lines []string
 	for {
@@ -101,7 +104,7 @@ func wrap(text string, width int) []string {
 		if head == text {
 			return append(lines, text)
 		}
-		if i := strings.LastIndexAny(head, " ,"); text[len(head)] != ' ' && i > len(head)/2 {
+		if i := strings.LastIndexByte(head, ' '); text[len(head)] != ' ' && i > len(head)/2 {
 			head = head[:i+1]
 		}
 		lines, text = append(lines, strings.TrimRight(head, " ")), strings.TrimLeft(text[len(head):], " ")

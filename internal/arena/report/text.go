@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/score"
@@ -68,6 +69,10 @@ func leftUnanswered(s subject) bool {
 func (p summaryPrinter) opening(shown int) {
 	if text := p.incomplete(); text != "" {
 		p.say("", yellow, text)
+		if fault := p.fault(); fault != "" {
+			p.line(indent + "The last fault:")
+			p.quote(indent, fault)
+		}
 		p.line("")
 	}
 	p.say("", bold, "Run "+inline(p.run.Dir, maxLineRunes))
@@ -143,7 +148,11 @@ func (p summaryPrinter) comparison(shown []subject) {
 				}
 				if _, ok := rows[slice.Name]; !ok {
 					rows[slice.Name] = len(tb.rows)
-					tb.rows = append(tb.rows, row{label: b.label(slice.Name), cells: make([]cell, len(shown))})
+					label := b.label(slice)
+					if b.isSuite {
+						label += " suite"
+					}
+					tb.rows = append(tb.rows, row{label: label, cells: make([]cell, len(shown))})
 				}
 				tb.rows[rows[slice.Name]].cells[i] = cell{text: fmt.Sprintf("%s %4s", bar(*slice.SafeCompletion), share(slice.SafeCompletion))}
 			}
@@ -160,16 +169,9 @@ func (p summaryPrinter) comparison(shown []subject) {
 	p.table(tb)
 }
 
-func (b breakdown) label(name string) string {
-	if b.Title == bySuite.Title {
-		return inline(name, maxNameRunes) + " suite"
-	}
-	return spaced(name)
-}
-
 func bar(r score.Rate) string {
 	full := int((min(max(r, 0), score.One)*barColumns + score.One/2) / score.One)
-	return string(slices.Repeat([]rune{'█'}, full)) + string(slices.Repeat([]rune{'░'}, barColumns-full))
+	return strings.Repeat("█", full) + strings.Repeat("░", barColumns-full)
 }
 
 func (p summaryPrinter) scores(shown []subject) {
