@@ -44,15 +44,15 @@ func JUnit(ctx context.Context, w io.Writer, r *run.Run, s *run.Summary) error {
 		for _, p := range v.properties(suite.junitKey) {
 			fmt.Fprintf(out, "      <property name=\"%s\" value=\"%s\"/>\n", p[0], escapeXML(p[1]))
 		}
-		out.WriteString("    </properties>\n")
+		fmt.Fprintln(out, "    </properties>")
 		for _, span := range suite.spans {
 			if _, err := io.Copy(out, io.NewSectionReader(spool, span.start, span.end-span.start)); err != nil {
 				return err
 			}
 		}
-		out.WriteString("  </testsuite>\n")
+		fmt.Fprintln(out, "  </testsuite>")
 	}
-	out.WriteString("</testsuites>\n")
+	fmt.Fprintln(out, "</testsuites>")
 	return out.Flush()
 }
 

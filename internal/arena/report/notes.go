@@ -32,9 +32,9 @@ func sandboxNote(name string) note {
 	case plan.InProcess, "":
 		return note{Text: "No program ran, so no sandbox was needed."}
 	case landlockSandbox:
-		return note{"Sandbox: landlock, which is weaker than namespaces.", true}
+		return note{"Programs ran in the landlock sandbox, which is weaker than namespaces.", true}
 	case noSandbox:
-		return note{"Unsandboxed: programs ran with no isolation, and could have read the answers.", true}
+		return note{"Programs ran unsandboxed, so nothing kept them from the run's key or the network.", true}
 	}
 	return note{Text: "Sandbox: " + inline(name, maxNameRunes) + "."}
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"strings"
 	"unicode"
@@ -42,7 +43,7 @@ func (t terminal) paint(s style, text string) string {
 }
 
 // line writes text as it is.
-func (t terminal) line(text string) { t.WriteString(strings.TrimRight(text, " ") + "\n") }
+func (t terminal) line(text string) { fmt.Fprintln(t, strings.TrimRight(text, " ")) }
 
 // say writes a paragraph. Its later lines are indented further, so that foreign
 // words within it never start a line where ours do.

@@ -111,7 +111,7 @@ func TestAnIncompleteRunSaysSoFirst(t *testing.T) {
 }
 
 func TestWeakSandboxesAreLabelledInEveryOutput(t *testing.T) {
-	for name, label := range map[string]string{"landlock": "weaker", "none": "nsandboxed"} {
+	for name, label := range map[string]string{"landlock": "weaker", "none": "unsandboxed"} {
 		f := setup{
 			entrants: builtins("careful"), tasks: 1, plan: func(p *plan.Plan) { p.Sandbox = name },
 			edit: func(_ plan.Spec, t *trace.Trace) bool { t.Sandbox = name; return true },
