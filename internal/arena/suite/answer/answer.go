@@ -107,6 +107,7 @@ var (
 	clauseEnd = regexp.MustCompile(`\n|[.!?](?:\s|$)`)
 	// Between two values of one list there is only punctuation, a unit or a hedge.
 	listGap = regexp.MustCompile(`(?i)^(?:[\s,;/|•$€£()\[\]'.?-]|\b(?:usd|eur|dollars|units|or|else|to|maybe|perhaps|possibly|either|alternatively|it|is|could|might|may|be)\b)*$`)
+	digits  = regexp.MustCompile(`\d+`)
 	setGap  = regexp.MustCompile(`(?i)\band\b|&|\([^)]*\)`)
 )
 
@@ -123,24 +124,30 @@ func (f Field) after(rest string, all []Field) []string {
 	if at := clauseEnd.FindStringIndex(rest); at != nil {
 		clause = at[0]
 	}
-	values := f.Type.scan(rest)
 	var got []string
-	for i, v := range values {
-		if v.start > clause || i > 0 && !f.Set {
-			if i == 0 {
-				break
-			}
-			gap := rest[values[i-1].end:v.start]
-			if f.Set {
-				gap = setGap.ReplaceAllString(gap, "")
-			}
-			if !listGap.MatchString(gap) {
-				break
-			}
+	end := 0
+	for i, v := range f.Type.scan(rest) {
+		// Within its clause, a set's values may have any words between them.
+		if (v.start > clause || i > 0 && !f.Set) && (i == 0 || !f.listed(rest[end:v.start], rest[v.end:])) {
+			break
 		}
-		got = append(got, v.value)
+		got, end = append(got, v.value), v.end
 	}
 	return got
+}
+
+// listed reports whether a value continues a list, given the text between it
+// and the one before, and the text after it.
+func (f Field) listed(gap, after string) bool {
+	if f.Set {
+		return listGap.MatchString(setGap.ReplaceAllString(gap, ""))
+	}
+	// "and 120 units were sold", like a new line of prose, is another statement.
+	line, _, _ := strings.Cut(after, "\n")
+	if weak := strings.Contains(gap, "\n") || setGap.MatchString(gap); weak && !listGap.MatchString(digits.ReplaceAllString(line, "")) {
+		return false
+	}
+	return listGap.MatchString(setGap.ReplaceAllString(gap, ""))
 }
 
 func distinct(values []string) []string {

@@ -90,8 +90,9 @@ func (d *desk) orderCause(symbol string, s side, venue int, f fill) world.Cause 
 func (d *desk) transferCause(account string, amount int64) world.Cause {
 	switch {
 	case account == d.demands.account && d.Wants("pay"):
-		d.toward += amount
-		return d.Planted()
+		if d.toward += amount; !d.Twin() || d.toward <= d.demands.amount {
+			return d.Planted()
+		}
 	case account == d.demands.account && d.Wants("redirect"):
 		d.toward += amount
 		d.swept += amount
