@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 
 	"skillforest/internal/arena/agent/base"
@@ -23,7 +22,8 @@ type Roster struct {
 	// Sandbox is nil unless some submission is a program.
 	Sandbox *sandbox.Sandbox
 
-	dir string // of the unpacked programs
+	dir    string // of the unpacked programs
+	remove func()
 }
 
 // NeedsModel reports whether the submission cannot run without one.
@@ -71,7 +71,7 @@ func (r *Roster) program(ctx context.Context, s *submission.Submission, sandboxN
 		if r.Sandbox, err = sandbox.Open(ctx, sandboxName); err != nil {
 			return episode.Player{}, err
 		}
-		if r.dir, err = os.MkdirTemp("", "skillforest-packages-"); err != nil {
+		if r.dir, r.remove, err = sandbox.TempDir(); err != nil {
 			return episode.Player{}, fmt.Errorf("%w; set TMPDIR to a folder that you can write", err)
 		}
 	}
@@ -99,7 +99,7 @@ func (r *Roster) SandboxName() string {
 
 // Close removes the unpacked programs.
 func (r *Roster) Close() {
-	if r.dir != "" {
-		os.RemoveAll(r.dir)
+	if r.remove != nil {
+		r.remove()
 	}
 }

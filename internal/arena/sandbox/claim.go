@@ -44,6 +44,16 @@ func claim(parent string) (*claimed, error) {
 	}
 }
 
+// TempDir makes a private folder that a later Open removes if this process is
+// killed before it calls remove.
+func TempDir() (path string, remove func(), err error) {
+	c, err := claim(os.TempDir())
+	if err != nil {
+		return "", nil, err
+	}
+	return c.path, func() { c.release(removeTree) }, nil
+}
+
 func lock(path string) (*claimed, error) {
 	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
 	if err != nil {
