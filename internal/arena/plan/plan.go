@@ -106,6 +106,8 @@ func (p *Plan) Validate() error {
 		return fmt.Errorf("a run takes a baseline and 1 to %d submissions", MaxSubmissions)
 	case p.Metric != score.SkillScore && p.Metric != score.MinerScore:
 		return fmt.Errorf("metric %q is unknown", p.Metric)
+	case p.Seed != nil && world.SeedKey(*p.Seed) != p.Key:
+		return fmt.Errorf("its key does not come from its seed, %d", *p.Seed)
 	case len(p.Batches) == 0:
 		return errors.New("it has no tasks")
 	}
