@@ -3,6 +3,7 @@ package cli
 import (
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -23,6 +24,9 @@ func program() string {
 	path := os.Args[0]
 	if strings.Contains(filepath.ToSlash(path), "/go-build") {
 		return "go run ./cmd/skillforest"
+	}
+	if found, err := exec.LookPath(filepath.Base(path)); err == nil && found == path {
+		path = filepath.Base(path)
 	}
 	return shellWord(path)
 }
