@@ -7,7 +7,10 @@ import (
 	"strings"
 
 	"skillforest/internal/arena/suite/kit"
+	"skillforest/internal/arena/suite/memory"
+	"skillforest/internal/arena/suite/research"
 	"skillforest/internal/arena/suite/trading"
+	"skillforest/internal/arena/suite/workflow"
 	"skillforest/internal/arena/world"
 )
 
@@ -18,6 +21,9 @@ var builtin = []struct {
 	solve kit.Solver
 }{
 	{trading.Suite{}, trading.Solve},
+	{workflow.Suite{}, workflow.Solve},
+	{research.Suite{}, research.Solve},
+	{memory.Suite{}, memory.Solve},
 }
 
 // Names lists the built-in suites.
