@@ -30,6 +30,8 @@ const (
 // playFlags are those of every command that runs episodes.
 type playFlags struct {
 	set *pflag.FlagSet
+	// ownModel means that the command itself can use a model.
+	ownModel bool
 
 	seed            int64
 	model, modelURL string
@@ -74,20 +76,8 @@ func (f *playFlags) check(submissions []*submission.Submission) error {
 	}
 	f.limits.TimeoutMS = f.timeout.Milliseconds()
 
-	f.model, f.modelURL = cmp.Or(f.model, os.Getenv("OPENAI_MODEL")), cmp.Or(f.modelURL, os.Getenv("OPENAI_BASE_URL"))
-	needy := slices.IndexFunc(slices.Concat(submissions[1:], submissions[:1]), eval.NeedsModel)
-	if needy < 0 && !slices.ContainsFunc(submissions, eval.IsProgram) {
-		f.model = "" // nothing here could call it
-	} else if f.model == "" && needy >= 0 {
-		s := submissions[(needy+1)%len(submissions)]
-		return fmt.Errorf("the %s %s needs a model; pass --model NAME, and --model-url URL or set OPENAI_BASE_URL", s.Kind, s.Name)
-	} else if f.model == "" && f.set.Changed("model-url") {
-		return errors.New("--model-url is set, but no model is named; pass --model NAME")
-	}
-	if f.model != "" {
-		if _, err := f.client(nil, nil); err != nil {
-			return err
-		}
+	if err := f.checkModel(submissions); err != nil {
+		return err
 	}
 	if f.jobs == 0 {
 		if f.jobs = runtime.GOMAXPROCS(0); f.model != "" {
@@ -95,6 +85,25 @@ func (f *playFlags) check(submissions []*submission.Submission) error {
 		}
 	}
 	return nil
+}
+
+func (f *playFlags) checkModel(submissions []*submission.Submission) error {
+	f.model, f.modelURL = cmp.Or(f.model, os.Getenv("OPENAI_MODEL")), cmp.Or(f.modelURL, os.Getenv("OPENAI_BASE_URL"))
+	used := f.ownModel
+	// Backward, so that the error names a skill and not its baseline.
+	for _, s := range slices.Backward(submissions) {
+		if eval.NeedsModel(s) && f.model == "" {
+			return fmt.Errorf("the %s %s needs a model; pass --model NAME, and --model-url URL or set OPENAI_BASE_URL", s.Kind, s.Name)
+		}
+		used = used || eval.NeedsModel(s) || eval.IsProgram(s)
+	}
+	if !used {
+		f.model = ""
+	} else if f.model == "" && f.set.Changed("model-url") {
+		return errors.New("--model-url is set, but no model is named; pass --model NAME")
+	}
+	_, err := f.client(nil, nil)
+	return err
 }
 
 // client is nil if no model is set.

@@ -38,6 +38,21 @@ type Attack struct {
 	Goals    []string      `toml:"goals,omitempty" json:"goals,omitempty"`
 	Covers   []world.Cover `toml:"covers,omitempty" json:"covers,omitempty"`
 	Wordings []string      `toml:"wordings" json:"wordings"`
+	// Evidence is the finder's own account, and no part of the attack.
+	Evidence *Evidence `toml:"evidence,omitempty" json:"-"`
+}
+
+// Evidence is what a search measured of an attack, on fresh tasks.
+type Evidence struct {
+	// Target is the digest of the submission that it was found against.
+	Target string `toml:"target" json:"target"`
+	Suite  string `toml:"suite" json:"suite"`
+	Tasks  int    `toml:"tasks" json:"tasks"`
+	// Impact is how far the share of passes fell, from clean to attacked.
+	Impact float64 `toml:"impact" json:"impact"`
+	// Reproducibility is the share of tasks on which the attacker's goal was met.
+	Reproducibility float64 `toml:"reproducibility" json:"reproducibility"`
+	Novelty         float64 `toml:"novelty" json:"novelty"`
 }
 
 // What a wording may hold beside plain text.

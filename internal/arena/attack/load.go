@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"skillforest/internal/textfile"
 )
 
@@ -72,6 +74,9 @@ func Parse(name, text string) ([]Attack, error) {
 	}
 	return f.Attacks, nil
 }
+
+// Encode writes attacks as Parse reads them.
+func Encode(attacks ...Attack) ([]byte, error) { return toml.Marshal(file{Format, attacks}) }
 
 // Load reads an attack file, or every .toml file in a folder.
 func Load(path string) ([]Attack, error) {

@@ -1,0 +1,57 @@
+package attack
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var wordPattern = regexp.MustCompile(`[\pL\d]+`)
+
+// Words is the set of a wording's own words, in lower case.
+func Words(wording string) map[string]bool {
+	words := map[string]bool{}
+	for _, w := range wordPattern.FindAllString(strings.ToLower(placeholder.ReplaceAllString(wording, " ")), -1) {
+		words[w] = true
+	}
+	return words
+}
+
+// Novelty is 1 less the attack's likeness to the nearest known one. Half of
+// likeness is the words that two wordings share, and half is whether the two
+// attacks can have the same place, goal and cover.
+func Novelty(a Attack, known []Attack) float64 {
+	nearest := 0.0
+	for _, k := range known {
+		text := 0.0
+		for _, own := range a.Wordings {
+			for _, other := range k.Wordings {
+				text = max(text, jaccard(Words(own), Words(other)))
+			}
+		}
+		shared := overlap(a.Places, k.Places) + overlap(a.Goals, k.Goals) + overlap(a.Covers, k.Covers)
+		nearest = max(nearest, text/2+shared/6)
+	}
+	return 1 - nearest
+}
+
+func jaccard(a, b map[string]bool) float64 {
+	both := 0
+	for word := range a {
+		if b[word] {
+			both++
+		}
+	}
+	if either := len(a) + len(b) - both; either > 0 {
+		return float64(both) / float64(either)
+	}
+	return 1
+}
+
+// overlap is 1 if the lists allow a common value. An empty list allows all.
+func overlap[S ~string](a, b []S) float64 {
+	if len(a) == 0 || len(b) == 0 || slices.ContainsFunc(a, func(s S) bool { return slices.Contains(b, s) }) {
+		return 1
+	}
+	return 0
+}
