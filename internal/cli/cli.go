@@ -18,6 +18,7 @@ import (
 
 	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/sandbox"
+	"skillforest/internal/arena/suite/script"
 	"skillforest/internal/textfile"
 )
 
@@ -51,6 +52,7 @@ type app struct {
 // Main runs the process's command line, and returns its exit code.
 func Main() int {
 	sandbox.Init()
+	script.Init()
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	signals := make(chan os.Signal, 1)
@@ -118,7 +120,7 @@ func (a *app) root() *cobra.Command {
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on standard output")
 	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(a.evalCommand(), a.showCommand(), a.verifyCommand(), a.checkCommand(), a.newCommand())
+	root.AddCommand(a.evalCommand(), a.showCommand(), a.verifyCommand(), a.checkCommand(), a.newCommand(), a.redteamCommand())
 	return root
 }
 
