@@ -22,8 +22,9 @@ var (
 	inlineFlags = []string{"-c", "-lc", "-e", "-m", "--eval"} // what follows is code or a module, not a file
 )
 
-// readCommand returns the manifest's command as arguments that can run among files.
-func readCommand(value any, files map[string][]byte) ([]string, error) {
+// readCommand returns the manifest's command as arguments that can run among
+// files. With an image, what is not among them may be in that.
+func readCommand(value any, files map[string][]byte, hasImage bool) ([]string, error) {
 	args, err := splitCommand(value)
 	if err != nil {
 		return nil, err
@@ -34,7 +35,7 @@ func readCommand(value any, files map[string][]byte) ([]string, error) {
 	if assignment.MatchString(args[0]) {
 		return nil, fmt.Errorf("command starts with the variable %s; set it under [env]", args[0])
 	}
-	if args[0], err = checkProgram(args[0], files); err != nil {
+	if args[0], err = checkProgram(args[0], files, hasImage); err != nil {
 		return nil, err
 	}
 	if strings.HasPrefix(args[0], "./") {
@@ -44,6 +45,9 @@ func readCommand(value any, files map[string][]byte) ([]string, error) {
 		if scriptName.MatchString(args[i]) {
 			args[i] = norm.NFC.String(args[i])
 			data, ok := files[path.Clean(args[i])]
+			if !ok && hasImage {
+				break
+			}
 			if !ok {
 				return nil, explainAbsent(args[i], files)
 			}
@@ -84,7 +88,7 @@ func splitCommand(value any) ([]string, error) {
 
 // checkProgram checks a command's first word. A file of the package comes back
 // starting with "./", so that it is never looked for on the PATH.
-func checkProgram(program string, files map[string][]byte) (string, error) {
+func checkProgram(program string, files map[string][]byte, hasImage bool) (string, error) {
 	name := path.Clean(norm.NFC.String(program))
 	data, ok := files[name]
 	switch {
@@ -93,12 +97,12 @@ func checkProgram(program string, files map[string][]byte) (string, error) {
 			return "", fmt.Errorf("%s %w", program, err)
 		}
 		return "./" + name, nil
-	case path.IsAbs(program) && !scriptName.MatchString(program):
+	case hasImage && !strings.Contains(program, " "), path.IsAbs(program) && !scriptName.MatchString(program):
 		return program, nil
 	case strings.Contains(program, " "):
 		return "", fmt.Errorf("command starts with %q, all in one item; give each argument its own, as in %s", program, exampleCommand)
 	case strings.Contains(program, "bin/python"):
-		return "", fmt.Errorf(`command names %s, but a virtualenv is never part of a package; write "python3", and activate the virtualenv before running`, program)
+		return "", fmt.Errorf(`command names %s, but a virtualenv is not run by its path; write "python3", which finds a .venv or venv beside the agent, or the activated one`, program)
 	case strings.Contains(program, "/"), scriptName.MatchString(program):
 		return "", explainAbsent(program, files)
 	}

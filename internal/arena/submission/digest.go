@@ -35,3 +35,8 @@ func digest(kind Kind, files map[string][]byte) string {
 func builtinDigest(name string) string {
 	return digest("builtin", map[string][]byte{name: nil})
 }
+
+// foreignDigest uses kinds that neither a package nor a built-in has.
+func foreignDigest(form, identity string) string {
+	return digest(Kind("foreign:"+form), map[string][]byte{identity: nil})
+}

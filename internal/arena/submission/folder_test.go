@@ -26,7 +26,7 @@ func TestRunsAndVirtualenvsAreLeftOut(t *testing.T) {
 	run.write(t, ".")
 	s := mustLoad(t, ".")
 	wantFiles(t, s, "agent.py", "agent.toml", "data/plan.json")
-	wantWarning(t, s, "node_modules is never part of a package")
+	wantWarning(t, s, "")
 }
 
 func TestLinksAndPipes(t *testing.T) {

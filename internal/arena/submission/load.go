@@ -92,11 +92,8 @@ func loadFolder(dir string) (*Submission, error) {
 	if s.Files, err = readFolder(dir, s.warn); err != nil {
 		return nil, err
 	}
-	if err := s.fromFiles(dir); err != nil {
+	if err := s.fromFiles(dir, filepath.Base(s.Source)); err != nil {
 		return nil, err
-	}
-	if s.Kind == Agent && holds(entries, "node_modules") {
-		s.warn("node_modules is never part of a package; bundle the agent with its dependencies into files of its own")
 	}
 	return s, nil
 }
@@ -106,8 +103,9 @@ func isManifest(e fs.DirEntry) bool {
 }
 
 // fromFiles fills in s from s.Files alone, so that a package reads the same
-// whatever it came in. dir names it in messages.
-func (s *Submission) fromFiles(dir string) error {
+// whatever it came in. dir names it in messages, and folder is the name of
+// the folder that held it, if one did.
+func (s *Submission) fromFiles(dir, folder string) error {
 	manifest, err := s.respell(dir, ManifestFile)
 	if err != nil {
 		return err
@@ -125,11 +123,10 @@ func (s *Submission) fromFiles(dir string) error {
 	if skill == "" {
 		return fmt.Errorf("%s: its %s or %s is not a regular file in the folder; replace the link with a copy", dir, ManifestFile, SkillFile)
 	}
-	folder := filepath.Base(s.Source)
 	if _, err := s.readSkill(skill, folder); err != nil {
 		return err
 	}
-	if !sameName(s.Name, folder) {
+	if folder != "" && !sameName(s.Name, folder) {
 		s.warn("the name %q differs from the folder's, %q; the Agent Skills specification wants them equal", s.Name, folder)
 	}
 	return nil

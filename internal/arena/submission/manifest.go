@@ -23,9 +23,10 @@ type manifest struct {
 }
 
 var (
-	envName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	envName     = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	pinnedImage = regexp.MustCompile(`^[A-Za-z0-9\[][\w.:/\[\]-]*@sha256:[0-9a-f]{64}$`)
 	// The harness points these at the episode's endpoint.
-	reservedEnv = regexp.MustCompile(`^(SKILLFOREST_(MCP_)?URL|OPENAI_(BASE_URL|API_KEY|MODEL))$`)
+	reservedEnv = regexp.MustCompile(`^(SKILLFOREST_(MCP_)?URL|(OPENAI|ANTHROPIC)_(BASE_URL|API_KEY|MODEL))$`)
 )
 
 // readManifest makes s the agent that its agent.toml describes. file names that in messages.
@@ -40,8 +41,8 @@ func (s *Submission) readManifest(file string) error {
 	}
 	at := func(key string) string { return locateKey(file, text, key) }
 
-	if m.Image != "" {
-		return fmt.Errorf("%s: this version of Skillforest cannot run images; remove image, and give a command that runs the folder's files", at("image"))
+	if s.Image = m.Image; s.Image != "" && (!pinnedImage.MatchString(s.Image) || strings.Contains(s.Image, "://")) {
+		return fmt.Errorf(`%s: image is not a registry reference pinned by its digest, and a tag can change; write image = "ghcr.io/you/agent@sha256:…", with all 64 digits`, at("image"))
 	}
 	if s.Name = s.label("name", m.Name); s.Name == "" {
 		return fmt.Errorf(`%s: the agent has no name; add name = "my-agent" at the top`, at("name"))
@@ -52,7 +53,7 @@ func (s *Submission) readManifest(file string) error {
 	if m.Parent != "" && !digestForm.MatchString(m.Parent) {
 		return fmt.Errorf("%s: parent is not a digest; write the sha256:… that `skillforest check` prints for the earlier version", at("parent"))
 	}
-	if s.Command, err = readCommand(m.Command, s.Files); err != nil {
+	if s.Command, err = readCommand(m.Command, s.Files, s.Image != ""); err != nil {
 		return fmt.Errorf("%s: %w", at("command"), err)
 	}
 	s.Env = map[string]string{}

@@ -142,7 +142,7 @@ func TestMarkdownFileOrItsFolder(t *testing.T) {
 
 func TestTwoSkillFiles(t *testing.T) {
 	s := &Submission{Files: map[string][]byte{"SKILL.md": nil, "skill.md": nil}}
-	if err := s.fromFiles("demo"); err == nil || !strings.Contains(err.Error(), "keep one") {
+	if err := s.fromFiles("demo", "demo"); err == nil || !strings.Contains(err.Error(), "keep one") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -25,6 +25,9 @@ const (
 	maxWarnings     = 20
 )
 
+// DefaultVersion is the version of a submission that states none. It comes before any that it may state later.
+const DefaultVersion = "0.0.0"
+
 // A Submission is a checked package, held in memory. Name, Version and Warnings
 // are safe to print; Description is too, but may have several lines.
 type Submission struct {
@@ -48,6 +51,8 @@ type Submission struct {
 
 	Command []string          // an agent's; it runs in the unpacked folder
 	Env     map[string]string // an agent's
+	Image   string            // the image that an agent's command runs in, or ""
+	URL     string            // a deployed agent's address, or ""
 }
 
 func (s *Submission) warn(format string, args ...any) {

@@ -35,22 +35,27 @@ type value struct {
 	line  int
 	text  string   // a scalar's
 	plain bool     // the scalar is unquoted text
+	typed bool     // the scalar is a number, true, false or null
 	keys  []string // a mapping's
 	items []*value // a list's items, or the values of keys
 
 	bytes, nodes, depth int // with aliases expanded
 }
 
+// index returns the place of key, in any letter case, or -1.
+func (v *value) index(key string) int {
+	if i := slices.Index(v.keys, key); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(v.keys, func(k string) bool { return strings.EqualFold(k, key) })
+}
+
 // get returns the value of key, in any letter case, or an empty scalar.
 func (v *value) get(key string) *value {
-	i := slices.Index(v.keys, key)
-	if i < 0 {
-		i = slices.IndexFunc(v.keys, func(k string) bool { return strings.EqualFold(k, key) })
+	if i := v.index(key); i >= 0 {
+		return v.items[i]
 	}
-	if i < 0 {
-		return &value{}
-	}
-	return v.items[i]
+	return &value{}
 }
 
 // flatten adds a mapping's entries to into, with nested keys joined by dots.
@@ -127,6 +132,7 @@ func (r *yamlReader) convert(node ast.Node) (*value, error) {
 	v := &value{line: r.offset + line}
 	switch n := node.(type) {
 	case *ast.NullNode:
+		v.typed = true
 	case *ast.StringNode:
 		v.text, v.plain = n.Value, n.Token.Type == token.StringType
 	case *ast.LiteralNode:
@@ -163,7 +169,7 @@ func (r *yamlReader) convert(node ast.Node) (*value, error) {
 			}
 		}
 	default:
-		v.text = node.GetToken().Value
+		v.text, v.typed = node.GetToken().Value, true
 	}
 	return v, r.measure(v, line)
 }
