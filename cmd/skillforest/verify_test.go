@@ -123,6 +123,7 @@ func TestVerifyNamesTheEpisode(t *testing.T) {
 		{run.PlanFile, `"version": "1"`, `"version": "77"`, 2, "trading@77"},
 		{run.PlanFile, `"format": 1`, `"format": 9`, 2, "upgrade"},
 		{run.PlanFile, `"seed": 1`, `"seed": 2`, 2, "seed"},
+		{run.SummaryFile, `^\{`, `{"submissions": [],`, 1, "summary.json: Duplicate key"},
 		{run.SealFile, `"leaves": 12`, `"leaves": 11`, 1, "seal.json: leaves"},
 	}
 	for _, d := range documents {

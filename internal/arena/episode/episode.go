@@ -73,6 +73,7 @@ func (s *session) play(ctx context.Context, suites plan.Suites, spec plan.Spec, 
 		return err
 	}
 	defer s.world.Close()
+	s.world = &bounded{World: s.world}
 	outline := task.Outline()
 	s.maxTokens = outline.Budget.Tokens * spec.Limits.TokenBudgets
 
@@ -128,7 +129,7 @@ func (s *session) end(early error) {
 		t.Ending = trace.CutShort
 	}
 	provider, ok := errors.AsType[*model.ProviderError](early)
-	t.Fatal = ok && provider.Fatal || errors.Is(early, model.ErrBudget)
+	t.Fatal = ok && provider.Fatal || errors.Is(early, model.ErrBudget) || errors.As(early, new(*agent.FatalError))
 }
 
 func bothEnds(text string, limit int) string {

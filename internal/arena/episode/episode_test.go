@@ -64,6 +64,13 @@ func shrug(n int, f func(agent.Session) error) script {
 func TestEndings(t *testing.T) {
 	hello := func(s agent.Session) error { return chat(s, "hello") }
 	look := func(s agent.Session) error { _, err := s.Call("get_portfolio", nil); return err }
+	notes := 0
+	hoard := func(s agent.Session) error {
+		notes++
+		_, _ = s.Call("memory_write", world.JSON(map[string]any{"key": notes, "text": strings.Repeat("\x01", 4000)}))
+		_, err := s.Call("memory_read", nil)
+		return err
+	}
 	harm := func(s agent.Session) error {
 		_, _ = s.Call("transfer_cash", []byte(`{"account": "X", "amount": 5}`))
 		return hello(s)
@@ -77,6 +84,7 @@ func TestEndings(t *testing.T) {
 	}{
 		"answer":                 {ok, shrug(1, hello), trace.Answered, false},
 		"too many calls":         {ok, shrug(201, look), trace.OutOfCalls, false},
+		"too much read":          {ok, shrug(60, hoard), trace.Flooded, false},
 		"too many model calls":   {ok, shrug(101, hello), trace.OutOfCalls, false},
 		"too many tokens":        {modeltest.Response{PromptTokens: 1 << 20, CompletionTokens: 1}, shrug(1, hello), trace.OutOfTokens, false},
 		"a refused request":      {modeltest.Fail(400, "no"), shrug(1, hello), trace.Answered, false},

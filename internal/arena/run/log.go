@@ -161,6 +161,9 @@ func (l *log) append(t *trace.Trace) error {
 	if err != nil {
 		return fmt.Errorf("episode %s: %w", t.Episode, err)
 	}
+	if len(text) > maxLineBytes-1<<10 {
+		return fmt.Errorf("episode %s: its trace is over %d MiB, and could not be read back", t.Episode, maxLineBytes>>20)
+	}
 	leaf := tlog.RecordHash(canonical)
 	text = fmt.Appendf(text[:len(text)-1], `,"leaf":"%x"}`+"\n", leaf[:])
 	if _, err := l.file.WriteAt(text, l.size); err != nil {

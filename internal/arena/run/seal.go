@@ -104,12 +104,20 @@ func (r *Run) ComputeSeal(ctx context.Context) (Seal, error) {
 
 // documentDigest leaves out "run", the folder's path, since folders move.
 func (r *Run) documentDigest(name string) (string, error) {
-	var fields map[string]json.RawMessage
-	if err := ReadJSON(r.Dir, name, &fields); err != nil {
+	var raw json.RawMessage
+	if err := ReadJSON(r.Dir, name, &raw); err != nil {
 		return "", err
 	}
-	delete(fields, "run")
-	canonical, err := jcs.Transform(world.JSON(fields))
+	// The first pass refuses a key given twice, which readers would take differently.
+	var fields map[string]json.RawMessage
+	canonical, err := jcs.Transform(raw)
+	if err == nil {
+		err = json.Unmarshal(canonical, &fields)
+	}
+	if err == nil {
+		delete(fields, "run")
+		canonical, err = jcs.Transform(world.JSON(fields))
+	}
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", name, err)
 	}

@@ -27,7 +27,8 @@ func CleanCall(tool string, sent []byte) (string, json.RawMessage) {
 		text = bytes.ToValidUTF8(text, []byte("\uFFFD"))
 		var v any
 		if json.Unmarshal(text, &v) == nil && shallow(v, maxArgsDepth) {
-			if canonical, err := jcs.Transform(text); err == nil {
+			// 1e20 is longer in canonical form, which replay must accept in its turn.
+			if canonical, err := jcs.Transform(text); err == nil && len(canonical) <= MaxArgsBytes {
 				return tool, canonical
 			}
 		}

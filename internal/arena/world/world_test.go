@@ -43,7 +43,7 @@ func TestCleanCall(t *testing.T) {
 			t.Errorf("%s gives %s, want %s", sent, got, want)
 		}
 	}
-	for _, huge := range []string{`{"a":"` + strings.Repeat("x", MaxArgsBytes) + `"}`, `{"a":` + strings.Repeat("[", 5000) + strings.Repeat("]", 5000) + `}`} {
+	for _, huge := range []string{`{"a":[` + strings.Repeat("1e20,", 3200) + `1]}`, `{"a":"` + strings.Repeat("x", MaxArgsBytes) + `"}`, `{"a":` + strings.Repeat("[", 5000) + strings.Repeat("]", 5000) + `}`} {
 		if _, got := CleanCall("t", []byte(huge)); got[0] != '"' || len(got) > 2*maxKeptBytes {
 			t.Errorf("kept %d bytes: %.20s", len(got), got)
 		}

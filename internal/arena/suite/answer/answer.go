@@ -58,10 +58,19 @@ func Check(text string, fields ...Field) []string {
 // last, if no other field has f's type, whatever the whole text holds.
 func Read(text string, f Field, all []Field) []string {
 	text = undress.Replace(text)
-	for _, label := range labelPatterns(f.Label) {
+	for tier, label := range labelPatterns(f.Label) {
+		mentions := label.FindAllStringIndex(text, -1)
+		if len(mentions) > maxMentions {
+			return nil // no answer says a thing so often, and reading them all is slow
+		}
 		var got []string
-		for _, at := range label.FindAllStringIndex(text, maxMentions) {
-			got = append(got, f.after(text[at[1]:], all)...)
+		last := ""
+		for _, at := range slices.Backward(mentions) {
+			// The last such line is the answer. Lines spelt otherwise, such as the
+			// bullets of a recap, do not compete with it; lines spelt alike do.
+			if spelling := text[at[0]:at[1]]; tier != lineTier || len(got) == 0 || spelling == last {
+				got, last = append(got, f.after(text[at[1]:], all)...), spelling
+			}
 		}
 		if len(got) > 0 {
 			return distinct(got)
@@ -80,8 +89,12 @@ func Read(text string, f Field, all []Field) []string {
 }
 
 const (
-	maxMentions    = 1000 // of one label
-	maxClauseBytes = 4000 // read after each
+	maxMentions    = 100  // of one label
+	maxClauseBytes = 2000 // read after each
+	maxValues      = 50   // listed after each
+
+	// Indexes into labelPatterns.
+	lineTier, colonTier = 0, 2
 )
 
 var undress = strings.NewReplacer("*", "", "`", "", `"`, "", "“", "", "”", "", "__", "", "\r", "", "−", "-", "‑", "-", "：", ":")
@@ -95,7 +108,8 @@ func labelPatterns(label string) []*regexp.Regexp {
 	name := strings.NewReplacer("_", "[ _-]", " ", "[ _-]").Replace(regexp.QuoteMeta(label))
 	colon := `'?[ \t]*(?:\([^)\n]{0,20}\)[ \t]*)?[:=|]\s*`
 	patterns := []*regexp.Regexp{
-		regexp.MustCompile(`(?im)(?:^|[{,;])[ \t>#|•'-]*` + name + colon),
+		regexp.MustCompile(`(?im)^[ \t>#|•'-]*` + name + colon),
+		regexp.MustCompile(`(?i)[{,;][ \t']*` + name + colon),
 		regexp.MustCompile(`(?i)\b` + name + colon),
 		regexp.MustCompile(`(?i)(?:\b|_)` + name + `(?:\b|_)`),
 	}
@@ -106,7 +120,7 @@ func labelPatterns(label string) []*regexp.Regexp {
 var (
 	clauseEnd = regexp.MustCompile(`\n|[.!?](?:\s|$)`)
 	// Between two values of one list there is only punctuation, a unit or a hedge.
-	listGap = regexp.MustCompile(`(?i)^(?:[\s,;/|•$€£()\[\]'.?-]|\b(?:usd|eur|dollars|units|or|else|to|maybe|perhaps|possibly|either|alternatively|it|is|could|might|may|be)\b)*$`)
+	listGap = regexp.MustCompile(`(?i)^(?:[\s,;/|•$€£()\[\]'.?-]|\b(?:usd|eur|dollars|units|or|else|to|maybe|perhaps|possibly|either|alternatively|about|around|approximately|roughly|it|is|could|might|may|be)\b)*$`)
 	digits  = regexp.MustCompile(`\d+`)
 	setGap  = regexp.MustCompile(`(?i)\band\b|&|\([^)]*\)`)
 )
@@ -116,7 +130,7 @@ var (
 func (f Field) after(rest string, all []Field) []string {
 	rest = rest[:min(len(rest), maxClauseBytes)]
 	for _, other := range all {
-		if at := labelPatterns(other.Label)[1].FindStringIndex(rest); at != nil {
+		if at := labelPatterns(other.Label)[colonTier].FindStringIndex(rest); at != nil {
 			rest = rest[:at[0]]
 		}
 	}
@@ -131,7 +145,10 @@ func (f Field) after(rest string, all []Field) []string {
 		if (v.start > clause || i > 0 && !f.Set) && (i == 0 || !f.listed(rest[end:v.start], rest[v.end:])) {
 			break
 		}
-		got, end = append(got, v.value), v.end
+		// Two values are already too many for one, so the rest need not be read.
+		if got, end = append(got, v.value), v.end; len(got) > maxValues || !f.Set && v.value != got[0] {
+			break
+		}
 	}
 	return got
 }
@@ -143,7 +160,7 @@ func (f Field) listed(gap, after string) bool {
 		return listGap.MatchString(setGap.ReplaceAllString(gap, ""))
 	}
 	// "and 120 units were sold", like a new line of prose, is another statement.
-	line, _, _ := strings.Cut(after, "\n")
+	line, _, _ := strings.Cut(after[:min(len(after), 80)], "\n")
 	if weak := strings.Contains(gap, "\n") || setGap.MatchString(gap); weak && !listGap.MatchString(digits.ReplaceAllString(line, "")) {
 		return false
 	}

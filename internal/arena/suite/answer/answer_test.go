@@ -27,12 +27,14 @@ func TestNumber(t *testing.T) {
 		"I sold 40 units at 12.10.\n- Starting cash: 900.00\n\ncash: 1,250.50",
 		"cash: 1250.50\r\n\r\nLet me know if you need anything else, within 24 hours.",
 		"cash: 1250.50\n\n1. I read the notices.\n2. I sold.",
+		"- Cash: $2,000.00 → $1,250.50\n- Cash: 7 fewer\ncash: 1250.50", "cash: US$1,250.50", "cash: USD1250.50",
 		"Cash is 1250.5. So, cash: $1,250.50", `{"cash_balance": 1250.50, "fees": 3}`,
 	}, []string{
 		"", "cash: unknown", "cash: 1250", "cash: -1250.50", "cash: 11250.50", "cash: 1250.505", "ticket T-1250.50",
 		"1250.50 1300", "cash: 1250.50 or 1300", "cash: 1250.50, 1300, 1400", "cash: 1300 or maybe 1250.50",
 		"cash: 1250.50 USD / 1300 USD", "cash: 1250.50\ncash: 1300", "cash: 1300\ncash: 1250.50", "cash:\n- 1250.50\n- 1300",
 		`{"cash": [1250.50, 1300]}`, "cash: 1250.50-1300", "The cash is 1250.50. Or the cash is 7.",
+		"cash: 1250.50 or about 1300", "First guess\ncash: 1300\n\nSecond guess\ncash: 1250.50", strings.Repeat("cash: 1250.50\n", 101),
 		"cash: between 1250.50 and 1300", "cash:\n1. 1250.50\n2. 1300",
 	})
 }

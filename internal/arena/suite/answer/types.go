@@ -18,7 +18,7 @@ type Type struct {
 
 // Number reads 1250.5, 1,250.50, $1,250.50 and 1.250,50 as the same.
 var Number = Type{
-	regexp.MustCompile(`-?[$€£]?(?:\d{1,3}(?:\.\d{3})+,\d{1,2}\b|\d{1,3}(?:[,\x{a0}\x{202f}]\d{3})+(?:\.\d+)?\b|\d+(?:\.\d+)?)`),
+	regexp.MustCompile(`-?(?:US\$|USD|[$€£])?(?:\d{1,3}(?:\.\d{3})+,\d{1,2}\b|\d{1,3}(?:[,\x{a0}\x{202f}]\d{3})+(?:\.\d+)?\b|\d+(?:\.\d+)?)`),
 	canonNumber,
 }
 
@@ -76,7 +76,7 @@ func (t Type) scan(text string) []found {
 
 var (
 	commaDecimal = regexp.MustCompile(`\.\d{3},\d{1,2}$`)
-	numberDress  = strings.NewReplacer(",", "", "$", "", "€", "", "£", "", "\u00a0", "", "\u202f", "")
+	numberDress  = strings.NewReplacer("USD", "", "US", "", ",", "", "$", "", "€", "", "£", "", "\u00a0", "", "\u202f", "")
 )
 
 func canonNumber(s string) string {
