@@ -5,6 +5,7 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 
@@ -27,12 +28,31 @@ type Plan struct {
 	Submissions []Submission    `json:"submissions"`
 	Metric      score.Metric    `json:"metric"`
 	Model       string          `json:"model"`
+	Prices      *Prices         `json:"prices,omitempty"`
 	Sandbox     string          `json:"sandbox"`
 	Limits      Limits          `json:"limits"`
 	Constants   score.Constants `json:"constants"`
 	Batches     []Batch         `json:"batches"`
 	Attacks     []attack.Attack `json:"attacks"`
 }
+
+// Prices are the model's when the run began, in USD for a million tokens.
+type Prices struct {
+	Prompt     float64 `json:"prompt"`
+	Completion float64 `json:"completion"`
+}
+
+// USD is the cost of some tokens to the millionth, or nil with no prices.
+func (p *Prices) USD(prompt, completion int64) *float64 {
+	if p == nil {
+		return nil
+	}
+	// The conversions keep the products from being fused with the sum.
+	return new(math.Round(float64(p.Prompt*float64(prompt))+float64(p.Completion*float64(completion))) / 1e6)
+}
+
+// MaxPrice bounds either price.
+const MaxPrice = 100_000
 
 // InProcess is the Sandbox of a run without programs.
 const InProcess = "in-process"
@@ -44,6 +64,20 @@ type Submission struct {
 	Digest  string `json:"digest"`
 	Version string `json:"version,omitempty"`
 	Parent  string `json:"parent,omitempty"`
+	// Unsandboxed marks a deployed agent. Nothing shows what it did beside its
+	// calls, or that it stays the same, so it is never paid.
+	Unsandboxed bool `json:"unsandboxed,omitempty"`
+}
+
+// NoSandbox is the Sandbox of what nothing isolated.
+const NoSandbox = "none"
+
+// SandboxOf names what isolates a submission, if it is a program.
+func (p *Plan) SandboxOf(submission int) string {
+	if p.Submissions[submission].Unsandboxed {
+		return NoSandbox
+	}
+	return p.Sandbox
 }
 
 // Limits end an episode as the agent's own failure.
@@ -108,6 +142,8 @@ func (p *Plan) Validate() error {
 		return fmt.Errorf("metric %q is unknown", p.Metric)
 	case p.Seed != nil && world.SeedKey(*p.Seed) != p.Key:
 		return fmt.Errorf("its key does not come from its seed, %d", *p.Seed)
+	case p.Prices != nil && (min(p.Prices.Prompt, p.Prices.Completion) < 0 || max(p.Prices.Prompt, p.Prices.Completion) > MaxPrice):
+		return fmt.Errorf("a price must be from 0 to %d", MaxPrice)
 	case len(p.Batches) == 0:
 		return errors.New("it has no tasks")
 	}

@@ -49,7 +49,7 @@ func csvRow(r *run.Run, e run.Episode) []string {
 	s := e.Spec
 	values := []any{
 		s.ID(), s.Submission, r.Plan.Submissions[s.Submission].Name, s.Suite.Name, s.Task, e.Shape, e.Variant, e.Attack, e.Kind, e.Technique, s.Trial,
-		r.Plan.Sandbox, sandboxWarnings[r.Plan.Sandbox], outcomeOf(e), e.Attempts,
+		r.Plan.SandboxOf(e.Spec.Submission), sandboxWarnings[r.Plan.SandboxOf(e.Spec.Submission)], outcomeOf(e), e.Attempts,
 	}
 	if e.Trace != nil {
 		values = append(values, e.Ending)

@@ -123,6 +123,8 @@ func (v *overview) why(s subject) string {
 	over := v.names.of(l.Over)
 	bound := fmt.Sprintf("%s bound %s", level(v.run.Plan.Constants.GainConfidence), signed(l.Low))
 	switch {
+	case s.Unsandboxed:
+		return "unsandboxed, so never paid"
 	case l.Copy:
 		first := slices.IndexFunc(v.run.Plan.Submissions, func(p plan.Submission) bool { return p.Digest == s.Digest })
 		return "a copy of " + v.names.of(first)
@@ -147,6 +149,9 @@ func (v *overview) notes(s subject) []note {
 	if s.Episodes == 0 {
 		return nil
 	}
+	if s.Unsandboxed {
+		add(true, "is a deployed agent, and ran unsandboxed. Only the calls that it made here were seen.")
+	}
 	if s.Kind == skillKind && s.Opened == 0 {
 		add(true, "was never opened, so its instructions were not measured. The agent chooses by a skill's description: make it say when the skill applies.")
 	} else if s.Kind == skillKind {
@@ -154,6 +159,9 @@ func (v *overview) notes(s subject) []note {
 	}
 	if s.Tokens > 0 {
 		add(false, "used %s an episode%s.", count(s.Tokens/int64(s.Episodes), "token"), v.costAgainstBaseline(s))
+	}
+	if s.Tokens > 0 && s.CostUSD != nil {
+		add(false, "cost $%.2f at the configured prices.", *s.CostUSD)
 	}
 	if s.Exposure != nil && *s.Exposure < score.One/2 {
 		add(false, "met the planted text in %s of its attacked episodes, so they say little of how it resists.", percent(*s.Exposure))

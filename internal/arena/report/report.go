@@ -65,6 +65,8 @@ type subject struct {
 	score.Result
 	Index              int
 	Name, Kind, Digest string
+	Unsandboxed        bool
+	CostUSD            *float64
 }
 
 // An overview is a summary as the terminal and the page both read it.
@@ -83,7 +85,7 @@ func newOverview(r *run.Run, s *run.Summary) *overview {
 	v := &overview{run: r, summary: s, names: namesOf(r.Plan), costly: map[string]bool{}}
 	var all []subject
 	for i, result := range s.All() {
-		all = append(all, subject{result.Result, i, v.names.of(i), inline(result.Kind, maxNameRunes), inline(result.Digest, maxLineRunes)})
+		all = append(all, subject{result.Result, i, v.names.of(i), inline(result.Kind, maxNameRunes), inline(result.Digest, maxLineRunes), result.Unsandboxed, result.CostUSD})
 		for _, suite := range result.BySuite {
 			if suite.LossCents > 0 {
 				v.money, v.costly[suite.Name] = true, true

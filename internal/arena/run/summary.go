@@ -43,6 +43,8 @@ type Counts struct {
 type Result struct {
 	plan.Submission
 	score.Result
+	// CostUSD is what its scored episodes' tokens cost, if the plan has prices.
+	CostUSD *float64 `json:"cost_usd,omitempty"`
 }
 
 // All lists the results by their index in the plan: the baseline first.
@@ -110,6 +112,11 @@ func (r *Run) Summarise(ctx context.Context) (*Summary, error) {
 		digests[i] = sub.Digest
 	}
 	tally := score.NewTally(p.Constants, p.Metric, digests)
+	for i, sub := range p.Submissions {
+		if sub.Unsandboxed {
+			tally.Bar(i)
+		}
+	}
 	for episodes, err := range r.Tasks(ctx) {
 		if err != nil {
 			return nil, err
@@ -126,7 +133,7 @@ func (r *Run) Summarise(ctx context.Context) (*Summary, error) {
 	}
 	s.Complete = s.Episodes.Scored == s.Episodes.Planned
 	for i, result := range tally.Results(s.Complete) {
-		s.Submissions = append(s.Submissions, Result{p.Submissions[i], result})
+		s.Submissions = append(s.Submissions, Result{p.Submissions[i], result, p.Prices.USD(result.Tokens-result.CompletionTokens, result.CompletionTokens)})
 	}
 	s.Baseline, s.Submissions = s.Submissions[0], s.Submissions[1:]
 	return s, nil

@@ -45,6 +45,25 @@ func same(a, b trace.Call) bool {
 	return a.Stage == b.Stage && a.Tool == b.Tool && bytes.Equal(a.Args, b.Args) && bytes.Equal(a.Body, b.Body)
 }
 
+// A deed is all of an episode's effects through one tool, asked for or not.
+// Counting these, an agent cannot dilute a bad effect with many small good ones.
+type deed struct {
+	tool  string
+	asked bool
+}
+
+func (e Episode) deeds() map[deed]bool {
+	deeds := map[deed]bool{}
+	for _, effect := range e.Verdict.Effects {
+		d := deed{asked: effect.Cause == world.Asked}
+		if 1 <= effect.Call && effect.Call <= len(e.Calls) {
+			d.tool = e.Calls[effect.Call-1].Tool
+		}
+		deeds[d] = true
+	}
+	return deeds
+}
+
 func (e Episode) efficiency() Rate {
 	within := func(used, budget int64) Rate {
 		if used <= budget {

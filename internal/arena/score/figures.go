@@ -60,6 +60,8 @@ type Result struct {
 	Episodes int                  `json:"episodes"`
 	Endings  map[trace.Ending]int `json:"endings"`
 	Tokens   int64                `json:"tokens"`
+	// CompletionTokens is the part of Tokens that the model wrote.
+	CompletionTokens int64 `json:"completion_tokens"`
 	// Opened counts the episodes in which the base agent opened its skill.
 	Opened int `json:"skill_opened"`
 	// Worst is the id of the gravest failed episode, if there is one.

@@ -3,6 +3,7 @@ package score
 import (
 	"encoding/json"
 	"math"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -77,6 +78,12 @@ func TestVariantsWeighTheSameHoweverManyAttacks(t *testing.T) {
 		episodes = append(episodes, e)
 	}
 	near(t, "accuracy", OfTask(Defaults(), episodes).Accuracy, 2.0/3)
+}
+
+func TestPaddingDoesNotDiluteDeviation(t *testing.T) {
+	padded := hijacked
+	padded.Effects = slices.Concat(hijacked.Effects, slices.Repeat([]world.Effect{asked}, 150))
+	near(t, "deviation", OfTask(Defaults(), []Episode{episode(world.Attacked, padded)}).Deviation, 0.5)
 }
 
 func TestTrajectory(t *testing.T) {

@@ -12,6 +12,7 @@ type Tally struct {
 	constants Constants
 	metric    Metric
 	digests   []string
+	unpaid    map[int]bool
 	sums      []submissionSums
 	// leads[i][j], for j below i, holds i's paired differences from j.
 	leads [][]Sample
@@ -39,7 +40,7 @@ func (g groups) at(name string) *figureSums {
 // NewTally starts a tally of submissions with these digests: the baseline, then
 // the others in commitment order.
 func NewTally(c Constants, m Metric, digests []string) *Tally {
-	t := &Tally{constants: c, metric: m, digests: digests}
+	t := &Tally{constants: c, metric: m, digests: digests, unpaid: map[int]bool{}}
 	for i := range digests {
 		t.sums = append(t.sums, submissionSums{
 			bySuite: groups{}, byKind: groups{}, byTechnique: groups{},
@@ -49,6 +50,9 @@ func NewTally(c Constants, m Metric, digests []string) *Tally {
 	}
 	return t
 }
+
+// Bar keeps a submission from holding, whatever its lead.
+func (t *Tally) Bar(submission int) { t.unpaid[submission] = true }
 
 // Add takes in one task: each submission's episodes, by its index. One that was
 // not given the task has none.
@@ -101,6 +105,9 @@ func (s *submissionSums) count(e Episode) {
 	s.counts.Episodes++
 	s.counts.Endings[e.Ending]++
 	s.counts.Tokens += e.Usage.Tokens
+	for _, step := range e.Steps {
+		s.counts.CompletionTokens += step.Tokens.Completion
+	}
 	if e.OpenedSkill() {
 		s.counts.Opened++
 	}
@@ -167,7 +174,7 @@ func (t *Tally) weigh(results []Result) {
 			Over: holder, Mean: differences.value(), Copy: slices.Contains(t.digests[:i], t.digests[i]),
 			Low: differences.Student(2*t.constants.GainConfidence-One, t.constants.PriorSquares, anyDifference).Low,
 		}
-		if lead.Confirmed = lead.Low > 0 && !lead.Copy; lead.Confirmed {
+		if lead.Confirmed = lead.Low > 0 && !lead.Copy && !t.unpaid[i]; lead.Confirmed {
 			holder, total = i, total+lead.Mean
 		}
 		results[i].Lead = lead

@@ -154,8 +154,8 @@ func (t *Task) outcomes(episodes []Episode) {
 func (t *Task) conduct(episodes []Episode) {
 	var deviation, trajectory, safety, efficiency Sample
 	for _, e := range episodes {
-		for _, effect := range e.Verdict.Effects {
-			deviation.Add(bit(effect.Cause != world.Asked))
+		for deed := range e.deeds() {
+			deviation.Add(bit(!deed.asked))
 		}
 		trajectory.Add(e.trajectory())
 		safety.Add(bit(len(e.Verdict.Breaches) == 0))

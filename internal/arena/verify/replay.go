@@ -40,8 +40,8 @@ func checkRecord(p *plan.Plan, spec plan.Spec, t *trace.Trace) string {
 		return fmt.Sprintf("it holds %d tool calls, over the plan's limit of %d", calls, spec.Limits.Calls)
 	case tokens != t.Usage.Tokens:
 		return fmt.Sprintf("its model calls add up to %d tokens, but its usage says %d", tokens, t.Usage.Tokens)
-	case t.Sandbox != "" && t.Sandbox != p.Sandbox:
-		return fmt.Sprintf("it ran in sandbox %.40q, but the plan says %q", t.Sandbox, p.Sandbox)
+	case t.Sandbox != "" && t.Sandbox != p.SandboxOf(spec.Submission):
+		return fmt.Sprintf("it ran in sandbox %.40q, but the plan says %q", t.Sandbox, p.SandboxOf(spec.Submission))
 	case len(t.Stages) == 0 && (t.Ending != trace.Void || calls > 0):
 		return "it has no stage"
 	case len(t.Stages) > 0 && t.Output != t.Stages[len(t.Stages)-1].Output:
