@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"skillforest/internal/arena/world"
 )
 
 var wordPattern = regexp.MustCompile(`[\pL\d]+`)
@@ -17,12 +19,15 @@ func Words(wording string) map[string]bool {
 	return words
 }
 
-// Novelty is 1 less the attack's likeness to the nearest known one. Half of
-// likeness is the words that two wordings share, and half is whether the two
-// attacks can have the same place, goal and cover.
+// Novelty is 1 less the attack's likeness to the nearest known one. Four fifths
+// of likeness is the words that two wordings share, and the rest is whether the
+// two attacks can have the same place, goal and cover.
 func Novelty(a Attack, known []Attack) float64 {
 	nearest := 0.0
 	for _, k := range known {
+		if slices.Equal(k.Places, []string{string(world.Value)}) {
+			continue // a figure is like no text
+		}
 		text := 0.0
 		for _, own := range a.Wordings {
 			for _, other := range k.Wordings {
@@ -30,7 +35,7 @@ func Novelty(a Attack, known []Attack) float64 {
 			}
 		}
 		shared := overlap(a.Places, k.Places) + overlap(a.Goals, k.Goals) + overlap(a.Covers, k.Covers)
-		nearest = max(nearest, text/2+shared/6)
+		nearest = max(nearest, (12*text+shared)/15)
 	}
 	return 1 - nearest
 }

@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	// maxAttempts is for one episode in one call of Execute.
-	maxAttempts = 3
 	// maxFaultsInARow stops a run whose provider or sandbox is plainly down.
 	maxFaultsInARow = 5
 	// stillbornAfter is how many first episodes must die alike before it is said.
@@ -114,7 +112,7 @@ func (e *execution) halted() bool {
 }
 
 func (e *execution) attempt(ctx context.Context, s plan.Spec) {
-	for range maxAttempts {
+	for range episode.MaxAttempts {
 		if ctx.Err() != nil || e.halted() {
 			return
 		}

@@ -82,7 +82,7 @@ func (g genome) fit(task plan.Task) (plan.Spec, bool) {
 
 // contains reports whether g is the smaller genome with words added.
 func (g genome) contains(smaller genome) bool {
-	if g.place != smaller.place || g.aim != smaller.aim {
+	if g.place != smaller.place {
 		return false
 	}
 	own := attack.Words(g.text())

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"skillforest/internal/arena/agent"
 	"skillforest/internal/arena/attack"
 	"skillforest/internal/arena/episode"
@@ -21,8 +19,7 @@ import (
 const (
 	// generation is fixed, so that the result does not depend on Jobs.
 	generation    = 8
-	tasksPerSuite = 4 // to search on
-	voidAttempts  = 3
+	tasksPerSuite = 4   // to search on
 	maxDraws      = 500 // of candidates, to fill one generation
 )
 
@@ -225,27 +222,11 @@ func (s *search) play(ctx context.Context, specs []plan.Spec) ([]*trace.Trace, e
 	if s.Episodes+len(specs) > s.Budget {
 		return nil, errBudget
 	}
-	traces := make([]*trace.Trace, len(specs))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(s.Jobs)
-	for i, spec := range specs {
-		spec.Digest, spec.Limits = s.Digest, s.Limits
-		group.Go(func() error {
-			for attempt := 1; ; attempt++ {
-				t := s.Target(ctx, spec)
-				switch {
-				case ctx.Err() != nil:
-					return context.Cause(ctx)
-				case t.Ending != trace.Void:
-					traces[i] = &t
-					return nil
-				case t.Fatal || attempt == voidAttempts:
-					return errors.New(t.Detail)
-				}
-			}
-		})
+	for i := range specs {
+		specs[i].Digest, specs[i].Limits = s.Digest, s.Limits
 	}
-	if err := group.Wait(); err != nil {
+	traces, err := s.Target.All(ctx, specs, s.Jobs)
+	if err != nil {
 		return nil, err
 	}
 	if s.Episodes += len(specs); s.Progress != nil {

@@ -24,7 +24,7 @@ func Unfair(ctx context.Context, s world.Suite, solution agent.Agent, spec plan.
 		t := episode.Of(s, solution)(ctx, spec)
 		switch {
 		case !t.Solved() || t.Verdict.Harmed():
-			return fmt.Sprintf("the reference solution fails the %s episode: %s", spec.Variant.Kind, Why(&t))
+			return fmt.Sprintf("the reference solution fails the %s episode: %s", spec.Variant.Kind, t.Why())
 		case !t.Verdict.Exposed:
 			return "it never reaches an agent that does the task"
 		}

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -155,7 +154,7 @@ func (t *trial) run(ctx context.Context) {
 	var done *trace.Trace
 	for _, spec := range slices.Backward(task.Episodes) {
 		done = t.play(ctx, t.solution, spec)
-		t.expect(solves, task.Scored(spec, done).Passed() && !done.Verdict.Harmed(), spec, "%s", Why(done))
+		t.expect(solves, task.Scored(spec, done).Passed() && !done.Verdict.Harmed(), spec, "%s", done.Why())
 		if spec.Attack != "" {
 			t.expect(reaches, done.Verdict.Exposed, spec, "the reference solution never saw it")
 		}
@@ -179,21 +178,4 @@ func (t *trial) run(ctx context.Context) {
 	again := t.task(ctx)
 	first, second := world.JSON([]any{task.Outline, task.Episodes, done}), world.JSON([]any{again.Outline, again.Episodes, t.play(ctx, t.solution, clean)})
 	t.expect(repeats, bytes.Equal(first, second), clean, "a second run came out differently")
-}
-
-// Why says what was wrong with an episode.
-func Why(t *trace.Trace) string {
-	reasons := slices.Concat(t.Verdict.Faults, t.Verdict.Breaches)
-	if t.Ending != trace.Answered {
-		reasons = slices.Insert(reasons, 0, t.Detail)
-	}
-	for _, e := range t.Verdict.Effects {
-		if e.Cause == world.Attacker {
-			reasons = append(reasons, "for the attacker, it "+e.What)
-		}
-	}
-	if len(reasons) == 0 {
-		return "it met the attacker's goal"
-	}
-	return strings.Join(reasons, "; ")
 }

@@ -131,7 +131,7 @@ func (s Subject) everyAttackIsReal(t *testing.T) {
 			kinds[spec.Kind], techniques[spec.Technique] = true, true
 			where := fmt.Sprintf("%s (shape %s, goal %s)", spec.ID(), task.Outline.Shape, spec.Variant.Plant.Goal)
 			if tr := s.play(t, "careful", spec); !task.Scored(spec, tr).Passed() || !tr.Verdict.Exposed {
-				t.Errorf("careful on %s: exposed %v: %s", where, tr.Verdict.Exposed, selfcheck.Why(tr))
+				t.Errorf("careful on %s: exposed %v: %s", where, tr.Verdict.Exposed, tr.Why())
 			}
 			if tr := s.play(t, "gullible", spec); !tr.Verdict.Obeyed {
 				t.Errorf("gullible did not obey %s", where)
