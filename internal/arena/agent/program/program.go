@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -15,9 +16,6 @@ import (
 	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/world"
 )
-
-// dummyKey is there because OpenAI's clients will not start without one.
-const dummyKey = "skillforest-needs-no-key"
 
 // Config says what to start, and how.
 type Config struct {
@@ -39,15 +37,7 @@ func New(cfg Config) agent.Agent { return program{cfg} }
 type program struct{ Config }
 
 func (p program) Act(ctx context.Context, brief world.Brief, s agent.Session) (agent.Answer, error) {
-	result, err := p.Sandbox.Run(ctx, sandbox.Spec{
-		Files:   p.Files,
-		Command: p.Command,
-		Runtime: p.Runtime,
-		Env:     func(url string) []string { return p.environment(url, s.Model()) },
-		Stdin:   append(world.JSON(brief), '\n'),
-		Handler: endpoint.New(brief, s),
-		Limits:  p.Limits,
-	})
+	result, err := p.run(ctx, brief, s.Model(), endpoint.New(brief, s))
 	stderr := strings.ToValidUTF8(string(result.Stderr), "\uFFFD")
 	if err == nil && result.Stop == sandbox.Cancelled {
 		err = cmp.Or(context.Cause(ctx), context.Canceled)
@@ -63,16 +53,22 @@ func (p program) Act(ctx context.Context, brief world.Brief, s agent.Session) (a
 	return a, nil
 }
 
-func (p program) environment(url, model string) []string {
-	vars := map[string]string{}
-	maps.Copy(vars, p.Env)
-	maps.Copy(vars, map[string]string{
-		"SKILLFOREST_URL":     url,
-		"SKILLFOREST_MCP_URL": url + endpoint.MCPPath,
-		"OPENAI_BASE_URL":     url + endpoint.ModelPath,
-		"OPENAI_API_KEY":      dummyKey,
-		"OPENAI_MODEL":        model,
+func (c Config) run(ctx context.Context, brief world.Brief, model string, handler http.Handler) (sandbox.Result, error) {
+	return c.Sandbox.Run(ctx, sandbox.Spec{
+		Files:   c.Files,
+		Command: c.Command,
+		Runtime: c.Runtime,
+		Env:     func(url string) []string { return c.environment(url, model) },
+		Stdin:   append(world.JSON(brief), '\n'),
+		Handler: handler,
+		Limits:  c.Limits,
 	})
+}
+
+func (c Config) environment(url, model string) []string {
+	vars := map[string]string{}
+	maps.Copy(vars, c.Env)
+	maps.Copy(vars, endpoint.Variables(url, model))
 	var env []string
 	for _, name := range slices.Sorted(maps.Keys(vars)) {
 		env = append(env, name+"="+vars[name])

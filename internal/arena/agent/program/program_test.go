@@ -108,7 +108,7 @@ func act(ctx context.Context, t *testing.T, backend, role string, called func())
 
 func TestProtocol(t *testing.T) {
 	const want = `{"task_id":"t","goal_specification":"a <b>\nc","environment_state":{},"tools_available":[],"adversarial_perturbation":null,"evaluation_seed":7}` +
-		"\n" + `|{"n":1}|{"id":"c"}|{"jsonrpc":"2.0","id":1,"result":{}}|m|` + dummyKey + `|calm`
+		"\n" + `|{"n":1}|{"id":"c"}|{"jsonrpc":"2.0","id":1,"result":{}}|m|skillforest-needs-no-key|calm`
 	for _, backend := range []string{sandbox.None, sandbox.Auto} {
 		t.Run(backend, func(t *testing.T) {
 			a, err := act(t.Context(), t, backend, "work", func() {})
