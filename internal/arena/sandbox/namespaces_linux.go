@@ -19,11 +19,6 @@ const (
 	// launcherTasks is room in RLIMIT_NPROC for the launcher's threads, and for
 	// the program to go far enough over its cap that the watchdog sees it.
 	launcherTasks = 16
-
-	// No host keeps a runtime at these paths, so none collides with them.
-	agentDir   = "/run/agent"
-	homeDir    = "/run/home"
-	modulesDir = "/run/node_modules"
 )
 
 func prepareNamespaces(st *stage) error {
@@ -39,9 +34,11 @@ func prepareNamespaces(st *stage) error {
 		st.attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN}
 	}
 
-	st.plan.Dir = agentDir
-	st.plan.View = viewOf(st.spec.Runtime)
-	st.plan.View.Mounts = append(st.plan.View.Mounts, mount{From: st.spec.Files, To: agentDir})
+	st.plan.Dir, st.plan.View = st.spec.Runtime.Dir, viewOf(st.spec.Runtime)
+	if st.spec.Files != "" {
+		st.plan.Dir = agentDir
+		st.plan.View.Mounts = append(st.plan.View.Mounts, mount{From: st.spec.Files, To: agentDir})
+	}
 	if modules := st.spec.Runtime.NodeModules; modules != "" {
 		st.plan.View.Mounts = append(st.plan.View.Mounts, mount{From: modules, To: modulesDir})
 	}

@@ -93,6 +93,13 @@ func namespacesCure() string {
 	return "they need Linux 5.14 or later and no policy against user namespaces, see docs/sandbox.md"
 }
 
+func imageCure(backend string) string {
+	if backend == None {
+		return "pass --sandbox namespaces"
+	}
+	return "it needs --sandbox namespaces, and if those are denied: " + namespacesCure()
+}
+
 func fileExists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil

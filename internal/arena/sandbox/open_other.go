@@ -14,6 +14,8 @@ func openIsolated(context.Context, string) (*Sandbox, error) { return nil, errNe
 
 func startIsolated(*plan) (int, error) { return 0, errNeedsLinux }
 
+func imageCure(string) string { return "images need Linux, so use a Linux VM" }
+
 func selfPath() string {
 	path, _ := os.Executable() // an empty path fails the start
 	return path

@@ -39,6 +39,8 @@ type plan struct {
 
 // view is the part of the host's files that the program can read.
 type view struct {
+	// Image, if not empty, is the folder that lies under everything else.
+	Image  string
 	Mounts []mount
 	Links  []link
 }

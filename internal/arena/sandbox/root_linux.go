@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,6 +22,8 @@ const (
 	device = unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID
 )
 
+var scratchDirs = []string{homeDir, "/dev/shm", "/tmp"}
+
 // tree is a detached copy of a part of the host, and where it will go.
 type tree struct {
 	fd int
@@ -31,70 +34,127 @@ type tree struct {
 // are taken first and placed after the pivot, so that no link met on the way
 // can lead a write back to the host.
 func enterRoot(p *plan) error {
-	unix.Umask(0o022)
-	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
-		return fmt.Errorf("make mounts private: %w", err)
-	}
-	trees, private, err := takeTrees(p)
+	parts, err := takeParts(p)
 	if err != nil {
 		return err
 	}
-	if err := pivot(); err != nil {
+	if err := parts.stage(staging, p); err != nil {
 		return err
 	}
+	// The kernel grants a new /proc only while the host's is in sight.
+	if err := unix.Mount("proc", "proc", "proc", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
+		return fmt.Errorf("mount /proc: %w", err)
+	}
+	if err := unix.PivotRoot(".", "."); err != nil {
+		return fmt.Errorf("pivot the root: %w", err)
+	}
+	if err := cmp.Or(unix.Unmount(".", unix.MNT_DETACH), os.Chdir("/")); err != nil {
+		return fmt.Errorf("detach the host's root: %w", err)
+	}
+	return parts.fill(p)
+}
+
+// parts is what a root takes from the host.
+type parts struct {
+	trees []tree
+	// private is a submission that the spare user could not read, to be copied.
+	private *os.Root
+	image   *os.File
+}
+
+func takeParts(p *plan) (*parts, error) {
+	unix.Umask(0o022)
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return nil, fmt.Errorf("make mounts private: %w", err)
+	}
+	var ps parts
+	for _, path := range devices {
+		t, err := takeTree(path, path, device)
+		if err != nil {
+			return nil, err
+		}
+		ps.trees = append(ps.trees, t)
+	}
+	for _, m := range p.View.Mounts {
+		var err error
+		if m.To == agentDir && p.UID != 0 && !isPublic(m.From) {
+			ps.private, err = os.OpenRoot(m.From)
+		} else {
+			var t tree
+			t, err = takeTree(m.From, m.To, readOnly)
+			ps.trees = append(ps.trees, t)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	if p.View.Image != "" {
+		ps.image, err = os.Open(p.View.Image)
+	}
+	return &ps, err
+}
+
+func takeTree(from, to string, attr uint64) (tree, error) {
+	fd, err := unix.OpenTree(unix.AT_FDCWD, from, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+	if err == nil {
+		err = unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: attr})
+	}
+	if err != nil {
+		return tree{}, fmt.Errorf("bind %s: %w", from, err)
+	}
+	return tree{fd, to}, nil
+}
+
+// stage mounts the bare root at dir, and makes that the working directory.
+func (ps *parts) stage(dir string, p *plan) error {
+	const flags = unix.MS_NOSUID | unix.MS_NODEV
+	if err := cmp.Or(unix.Mount("tmpfs", dir, "tmpfs", flags, "mode=755"), os.Chdir(dir)); err != nil {
+		return fmt.Errorf("mount the root: %w", err)
+	}
+	if err := furnish(p); err != nil || ps.image == nil {
+		return err
+	}
+	// Every mount point is in the upper of the two layers, where it hides any
+	// link that the image has in its place.
+	defer ps.image.Close()
+	layers := fmt.Sprintf("lowerdir=%s:/proc/self/fd/%d", dir, ps.image.Fd())
+	if err := unix.Mount("overlay", dir, "overlay", flags|unix.MS_RDONLY, layers); err != nil {
+		return fmt.Errorf("mount the image: %w; it needs overlayfs, and a cache folder (XDG_CACHE_HOME) on a local disk", err)
+	}
+	return os.Chdir(dir)
+}
+
+// fill completes the root, which by now is the launcher's own.
+func (ps *parts) fill(p *plan) error {
 	if err := mountScratch(p); err != nil {
 		return fmt.Errorf("mount the scratch space: %w", err)
 	}
-	if err := furnish(p); err != nil {
-		return err
+	for _, l := range p.View.Links {
+		// A stranger's venv chooses some links. One that cannot be made must
+		// fail the program and not the harness.
+		_ = os.MkdirAll(filepath.Dir(l.Path), 0o755)
+		_ = os.Symlink(l.Target, l.Path)
 	}
-	if private != nil {
-		defer private.Close()
-		if err := copySubmission(private.FS(), p.UID); err != nil {
+	if ps.private != nil {
+		defer ps.private.Close()
+		if err := copySubmission(ps.private.FS(), p.UID); err != nil {
 			return fmt.Errorf("copy the submission: %w", err)
 		}
 	}
-	for _, t := range trees {
+	for _, t := range ps.trees {
 		if err := t.place(); err != nil {
 			return fmt.Errorf("mount %s: %w", t.to, err)
 		}
 	}
-	if err := unix.MountSetattr(unix.AT_FDCWD, "/", 0, &unix.MountAttr{Attr_set: readOnly}); err != nil {
+	if err := makeReadOnly("/"); err != nil {
 		return fmt.Errorf("make the root read-only: %w", err)
 	}
 	return nil
 }
 
-// takeTrees detaches what the view shows. A submission that the spare user
-// could not read is given as private instead, to be copied.
-func takeTrees(p *plan) (trees []tree, private *os.Root, err error) {
-	take := func(from, to string, attr uint64) error {
-		fd, err := unix.OpenTree(unix.AT_FDCWD, from, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
-		if err == nil {
-			err = unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: attr})
-		}
-		if err != nil {
-			return fmt.Errorf("bind %s: %w", from, err)
-		}
-		trees = append(trees, tree{fd, to})
-		return nil
-	}
-	for _, path := range devices {
-		if err := take(path, path, device); err != nil {
-			return nil, nil, err
-		}
-	}
-	for _, m := range p.View.Mounts {
-		if m.To == agentDir && p.UID != 0 && !isPublic(m.From) {
-			private, err = os.OpenRoot(m.From)
-		} else {
-			err = take(m.From, m.To, readOnly)
-		}
-		if err != nil {
-			return nil, nil, err
-		}
-	}
-	return trees, private, nil
+func makeReadOnly(dir string) error {
+	return unix.MountSetattr(unix.AT_FDCWD, dir, 0, &unix.MountAttr{Attr_set: readOnly})
 }
 
 // isPublic reports whether anyone may read and execute in dir what its owner may.
@@ -112,46 +172,26 @@ func isPublic(dir string) bool {
 }
 
 func copySubmission(files fs.FS, owner int) error {
+	if err := unix.Mount("tmpfs", agentDir, "tmpfs", 0, "mode=755"); err != nil {
+		return err
+	}
 	if err := os.CopyFS(agentDir, files); err != nil {
 		return err
 	}
-	return filepath.WalkDir(agentDir, func(path string, _ fs.DirEntry, err error) error {
+	return cmp.Or(filepath.WalkDir(agentDir, func(path string, _ fs.DirEntry, err error) error {
 		return cmp.Or(err, os.Lchown(path, owner, owner))
-	})
-}
-
-func pivot() error {
-	if err := unix.Mount("tmpfs", staging, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=755"); err != nil {
-		return fmt.Errorf("mount the root: %w", err)
-	}
-	if err := cmp.Or(os.Chdir(staging), os.Mkdir("proc", 0o755)); err != nil {
-		return err
-	}
-	// The kernel grants a new /proc only while the host's is in sight.
-	if err := unix.Mount("proc", "proc", "proc", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
-		return fmt.Errorf("mount /proc: %w", err)
-	}
-	if err := unix.PivotRoot(".", "."); err != nil {
-		return fmt.Errorf("pivot the root: %w", err)
-	}
-	if err := unix.Unmount(".", unix.MNT_DETACH); err != nil {
-		return fmt.Errorf("detach the host's root: %w", err)
-	}
-	return os.Chdir("/")
+	}), makeReadOnly(agentDir))
 }
 
 // mountScratch shows three folders of one capped tmpfs. The last covers its top.
 func mountScratch(p *plan) error {
-	if err := os.Mkdir("/tmp", 0o755); err != nil {
-		return err
-	}
 	options := fmt.Sprintf("size=%d,nr_inodes=%d", p.Limits.DiskBytes, maxScratchFiles)
 	if err := unix.Mount("tmpfs", "/tmp", "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {
 		return err
 	}
-	for _, to := range []string{homeDir, "/dev/shm", "/tmp"} {
+	for _, to := range scratchDirs {
 		from := filepath.Join("/tmp", filepath.Base(to))
-		if err := cmp.Or(os.Mkdir(from, 0o700), os.MkdirAll(to, 0o755)); err != nil {
+		if err := os.Mkdir(from, 0o700); err != nil {
 			return err
 		}
 		if p.UID != 0 {
@@ -166,29 +206,36 @@ func mountScratch(p *plan) error {
 	return nil
 }
 
-// furnish writes the files and links that programs expect of any system.
+// furnish writes, in the working directory, the mount points and the files
+// that programs expect of any system.
 func furnish(p *plan) error {
-	uid, gid := cmp.Or(p.UID, os.Getuid()), cmp.Or(p.UID, os.Getgid())
-	if err := os.Mkdir("/etc", 0o755); err != nil {
-		return err
+	for _, dir := range slices.Concat(covered, scratchDirs, []string{"/etc"}) {
+		if err := os.MkdirAll("."+dir, 0o755); err != nil {
+			return err
+		}
 	}
-	for path, text := range map[string]string{
+	uid, gid := cmp.Or(p.UID, os.Getuid()), cmp.Or(p.UID, os.Getgid())
+	if p.Backend == GVisor {
+		uid, gid = 0, 0
+	}
+	files := map[string]string{
 		"/etc/hosts":         "127.0.0.1 localhost sandbox\n",
 		"/etc/nsswitch.conf": "hosts: files\n",
 		"/etc/passwd":        fmt.Sprintf("agent:x:%d:%d::%s:/bin/sh\n", uid, gid, homeDir),
 		"/etc/group":         fmt.Sprintf("agent:x:%d:\n", gid),
-	} {
-		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+	}
+	for _, path := range devices {
+		files[path] = ""
+	}
+	for path, text := range files {
+		if err := os.WriteFile("."+path, []byte(text), 0o644); err != nil {
 			return err
 		}
 	}
-	for _, l := range append([]link{
-		{"/dev/fd", "/proc/self/fd"}, {"/dev/stdin", "fd/0"}, {"/dev/stdout", "fd/1"}, {"/dev/stderr", "fd/2"},
-	}, p.View.Links...) {
-		// A stranger's venv chooses some links. One that cannot be made must
-		// fail the program and not the harness.
-		_ = os.MkdirAll(filepath.Dir(l.Path), 0o755)
-		_ = os.Symlink(l.Target, l.Path)
+	for _, l := range []link{{"/dev/fd", "/proc/self/fd"}, {"/dev/stdin", "fd/0"}, {"/dev/stdout", "fd/1"}, {"/dev/stderr", "fd/2"}} {
+		if err := os.Symlink(l.Target, "."+l.Path); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -24,6 +24,8 @@ type Runtime struct {
 	Env  []string
 	// NodeModules is a folder to show beside the submission, or empty.
 	NodeModules string
+	// Root and Dir are an Image's. With a Root, nothing of the host is shown.
+	Root, Dir string
 }
 
 const (

@@ -20,16 +20,17 @@ const (
 	Auto       = "auto"
 	Namespaces = "namespaces"
 	Landlock   = "landlock"
+	GVisor     = "gvisor"
 	None       = "none"
 )
 
 // Spec is one start of one program.
 type Spec struct {
 	// Files is the host folder with the unpacked submission. The program gets
-	// it read-only, as its working directory.
+	// it read-only, as its working directory. It may be empty with an image.
 	Files   string
 	Command []string
-	// Runtime is what FindRuntime gave for Command.
+	// Runtime is what FindRuntime or Image.Runtime gave for Command.
 	Runtime Runtime
 	// Env gives the program's variables as NAME=value, for the endpoint's base
 	// URL (no trailing slash). They override the few that the sandbox sets.
@@ -114,6 +115,9 @@ func (s *Sandbox) Run(ctx context.Context, spec Spec) (Result, error) {
 }
 
 func (s *Sandbox) run(ctx context.Context, spec Spec) (Result, error) {
+	if err := s.Supports(spec.Runtime); err != nil {
+		return Result{}, err
+	}
 	st, err := newStage(s.name, spec)
 	if err != nil {
 		return Result{}, err

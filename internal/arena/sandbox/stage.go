@@ -41,11 +41,12 @@ func newStage(backend string, spec Spec) (st *stage, err error) {
 	if spec.Limits, err = spec.Limits.withDefaults(); err != nil {
 		return nil, err
 	}
-	if spec.Files == "" {
-		return nil, errors.New("the spec needs a folder of files")
-	}
-	if spec.Files, err = realPath(spec.Files); err != nil {
-		return nil, err
+	if spec.Files != "" {
+		if spec.Files, err = realPath(spec.Files); err != nil {
+			return nil, err
+		}
+	} else if spec.Runtime.Root == "" {
+		return nil, errors.New("the spec needs a folder of files, or an image")
 	}
 	if spec.Handler == nil {
 		spec.Handler = http.NotFoundHandler()

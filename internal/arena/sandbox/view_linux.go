@@ -23,8 +23,6 @@ var systemPaths = []string{
 
 var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
 
-const maxLinkHops = 40 // as in the kernel
-
 var systemView = sync.OnceValue(func() view {
 	var v view
 	for _, pattern := range systemPaths {
@@ -36,8 +34,12 @@ var systemView = sync.OnceValue(func() view {
 	return v
 })
 
-// viewOf gives the system's files and the runtime's, each at its own path.
+// viewOf gives the system's files and the runtime's, each at its own path,
+// or else the runtime's image.
 func viewOf(rt Runtime) view {
+	if rt.Root != "" {
+		return view{Image: rt.Root}
+	}
 	system := systemView()
 	v := view{Mounts: slices.Clone(system.Mounts), Links: slices.Clone(system.Links)}
 	for _, path := range rt.Paths {
