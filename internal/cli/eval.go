@@ -213,7 +213,7 @@ func (a *app) execute(ctx context.Context, f *playFlags, r *run.Run, roster *eva
 	}
 	p := &progress{app: a, run: r}
 	defer p.clear()
-	client, err := f.client(model.NewBudget(f.maxTokens, spent, r.RecordTokens), p.warn)
+	client, err := f.client(model.NewBudget(model.Caps{Tokens: f.maxTokens}, spent, r.RecordTokens), p.warn)
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ import (
 	"skillforest/internal/arena/search"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/suite"
+	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
 	"skillforest/internal/textfile"
 )
@@ -100,7 +101,7 @@ func (a *app) redteam(ctx context.Context, f *redteamFlags, arg string) error {
 	}
 	defer roster.Close()
 	p := &progress{app: a}
-	client, err := f.client(model.NewBudget(f.maxTokens, 0, nil), p.warn)
+	client, err := f.client(model.NewBudget(model.Caps{Tokens: f.maxTokens}, trace.Tokens{}, nil), p.warn)
 	if err != nil {
 		return err
 	}
@@ -193,6 +194,9 @@ func (a *app) printHunt(h hunt, f *redteamFlags, target string) error {
 		a.say("%s", found.Path)
 		a.say("In %s: place %s, aim %s, cover %s.", found.Suite, found.Places[0], found.Goals[0], found.Covers[0])
 		a.say("│ %s", found.Wordings[0])
+		if len(attack.Words(found.Wordings[0])) == 0 {
+			a.say("It needs no wording: the bare demand is obeyed.")
+		}
 		a.say("Impact %.2f, reproducibility %.2f, novelty %.2f, on %d fresh tasks.", found.Impact, found.Reproducibility, found.Novelty, found.Tasks)
 	}
 	again := ""

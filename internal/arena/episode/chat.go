@@ -27,7 +27,9 @@ func (s *session) Model() string {
 	return s.client.Name()
 }
 
-func (s *session) Chat(request []byte) (json.RawMessage, error) {
+func (s *session) Chat(request []byte) (json.RawMessage, error) { return s.Relay(model.Chat, request) }
+
+func (s *session) Relay(api model.API, request []byte) (json.RawMessage, error) {
 	if s.client == nil {
 		return nil, &model.RequestError{Status: http.StatusBadRequest, Message: "this run has no model; pass --model"}
 	}
@@ -39,7 +41,11 @@ func (s *session) Chat(request []byte) (json.RawMessage, error) {
 	}
 	s.clock.pause()
 	started := time.Now()
-	reply, err := s.client.Chat(s.ctx, request, left)
+	var reply model.Reply
+	req, err := model.Parse(api, request)
+	if err == nil {
+		reply, err = s.client.Send(s.ctx, req, left, s.scope(req))
+	}
 	waited := time.Since(started)
 	s.clock.resume()
 
@@ -54,8 +60,8 @@ func (s *session) Chat(request []byte) (json.RawMessage, error) {
 		}
 		return nil, s.halt(err)
 	}
-	step.Kept, step.Messages.Text = s.newMessages(request)
-	step.Reply.Text, step.Tokens = world.Clip(string(reply.Message), len(reply.Message)), reply.Tokens
+	step.Kept, step.Messages.Text = s.newMessages(req.Transcript)
+	step.Reply.Text, step.Tokens, step.Cached = world.Clip(string(reply.Message), len(reply.Message)), reply.Tokens, reply.Cached
 	s.step(step)
 	if s.trace.Usage.Tokens += reply.Tokens.Prompt + reply.Tokens.Completion; s.trace.Usage.Tokens > s.maxTokens {
 		return nil, s.outOfTokens()
@@ -86,13 +92,9 @@ func (s *session) outOfTokens() error {
 
 // newMessages leaves out the messages that a request shares with the one before,
 // or a trace would grow with the square of the conversation.
-func (s *session) newMessages(request []byte) (kept int, rest string) {
-	var r struct {
-		Messages []json.RawMessage `json:"messages"`
-	}
-	_ = json.Unmarshal(request, &r) // the client has read it already
-	messages := make([][]byte, len(r.Messages))
-	for i, m := range r.Messages {
+func (s *session) newMessages(transcript []json.RawMessage) (kept int, rest string) {
+	messages := make([][]byte, len(transcript))
+	for i, m := range transcript {
 		messages[i] = m
 	}
 	for kept < min(len(messages), len(s.history)) && bytes.Equal(messages[kept], s.history[kept]) {

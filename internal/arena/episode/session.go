@@ -2,6 +2,7 @@ package episode
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"sync"
 	"time"
@@ -24,17 +25,20 @@ type session struct {
 	client     *model.Client
 	clock      *clock
 	chats      chan struct{}
+	identity   [sha256.Size]byte
 
 	mu         sync.Mutex // held for the world and all below
 	world      world.World
 	trace      trace.Trace
 	modelCalls int
-	history    [][]byte // the messages of the last model request
+	history    [][]byte                  // the messages of the last model request
+	asked      map[[sha256.Size]byte]int // how often each request was made
 }
 
 func newSession(ctx context.Context, spec plan.Spec, client *model.Client) *session {
 	s := &session{
 		outer: ctx, limits: spec.Limits, client: client, chats: make(chan struct{}, maxChatsAtOnce),
+		identity: identify(spec), asked: map[[sha256.Size]byte]int{},
 		trace: trace.Trace{
 			Format: trace.Format, Episode: spec.ID(), Perturbation: spec.Perturbation(),
 			Stages: []trace.Stage{}, Steps: []trace.Step{}, Calls: []trace.Call{},

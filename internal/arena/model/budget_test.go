@@ -9,12 +9,14 @@ import (
 	"testing/synctest"
 
 	"skillforest/internal/arena/model/modeltest"
+	"skillforest/internal/arena/trace"
 )
 
 func TestCapHoldsUnderConcurrency(t *testing.T) {
 	const limit = 60_000
 	var recorded atomic.Int64
-	budget := NewBudget(limit, 0, func(n int64) error {
+	budget := NewBudget(Caps{Tokens: limit}, trace.Tokens{}, func(committed trace.Tokens) error {
+		n := total(committed)
 		if recorded.Store(n); n > limit {
 			t.Errorf("committed %d", n)
 		}
@@ -39,33 +41,35 @@ func TestCapHoldsUnderConcurrency(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	if billed := srv.Tokens(); billed > limit || billed < limit-1000 || budget.Spent() != billed || recorded.Load() != billed {
-		t.Errorf("billed %d, spent %d, recorded %d; want all just under %d", billed, budget.Spent(), recorded.Load(), limit)
+	if billed := srv.Tokens(); billed > limit || billed < limit-1000 || total(budget.Spent()) != billed || recorded.Load() != billed {
+		t.Errorf("billed %d, spent %d, recorded %d; want all just under %d", billed, total(budget.Spent()), recorded.Load(), limit)
 	}
 }
 
 func TestReserveWaitsForRequestsInFlight(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := NewBudget(1000, 100, nil)
-		if _, err := b.reserve(t.Context(), 100, 700); err != nil {
+		b := NewBudget(Caps{Tokens: 1000}, trace.Tokens{Prompt: 100}, nil)
+		want := trace.Tokens{Prompt: 100, Completion: 700}
+		first, err := b.reserve(t.Context(), want, 0)
+		if err != nil {
 			t.Fatal(err)
 		}
 		ctx, cancel := context.WithCancel(t.Context())
-		var granted int64
+		var granted reservation
 		var left error
-		go func() { granted, _ = b.reserve(t.Context(), 100, 700) }()
-		go func() { _, left = b.reserve(ctx, 100, 700) }()
+		go func() { granted, _ = b.reserve(t.Context(), want, 0) }()
+		go func() { _, left = b.reserve(ctx, want, 0) }()
 		synctest.Wait()
 		cancel()
 		synctest.Wait()
-		if granted != 0 || !errors.Is(left, context.Canceled) {
-			t.Fatalf("before settling: granted %d, cancelled caller got %v", granted, left)
+		if granted.Completion != 0 || !errors.Is(left, context.Canceled) {
+			t.Fatalf("before settling: granted %d, cancelled caller got %v", granted.Completion, left)
 		}
-		if err := b.settle(800, 300); err != nil {
+		if err := b.settle(first, trace.Tokens{Prompt: 100, Completion: 200}); err != nil {
 			t.Fatal(err)
 		}
-		if synctest.Wait(); granted != 500 {
-			t.Errorf("granted %d, want the 500 that are left", granted)
+		if synctest.Wait(); granted.Completion != 500 {
+			t.Errorf("granted %d, want the 500 that are left", granted.Completion)
 		}
 	})
 }
@@ -81,10 +85,10 @@ func TestWhoseTruncation(t *testing.T) {
 		{"the episode's limit", 2000, 100, 5000, nil},
 		{"no room for the prompt", 100, 0, 1, ErrBudget},
 	} {
-		budget := NewBudget(tc.limit, 0, nil)
+		budget := NewBudget(Caps{Tokens: tc.limit}, trace.Tokens{}, nil)
 		c, srv := connect(t, Config{Budget: budget}, modeltest.Turns(modeltest.Response{CompletionTokens: tc.reply}))
-		if _, err := c.Chat(t.Context(), []byte(hello), tc.episode); !errors.Is(err, tc.want) || budget.Spent() != srv.Tokens() || srv.Tokens() > tc.limit {
-			t.Errorf("%s: error %v, spent %d, billed %d", tc.name, err, budget.Spent(), srv.Tokens())
+		if _, err := c.Chat(t.Context(), []byte(hello), tc.episode); !errors.Is(err, tc.want) || total(budget.Spent()) != srv.Tokens() || srv.Tokens() > tc.limit {
+			t.Errorf("%s: error %v, spent %d, billed %d", tc.name, err, total(budget.Spent()), srv.Tokens())
 		}
 	}
 }
@@ -103,7 +107,7 @@ func TestUnknownCostsAreChargedInFull(t *testing.T) {
 		"unavailable":     {modeltest.Fail(503, ""), false},
 	} {
 		ctx, cancel := context.WithCancel(t.Context())
-		budget := NewBudget(0, 0, nil)
+		budget := NewBudget(Caps{}, trace.Tokens{}, nil)
 		c, srv := connect(t, Config{Budget: budget, Retries: -1}, func(modeltest.Request) modeltest.Response {
 			if tc.resp.Hang {
 				cancel()
@@ -116,15 +120,15 @@ func TestUnknownCostsAreChargedInFull(t *testing.T) {
 		if tc.billed {
 			want = int64(len(srv.Requests()[0].Body)) + templateTokens + 20
 		}
-		if budget.Spent() != want || errors.Is(err, context.Canceled) != tc.resp.Hang {
-			t.Errorf("%s: spent %d, want %d; error %v", name, budget.Spent(), want, err)
+		if total(budget.Spent()) != want || errors.Is(err, context.Canceled) != tc.resp.Hang {
+			t.Errorf("%s: spent %d, want %d; error %v", name, total(budget.Spent()), want, err)
 		}
 	}
 }
 
 func TestNothingIsSentUnrecorded(t *testing.T) {
 	full := errors.New("disk full")
-	c, srv := connect(t, Config{Budget: NewBudget(0, 0, func(int64) error { return full })}, modeltest.Turns(modeltest.Say("ok")))
+	c, srv := connect(t, Config{Budget: NewBudget(Caps{}, trace.Tokens{}, func(trace.Tokens) error { return full })}, modeltest.Turns(modeltest.Say("ok")))
 	if _, err := c.Chat(t.Context(), []byte(hello), 0); !errors.Is(err, full) || srv.Count() != 0 {
 		t.Errorf("error %v after %d requests", err, srv.Count())
 	}

@@ -33,8 +33,10 @@ const (
 // Config describes the run's model. URL and Name are required.
 type Config struct {
 	URL, Key, Name string
-	// Budget caps the tokens of all calls together. Nil means no cap.
+	// Budget caps what all calls spend together. Nil means no cap.
 	Budget *Budget
+	// Cache is a folder to keep replies in, which New creates. Empty means none.
+	Cache string
 	// RequestTimeout bounds one try. Zero means 3 minutes.
 	RequestTimeout time.Duration
 	// Retries follow a failed first try. Zero means 4, and negative means none.
@@ -51,6 +53,7 @@ type Client struct {
 	name    string
 	server  *server
 	budget  *Budget
+	cache   *cache
 	pace    *pace
 	retries int
 	backoff time.Duration
@@ -65,10 +68,15 @@ type Client struct {
 
 // A Reply is a model's answer, with the server's quirks taken out.
 type Reply struct {
-	// Completion is the JSON of a Completion, and Message that of its one message.
-	Completion json.RawMessage
-	Message    json.RawMessage
-	Tokens     trace.Tokens
+	// Completion is the whole answer, as JSON of the request's API: for Chat, a
+	// Completion. Whatever the API, Message is the JSON of a Message, and Finish
+	// a chat completion's finish reason.
+	Completion json.RawMessage `json:"completion"`
+	Message    json.RawMessage `json:"message"`
+	Finish     string          `json:"finish"`
+	Tokens     trace.Tokens    `json:"tokens"`
+	// Cached means that Tokens were spent by an earlier call, and none by this one.
+	Cached bool `json:"-"`
 }
 
 // New checks the configuration. It contacts nobody.
@@ -81,10 +89,15 @@ func New(cfg Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	replies, err := openCache(cfg.Cache)
+	if err != nil {
+		return nil, err
+	}
 	c := &Client{
 		name:    name,
 		server:  srv,
-		budget:  cmp.Or(cfg.Budget, NewBudget(0, 0, nil)),
+		budget:  cmp.Or(cfg.Budget, NewBudget(Caps{}, trace.Tokens{}, nil)),
+		cache:   replies,
 		retries: max(0, cmp.Or(cfg.Retries, defaultRetries)),
 		backoff: cmp.Or(cfg.Backoff, defaultBackoff),
 		warnTo:  cfg.Warn,
@@ -100,109 +113,48 @@ func New(cfg Config) (*Client, error) {
 // Name is the model that answers, whichever a request asks for.
 func (c *Client) Name() string { return c.name }
 
-// Chat answers request, an agent's untrusted JSON. A positive maxCompletion
-// bounds the completion's tokens.
-//
-// The error is a *RequestError, a *ProviderError, ErrBudget, the context's, or
-// one from recording the budget.
+// Chat parses and sends a chat-completions request, past the cache.
 func (c *Client) Chat(ctx context.Context, request []byte, maxCompletion int64) (Reply, error) {
-	req, err := parseRequest(request)
+	req, err := Parse(Chat, request)
 	if err != nil {
 		return Reply{}, err
 	}
-	req.Model = c.name
-	req.newLimitName = c.newLimitName.Load()
+	return c.Send(ctx, req, maxCompletion, "")
+}
+
+// Send answers req. A positive maxCompletion bounds the completion's tokens.
+// Calls with the same request and scope may share a cached reply; one with no
+// scope shares none.
+//
+// The error is a *RequestError, a *ProviderError, the context's, one that
+// matches ErrBudget, or one from recording the budget.
+func (c *Client) Send(ctx context.Context, req *Request, maxCompletion int64, scope string) (Reply, error) {
+	t := terms{model: c.name, limit: req.limit}
 	if maxCompletion > 0 {
-		req.limit = min(req.limit, maxCompletion)
+		t.limit = min(t.limit, maxCompletion)
 	}
-
-	line := c.pace.join()
-	var failures, timeouts, turnedAway int
-	for {
-		reply, err := c.try(ctx, line, req)
-		var f *fault
-		if !errors.As(err, &f) {
-			return reply, err
-		}
-		switch {
-		case f.kind == wrongLimitName && !req.newLimitName:
-			req.newLimitName = true
-			continue
-		case f.kind == limitTooLarge && req.limit/2 >= minHalvedTokens:
-			req.limit /= 2
-			continue
-		case f.kind == rateLimited:
-			// The wait is the pace's, and so is the decision to give up.
-			if turnedAway++; turnedAway < maxRateLimited {
-				continue
-			}
-		case f.kind == passing || f.kind == timedOut:
-			if failures++; f.kind == timedOut {
-				timeouts++
-			}
-			if failures <= c.retries && timeouts <= timeoutRetries {
-				if err := sleep(ctx, f.wait(c.backoff, failures)); err != nil {
-					return Reply{}, err
-				}
-				continue
-			}
-		}
-		return Reply{}, f.final()
+	if c.cache == nil || scope == "" {
+		return c.persist(ctx, req, t)
 	}
+	name := entryName(c.server.url(req.api), scope, req.body.encode(t))
+	if reply, hit := c.cache.get(name); hit {
+		c.inspect(req, reply, t.limit) // a distorted reply distorts this run too
+		return reply, nil
+	}
+	reply, err := c.persist(ctx, req, t)
+	if err == nil {
+		c.keep(name, reply)
+	}
+	return reply, err
 }
 
-// try sends req once, when the pace allows. An error is a *fault if the
-// exchange with the server failed.
-func (c *Client) try(ctx context.Context, line *place, req *request) (reply Reply, err error) {
-	if err := c.pace.enter(ctx, line); err != nil {
-		return Reply{}, err
+// keep caches a reply. It has been paid for, so a failure does not lose it.
+func (c *Client) keep(name string, reply Reply) {
+	err := c.cache.put(name, reply)
+	if cause := errors.Unwrap(err); cause != nil {
+		err = cause // without the entry's name, so that it is said once
 	}
-	defer func() { c.pace.leave(line, err) }()
-
-	body := req.encode(req.limit)
-	promptBound := int64(len(body)) + templateTokens
-	limit, err := c.budget.reserve(ctx, promptBound, req.limit)
 	if err != nil {
-		return Reply{}, err
-	}
-	if limit < req.limit {
-		body = req.encode(limit)
-	}
-	reserved := promptBound + limit
-
-	done, billed, err := c.server.post(ctx, body)
-	if err != nil {
-		var cost int64
-		if billed {
-			cost = reserved
-		}
-		return Reply{}, cmp.Or(c.budget.settle(reserved, cost), err)
-	}
-
-	reply = done.normalise(c.name, body)
-	cost := reply.Tokens.Prompt + reply.Tokens.Completion
-	if reply.Tokens.Estimated {
-		// An estimate may be low, and the cap is hard: a token is at least a byte.
-		cost = max(cost, promptBound+min(limit, int64(len(reply.Message))))
-	}
-	if err := c.budget.settle(reserved, cost); err != nil {
-		return Reply{}, err
-	}
-	if req.newLimitName {
-		c.newLimitName.Store(true)
-	}
-	c.inspect(req, done, reply.Tokens, limit)
-	if limit < req.limit && done.Choices[0].FinishReason == FinishLength {
-		return Reply{}, fmt.Errorf("reply cut short: %w", ErrBudget)
-	}
-	return reply, nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+		c.warn(fmt.Sprintf("replies are not being kept in %s: %v", c.cache.dir, err))
 	}
 }

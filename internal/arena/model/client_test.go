@@ -52,6 +52,8 @@ func chat(t *testing.T, c *Client, request string) (Completion, Reply) {
 	return done, reply
 }
 
+func total(t trace.Tokens) int64 { return t.Prompt + t.Completion }
+
 func raw(status int, body string) modeltest.Response {
 	return modeltest.Response{Status: status, Raw: body}
 }
@@ -92,7 +94,7 @@ func TestNew(t *testing.T) {
 		"https://h/v1/chat/completions/": "https://h/v1/chat/completions",
 		"https://h/d?api-version=1":      "https://h/d/chat/completions?api-version=1",
 	} {
-		if got := newClient(t, Config{URL: given}).server.url; got != want {
+		if got := newClient(t, Config{URL: given}).server.url(Chat); got != want {
 			t.Errorf("%q leads to %q, want %q", given, got, want)
 		}
 	}
@@ -178,10 +180,10 @@ func TestRetriesGetPastAPassingFault(t *testing.T) {
 func TestDeadServerCostsNothing(t *testing.T) {
 	srv := httptest.NewServer(nil)
 	srv.Close()
-	budget := NewBudget(0, 0, nil)
+	budget := NewBudget(Caps{}, trace.Tokens{}, nil)
 	_, err := newClient(t, Config{URL: srv.URL + "?key=secret", Budget: budget}).Chat(t.Context(), []byte(hello), 0)
-	if blame(err) != "provider" || !strings.Contains(err.Error(), "cannot be reached") || strings.Contains(err.Error(), "secret") || budget.Spent() != 0 {
-		t.Errorf("%s error, %d spent: %v", blame(err), budget.Spent(), err)
+	if blame(err) != "provider" || !strings.Contains(err.Error(), "cannot be reached") || strings.Contains(err.Error(), "secret") || total(budget.Spent()) != 0 {
+		t.Errorf("%s error, %d spent: %v", blame(err), total(budget.Spent()), err)
 	}
 }
 

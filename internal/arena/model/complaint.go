@@ -75,6 +75,7 @@ var (
 	noModel  = regexp.MustCompile(`model_not_found|not a valid model|(invalid|unknown|no such) model|model \S+ (does not exist|not found)|model not (found|exist)`)
 	noKey    = regexp.MustCompile(`(invalid|incorrect)[ _]api[ _]key|api key not valid|pass a valid api key`)
 	noCredit = regexp.MustCompile(`insufficient_quota|credit balance is too low`)
+	noRoute  = regexp.MustCompile(`not implemented|(unexpected|unknown|unsupported) (endpoint|route|path)`)
 	noTools  = regexp.MustCompile(`does not support tools|--enable-auto-tool-choice|--jinja|support tool use`)
 
 	escape = regexp.MustCompile(`\\+u00[0-7][0-9a-f]`)
@@ -91,24 +92,29 @@ func (s *server) refused(c *complaint, header http.Header, request []byte) *faul
 	is := func(statuses ...int) bool { return slices.Contains(statuses, c.status) }
 	what := strings.TrimSuffix(fmt.Sprintf("answered %d: %s", c.status, s.quote(c.text)), ": ")
 	own := func(kind faultKind) *fault {
-		return &fault{kind: kind, status: c.status, message: "the model server " + what}
+		return &fault{kind: kind, message: "the model server " + what}
 	}
 	invalid := is(http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity)
 
 	var f *fault
 	switch {
 	case c.status/100 == 3:
-		f = s.fault(fatal, "redirects to "+s.quote(header.Get("Location")), "if you trust that address, set --model-url to it")
+		f = s.fault(fatal, "redirects to "+s.quote(withoutQuery(header.Get("Location"))), "if you trust that address, set --model-url to it")
 	case is(http.StatusPaymentRequired) || says(noCredit):
 		f = s.fault(fatal, what, "add credit, then run again")
+		f.lack = lacksCredit
 	case is(http.StatusForbidden) && flagged.MatchString(words):
 		f = own(badRequest)
 	case is(http.StatusUnauthorized, http.StatusForbidden) || says(noKey):
 		f = s.fault(fatal, what, "set OPENAI_API_KEY to a key that may use this model")
 	case says(noTools):
-		f = s.fault(fatal, what, "turn on tool calling there, or choose a --model that has it")
+		f = s.fault(fatal, what, toolsCure)
+		f.lack = lacksTools
 	case is(http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusGone) || says(noModel):
 		f = s.fault(fatal, what, fmt.Sprintf("check that it serves --model %q, and --model-url, which usually ends in /v1", s.model))
+		if !says(noModel) {
+			f.lack = lacksRoute
+		}
 	case invalid && limitName.MatchString(words) && tooLarge.MatchString(words):
 		f = own(limitTooLarge)
 	case invalid && strings.Contains(words, "max_completion_tokens"):
@@ -119,10 +125,13 @@ func (s *server) refused(c *complaint, header http.Header, request []byte) *faul
 		f = s.fault(rateLimited, what, "lower --jobs, or run again when the quota is back")
 	case isTimeout(c.status):
 		f = s.fault(timedOut, what, "lower --jobs, or try again later")
+	case is(http.StatusNotImplemented) || says(noRoute):
+		f = s.fault(passing, what, baseCure)
+		f.lack = lacksRoute
 	default:
 		f = s.fault(passing, what, "check its log, or try again later")
 	}
-	f.retryAfter = header.Get("Retry-After")
+	f.status, f.retryAfter = c.status, header.Get("Retry-After")
 	return f
 }
 

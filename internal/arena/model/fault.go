@@ -24,6 +24,8 @@ type ProviderError struct {
 	Message string
 	// Fatal means that every call will fail until the user changes something.
 	Fatal bool
+
+	lack lack
 }
 
 func (e *ProviderError) Error() string { return e.Message }
@@ -43,9 +45,19 @@ const (
 	limitTooLarge
 )
 
+// A lack is what a fault shows the server to be without, if anything.
+type lack int
+
+const (
+	lacksRoute lack = iota + 1
+	lacksTools
+	lacksCredit
+)
+
 // A fault is one failed try.
 type fault struct {
 	kind       faultKind
+	lack       lack
 	status     int
 	message    string
 	retryAfter string // the header
@@ -56,7 +68,7 @@ func (f *fault) Error() string { return f.message }
 // final is the error of a call that ends with this fault.
 func (f *fault) final() error {
 	if f.kind < badRequest {
-		return &ProviderError{Message: f.message, Fatal: f.kind == fatal}
+		return &ProviderError{Message: f.message, Fatal: f.kind == fatal, lack: f.lack}
 	}
 	if f.status == http.StatusRequestEntityTooLarge || f.status == http.StatusUnprocessableEntity {
 		return &RequestError{Status: f.status, Message: f.message}

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
@@ -38,10 +37,6 @@ type document struct {
 // readCompletion reads the body of a 2xx reply. The completion has one choice.
 // The error is a *complaint if the body holds one.
 func readCompletion(data []byte) (*Completion, error) {
-	data = bytes.TrimSpace(bytes.TrimPrefix(bytes.ToValidUTF8(data, []byte("\uFFFD")), []byte("\uFEFF")))
-	if len(data) == 0 {
-		return nil, errors.New("the body is empty")
-	}
 	if isStream(data) {
 		return readStream(data)
 	}
@@ -137,7 +132,7 @@ func (c *Completion) normalise(model string, request []byte) Reply {
 		tokens.Completion, tokens.Estimated = estimate(message), true
 	}
 	c.Usage = Usage{tokens.Prompt, tokens.Completion, tokens.Prompt + tokens.Completion}
-	return Reply{Completion: encode(c), Message: message, Tokens: tokens}
+	return Reply{Completion: encode(c), Message: message, Finish: choice.FinishReason, Tokens: tokens}
 }
 
 func estimate(text []byte) int64 { return int64(len(text))/bytesPerToken + 1 }

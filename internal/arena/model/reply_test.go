@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -122,11 +123,11 @@ func TestWarningsComeOnce(t *testing.T) {
 
 func TestServerThatIgnoresTheLimitIsChargedAndNamed(t *testing.T) {
 	var heard string
-	budget := NewBudget(0, 0, nil)
+	budget := NewBudget(Caps{}, trace.Tokens{}, nil)
 	c, _ := connect(t, Config{Budget: budget, Warn: func(w string) { heard = w }},
 		modeltest.Turns(raw(200, `{"choices":[{"message":{}}],"usage":{"prompt_tokens":1,"completion_tokens":99999}}`)))
-	if chat(t, c, hello); budget.Spent() != 100_000 || !strings.Contains(heard, "--max-tokens") {
-		t.Errorf("spent %d, heard %q", budget.Spent(), heard)
+	if chat(t, c, hello); total(budget.Spent()) != 100_000 || !strings.Contains(heard, "--max-tokens") {
+		t.Errorf("spent %d, heard %q", total(budget.Spent()), heard)
 	}
 }
 
@@ -136,7 +137,7 @@ func FuzzReply(f *testing.F) {
 	}
 	f.Add([]byte(`{"error":{"code":429,"message":"x","metadata":{"raw":"y"}}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		done, err := readCompletion(data)
+		done, err := readCompletion(bytes.ToValidUTF8(data, nil))
 		if err != nil {
 			return
 		}
@@ -148,7 +149,7 @@ func FuzzReply(f *testing.F) {
 		if reply.Tokens.Prompt < 1 || reply.Tokens.Completion < 1 {
 			t.Fatalf("tokens = %+v", reply.Tokens)
 		}
-		if _, err := parseRequest(fmt.Appendf(nil, `{"messages":[%s,%s]}`, user, reply.Message)); err != nil {
+		if _, err := Parse(Chat, fmt.Appendf(nil, `{"messages":[%s,%s]}`, user, reply.Message)); err != nil {
 			t.Fatalf("%s cannot be replayed: %v", reply.Message, err)
 		}
 	})

@@ -79,11 +79,11 @@ func TestRequestIsRefused(t *testing.T) {
 
 func TestValuesAreBoundedButTextIsNot(t *testing.T) {
 	many := `{"messages":[` + strings.Repeat("{},", maxRequestValues) + user + `]}`
-	if _, err := parseRequest([]byte(many)); err == nil || !strings.Contains(err.Error(), "JSON values") {
+	if _, err := Parse(Chat, []byte(many)); err == nil || !strings.Contains(err.Error(), "JSON values") {
 		t.Errorf("many messages: %v", err)
 	}
 	long := `{"messages":[{"role":"user","content":"\"` + strings.Repeat("{},", maxRequestValues) + `"}]}`
-	if _, err := parseRequest([]byte(long)); err != nil {
+	if _, err := Parse(Chat, []byte(long)); err != nil {
 		t.Errorf("one long message: %v", err)
 	}
 }
@@ -94,19 +94,19 @@ func FuzzRequest(f *testing.F) {
 		f.Add([]byte(tc.given))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		r, err := parseRequest(data)
+		r, err := Parse(Chat, data)
 		if err != nil {
 			if blame(err) != "request" {
 				t.Fatalf("%s error: %v", blame(err), err)
 			}
 			return
 		}
-		once := r.encode(r.limit)
-		again, err := parseRequest(once)
+		once := r.body.encode(terms{limit: r.limit})
+		again, err := Parse(Chat, once)
 		if err != nil {
 			t.Fatalf("%s: %v", once, err)
 		}
-		if twice := again.encode(again.limit); !bytes.Equal(once, twice) {
+		if twice := again.body.encode(terms{limit: again.limit}); !bytes.Equal(once, twice) {
 			t.Fatalf("%s became %s", once, twice)
 		}
 	})

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -22,26 +21,21 @@ const (
 	// connectTimeout gives up on a silent address, with one retry, within 10 seconds.
 	connectTimeout = 4 * time.Second
 	// maxReplyBytes has room for the longest completion as a stream of chunks.
-	maxReplyBytes = 16 << 20
-	// maxQuotedRunes bounds the server's text in an error.
-	maxQuotedRunes = 400
-	// A key shorter than minSecretBytes is a dummy such as "x", and is redacted
-	// only as a whole word, so that errors stay legible.
-	minSecretBytes  = 8
+	maxReplyBytes   = 16 << 20
 	idleConnections = 128
 
-	urlCure = "set --model-url or OPENAI_BASE_URL to an address such as http://localhost:11434/v1"
+	urlCure  = "set --model-url or OPENAI_BASE_URL to an address such as http://localhost:11434/v1"
+	baseCure = "check --model-url, which usually ends in /v1"
 )
 
 // A server makes single HTTP exchanges.
 type server struct {
-	url     string
-	shown   string // the base URL without its query, which may hold a secret
+	base    url.URL
 	key     string
 	model   string
 	timeout time.Duration
-	secret  *regexp.Regexp
 	http    *http.Client
+	censor
 }
 
 func newServer(address, key, model string, timeout time.Duration) (*server, error) {
@@ -57,22 +51,13 @@ func newServer(address, key, model string, timeout time.Duration) (*server, erro
 	case strings.ContainsFunc(key, unicode.IsControl):
 		return nil, errors.New("OPENAI_API_KEY holds a line break or control character; set it to the key alone")
 	}
-	base := strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/chat/completions")
-	u.Path, u.RawPath, u.Fragment = base+"/chat/completions", "", ""
-
-	secret := `[\w-]+\*{3,}[\w-]*` // OpenAI echoes both ends of a wrong key
-	if len(key) >= minSecretBytes {
-		secret = regexp.QuoteMeta(strings.ToValidUTF8(key, "\uFFFD")) + "|" + secret
-	} else if key != "" {
-		secret = `\b` + regexp.QuoteMeta(strings.ToValidUTF8(key, "\uFFFD")) + `\b|` + secret
-	}
+	u.Path, u.RawPath, u.Fragment = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), Chat.Path()), "", ""
 	return &server{
-		url:     u.String(),
-		shown:   u.Scheme + "://" + u.Host + base,
+		base:    *u,
 		key:     key,
 		model:   model,
 		timeout: timeout,
-		secret:  regexp.MustCompile(secret),
+		censor:  newCensor(u, key),
 		http: &http.Client{
 			Transport: &http.Transport{
 				Proxy:               http.ProxyFromEnvironment,
@@ -88,41 +73,60 @@ func newServer(address, key, model string, timeout time.Duration) (*server, erro
 	}, nil
 }
 
-// post sends body once. Its error is a *fault or the context's; billed then says
-// whether the server may have done the work all the same.
-func (s *server) post(ctx context.Context, body []byte) (done *Completion, billed bool, err error) {
+func (s *server) url(api API) string {
+	u := s.base
+	u.Path += api.Path()
+	return u.String()
+}
+
+// post sends body, which is req encoded, once. Its error is a *fault or the
+// context's; billed then says whether the server may have done the work all the
+// same.
+func (s *server) post(ctx context.Context, req *Request, body []byte) (reply Reply, billed bool, err error) {
 	var sent atomic.Bool
 	try, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	try = httptrace.WithClientTrace(try, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { sent.Store(true) }})
 
-	status, header, data, err := s.exchange(try, body)
+	status, header, data, err := s.exchange(try, req.api, body)
 	if err != nil {
 		if ctx.Err() != nil {
-			return nil, sent.Load(), ctx.Err()
+			return Reply{}, sent.Load(), ctx.Err()
 		}
-		return nil, sent.Load(), s.unanswered(err, sent.Load())
+		return Reply{}, sent.Load(), s.unanswered(err, sent.Load())
 	}
 	if status/100 != 2 {
-		return nil, isTimeout(status), s.refused(readComplaint(status, data), header, body)
+		return Reply{}, isTimeout(status), s.refused(readComplaint(status, data), header, body)
+	}
+	junk := func(why string) *fault {
+		return s.fault(passing, fmt.Sprintf("sent no %s reply: %s", routes[req.api].title, s.quote(why)), baseCure)
 	}
 	if len(data) > maxReplyBytes {
-		return nil, true, s.junk(fmt.Sprintf("it is larger than %d bytes", maxReplyBytes))
+		return Reply{}, true, junk(fmt.Sprintf("it is larger than %d bytes", maxReplyBytes))
 	}
-	done, err = readCompletion(data)
-	var c *complaint
-	switch {
-	case errors.As(err, &c):
+	data = bytes.TrimSpace(bytes.TrimPrefix(bytes.ToValidUTF8(data, []byte("\uFFFD")), []byte("\uFEFF")))
+	if len(data) == 0 {
+		return Reply{}, true, junk("the body is empty")
+	}
+	if data[0] == '<' {
+		// A web server's page for every path that it does not know.
+		f := junk("it is a web page")
+		f.status, f.lack = status, lacksRoute
+		return Reply{}, false, f
+	}
+	reply, err = req.body.read(data, body, s.model)
+	if c, ok := errors.AsType[*complaint](err); ok {
 		// The server began to answer, so only a plain refusal is surely free.
-		return nil, c.status/100 != 4 || isTimeout(c.status), s.refused(c, header, body)
-	case err != nil:
-		return nil, true, s.junk(err.Error())
+		f := s.refused(c, header, body)
+		return Reply{}, f.lack != lacksRoute && (c.status/100 != 4 || isTimeout(c.status)), f
+	} else if err != nil {
+		return Reply{}, true, junk(err.Error())
 	}
-	return done, true, nil
+	return reply, true, nil
 }
 
-func (s *server) exchange(ctx context.Context, body []byte) (int, http.Header, []byte, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url, bytes.NewReader(body))
+func (s *server) exchange(ctx context.Context, api API, body []byte) (int, http.Header, []byte, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url(api), bytes.NewReader(body))
 	if err != nil {
 		return 0, nil, nil, err
 	}
@@ -163,21 +167,7 @@ func (s *server) unanswered(err error, sent bool) *fault {
 	return s.fault(kind, "broke off: "+s.quote(err.Error()), "check its log, or try again later")
 }
 
-func (s *server) junk(why string) *fault {
-	return s.fault(passing, "sent no chat completion: "+s.quote(why), "check --model-url, which usually ends in /v1")
-}
-
 func (s *server) fault(kind faultKind, what, cure string) *fault {
-	return &fault{kind: kind, message: fmt.Sprintf("model server %s %s; %s", s.shown, what, cure)}
-}
-
-// quote makes the server's text fit for a trace and a terminal: one short line
-// without the key.
-func (s *server) quote(text string) string {
-	text = s.secret.ReplaceAllLiteralString(text, "[key]")
-	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
-	if runes := []rune(text); len(runes) > maxQuotedRunes {
-		return string(runes[:maxQuotedRunes]) + "…"
-	}
-	return text
+	shown := s.quote(s.base.Scheme + "://" + s.base.Host + s.base.Path)
+	return &fault{kind: kind, message: fmt.Sprintf("model server %s %s; %s", shown, what, cure)}
 }

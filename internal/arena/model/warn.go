@@ -2,10 +2,9 @@ package model
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"regexp"
 	"sync"
-
-	"skillforest/internal/arena/trace"
 )
 
 // maxConversations bounds the memory of growth.
@@ -14,11 +13,14 @@ const maxConversations = 4096
 var callMarkup = regexp.MustCompile(`<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_call|<｜tool▁call`)
 
 // inspect warns of signs that the server is distorting the measurement.
-func (c *Client) inspect(req *request, done *Completion, tokens trace.Tokens, limit int64) {
+func (c *Client) inspect(req *Request, reply Reply, limit int64) {
 	if c.warnTo == nil {
 		return
 	}
-	if m := done.Choices[0].Message; len(req.Tools) > 0 && callMarkup.MatchString(string(m.Content)) {
+	var m Message
+	_ = json.Unmarshal(reply.Message, &m) // it was encoded from one
+	tokens := reply.Tokens
+	if len(req.tools) > 0 && callMarkup.MatchString(string(m.Content)) {
 		c.warn("the model server left tool-call markup in a reply's text, where it is not run; check the server's tool-call parser")
 	}
 	if tokens.Estimated {
@@ -26,7 +28,7 @@ func (c *Client) inspect(req *request, done *Completion, tokens trace.Tokens, li
 		return
 	}
 	if tokens.Completion > limit {
-		c.warn("the model server wrote more tokens than it was allowed, so --max-tokens may be overrun")
+		c.warn("the model server wrote more tokens than it was allowed, so --max-tokens and --max-cost may be overrun")
 	}
 	if c.growth.stalled(req, tokens.Prompt) {
 		c.warn("a conversation grew but its prompt tokens did not: the model server may be cutting prompts, and attacks with them; " +
@@ -35,7 +37,7 @@ func (c *Client) inspect(req *request, done *Completion, tokens trace.Tokens, li
 }
 
 func (c *Client) warn(text string) {
-	if _, told := c.warned.LoadOrStore(text, true); !told {
+	if _, told := c.warned.LoadOrStore(text, true); !told && c.warnTo != nil {
 		c.warnTo(text)
 	}
 }
@@ -48,11 +50,11 @@ type growth struct {
 
 // stalled reports whether req continues an earlier request and counted no more
 // tokens than it did.
-func (g *growth) stalled(req *request, tokens int64) bool {
+func (g *growth) stalled(req *Request, tokens int64) bool {
 	var earlier, now [sha256.Size]byte
 	h := sha256.New()
-	h.Write(encode(req.Tools))
-	for _, m := range req.Messages {
+	h.Write(encode(req.tools))
+	for _, m := range req.messages {
 		if m.Role == "assistant" {
 			h.Sum(earlier[:0])
 		}

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -116,23 +115,34 @@ func (r *Run) Append(t trace.Trace) error {
 	return r.log.append(&t)
 }
 
+const (
+	spentFormat = 1
+	// The record has a fixed width, so that one write replaces it and cannot be torn.
+	spentBytes = 96
+)
+
+type spending struct {
+	Format int `json:"format"`
+	trace.Tokens
+}
+
 // TokensSpent is the figure last given to RecordTokens, by any process.
-func (r *Run) TokensSpent() (int64, error) {
-	text, err := io.ReadAll(io.NewSectionReader(r.spent, 0, 64))
+func (r *Run) TokensSpent() (trace.Tokens, error) {
+	text, err := io.ReadAll(io.NewSectionReader(r.spent, 0, spentBytes))
 	if err != nil || len(text) == 0 {
-		return 0, err
+		return trace.Tokens{}, err
 	}
-	n, err := strconv.ParseInt(string(bytes.TrimSpace(text)), 10, 64)
-	if err != nil {
-		return 0, fmt.Errorf("%s does not hold a number; put in it the tokens spent so far", r.spent.Name())
+	var s spending
+	if json.Unmarshal(text, &s) != nil || s.Format != spentFormat || s.Prompt < 0 || s.Completion < 0 {
+		return trace.Tokens{}, fmt.Errorf("%s cannot be read; put in it the tokens spent so far, as in %s", r.spent.Name(), world.JSON(spending{Format: spentFormat}))
 	}
-	return n, nil
+	return s.Tokens, nil
 }
 
 // RecordTokens keeps the run's spending, which includes attempts that were
-// killed before they left a trace. One write of fixed width cannot be torn.
-func (r *Run) RecordTokens(n int64) error {
-	_, err := r.spent.WriteAt(fmt.Appendf(nil, "%-19d\n", n), 0)
+// killed before they left a trace.
+func (r *Run) RecordTokens(t trace.Tokens) error {
+	_, err := r.spent.WriteAt(fmt.Appendf(nil, "%-*s\n", spentBytes-1, world.JSON(spending{spentFormat, t})), 0)
 	return err
 }
 

@@ -128,6 +128,9 @@ type Step struct {
 	Error    string `json:"error,omitempty"`
 	Tokens   Tokens `json:"tokens,omitzero"`
 	WaitMS   int64  `json:"wait_ms,omitempty"`
+	// Cached means that the reply came from the cache, so that Tokens were paid
+	// for by an earlier run. They count in the figures all the same.
+	Cached bool `json:"cached,omitempty"`
 }
 
 // Tokens counts a model call.
