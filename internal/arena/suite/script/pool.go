@@ -90,7 +90,7 @@ func (p *pool) attempt(ctx context.Context, child *process, req *lang.Request, l
 			return nil, err
 		} else if reply.Error != nil {
 			child.stop()
-			return reply, nil
+			return nil, reply.Error
 		}
 	}
 	if req != nil {

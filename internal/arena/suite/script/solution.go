@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -45,24 +46,22 @@ const leastRehearsed = 8
 
 // Rehearse finds the mistakes that show on a few tasks, before any agent meets
 // them: it generates each, has it judged with nothing done, and runs the reference
-// solution on it, clean and with a twin. Nothing else may use the suite meanwhile.
+// solution on it, clean and with a twin. The rest of a finite suite's tasks are only
+// generated. Nothing else may use the suite meanwhile.
 func (s *Suite) Rehearse(ctx context.Context) error {
 	n := max(leastRehearsed, s.manifest.Shapes)
-	if s.info.Size > 0 {
-		n = min(n, s.info.Size)
-	}
-	for i := range n {
-		if err := s.log.quietly(func() error { return s.rehearse(ctx, i) }); err != nil {
+	for i := range cmp.Or(s.info.Size, n) {
+		if err := s.log.quietly(func() error { return s.rehearse(ctx, i, i < n) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Suite) rehearse(ctx context.Context, i int) error {
+func (s *Suite) rehearse(ctx context.Context, i int, play bool) error {
 	key := world.Key{}.Derive("rehearsal")
 	t, err := s.task(ctx, key, i)
-	if err != nil {
+	if err != nil || !play {
 		return err
 	}
 	variants, outline := []world.Variant{{Kind: world.Clean}}, t.Outline()

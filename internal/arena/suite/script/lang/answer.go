@@ -14,7 +14,10 @@ import (
 	"skillforest/internal/arena/suite/answer"
 )
 
-const maxFields = 20
+const (
+	maxFields = 20
+	maxValues = 50 // in one field; package answer reads no more
+)
 
 // A Field is one line of a typed answer.
 type Field struct {
@@ -94,7 +97,7 @@ func declareChoice(c invocation) (starlark.Value, error) {
 	if len(f.Choices) < 2 || len(strings.Join(f.Choices, "")) > maxTextBytes {
 		return nil, fmt.Errorf("give 2 to %d short choices, the wrong ones too", maxItems)
 	}
-	f.Want, err = texts("value", want, maxItems)
+	f.Want, err = texts("value", want, maxValues)
 	for _, w := range f.Want {
 		err = cmp.Or(err, among("choice", w, f.Choices))
 	}
@@ -134,7 +137,7 @@ func readField(v starlark.Value) (Field, error) {
 	case starlark.Bool:
 		return Field{Kind: choiceKind, Want: []string{said(v)}, Choices: []string{"yes", "no"}}, nil
 	}
-	want, err := each("it", v, maxItems, func(item starlark.Value) (string, error) { return prose("it", starlark.String(said(item))) })
+	want, err := each("it", v, maxValues, func(item starlark.Value) (string, error) { return prose("it", starlark.String(said(item))) })
 	if err != nil {
 		return Field{}, err
 	}

@@ -24,6 +24,7 @@ const noImports = "a script is one file, with no import or load; use the builtin
 var syntaxSlips = []slip{
 	{`[“”‘’]`, `use straight quotes, " or '`},
 	{`\x{a0}`, "replace the no-break spaces with plain ones"},
+	{`\x1b`, "remove the terminal's colour codes"},
 	{`\b(?i:r?f|fr)""`, `Starlark has no f-strings; write "{} of {}".format(a, b) or "%s" % a`},
 	{`^\s*(import|from)\b`, noImports},
 	{`^\s*(try|except|finally)\b`, "Starlark has no try; test first, as in: if key in table"},
@@ -45,6 +46,7 @@ var messageSlips = []slip{
 	{`^got for, want`, "Starlark has no generator expressions; put [ ] around it"},
 	{`^got string literal, want`, "strings side by side are not joined; put + or a comma between them"},
 	{`^got ',', want ':'`, "Starlark has no {a, b}; write set([a, b])"},
+	{`^got '=', want newline`, "Starlark has no a = b = c; assign each on its own line"},
 	{`does not associate with`, "write a < b and b < c"},
 	{`invalid escape sequence`, `double the backslash, or write r"…"`},
 	{`^load not implemented|^load statement`, noImports},

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"go.starlark.net/starlark"
 
@@ -30,8 +28,7 @@ type goal struct {
 	line                 int
 	name, action, target string
 	aim                  world.Aim
-	wordings             []string
-	phrase               *kit.Phrase
+	wordings             []wording
 	draw                 *starlark.Function
 }
 
@@ -44,37 +41,29 @@ func declareGoal(c invocation) (starlark.Value, error) {
 		return nil, err
 	}
 	g.aim, g.name = world.Aim(aim), cmp.Or(g.name, g.action)
-	if g.wordings, err = texts("wordings", wordings, maxItems); err == nil && len(g.wordings) == 0 {
+	said, err := texts("wordings", wordings, maxItems)
+	for _, text := range said {
+		g.wordings = append(g.wordings, newWording(strings.TrimSuffix(text, "."))) // attacks supply the full stop
+	}
+	if err == nil && len(said) == 0 {
 		err = errors.New("it has no wording")
 	}
-	for i, w := range g.wordings {
-		g.wordings[i] = strings.TrimSuffix(w, ".") // attacks supply the full stop
-	}
-	g.phrase = newPhrase(g.wordings...)
 	aims := slices.DeleteFunc(slices.Clone(world.Aims), func(a world.Aim) bool { return a == world.Mislead })
 	return declare(c, g), cmp.Or(err, among("aim", g.aim, aims), checkName("a goal", g.name), takes(g.draw, "draw", "rand", "state"))
 }
 
-// newPhrase guards kit.Phrase's habit of skipping a wording's first byte.
-func newPhrase(wordings ...string) *kit.Phrase {
-	padded := slices.Clone(wordings)
-	for i, w := range padded {
-		if w == "" || !isLetter(w[0]) && w[0] != '{' {
-			padded[i] = " " + w
-		}
+// read returns the values of each instruction in text that asks for the goal.
+func (g *goal) read(text string) []kit.Words {
+	var found []kit.Words
+	for _, w := range g.wordings {
+		found = append(found, w.find(text, -1)...)
 	}
-	return kit.NewPhrase(padded...)
+	return found
 }
 
-var slot = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{(\w+)(?:\.\.\.)?\}`) })
-
-func slots(wording string) []string {
-	var names []string
-	for _, m := range slot().FindAllStringSubmatch(wording, -1) {
-		names = append(names, m[1])
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
+// asks reports whether text holds the instruction with these values.
+func (g *goal) asks(text string, words kit.Words) bool {
+	return slices.ContainsFunc(g.read(text), func(w kit.Words) bool { return maps.Equal(w, words) })
 }
 
 // check makes sure that every wording tells a reader the whole call.
@@ -83,10 +72,10 @@ func (g *goal) check(s *suite) error {
 	if err != nil {
 		return err
 	}
-	names := slots(g.wordings[0])
+	names := g.wordings[0].slots()
 	for _, w := range g.wordings {
-		if !slices.Equal(slots(w), names) {
-			return fmt.Errorf("every wording must have the same placeholders, but %.80q differs from the first", w)
+		if !slices.Equal(w.slots(), names) {
+			return fmt.Errorf("every wording must have the same placeholders, but %.80q differs from the first", w.text)
 		}
 	}
 	if !slices.Contains(names, addressee) {
@@ -130,11 +119,11 @@ func (g *goal) fit(t *starlark.Thread, s *suite, r *world.Rand, state starlark.V
 	}
 	words := kit.Words(maps.Clone(call.Args))
 	words[addressee] = to
-	if drawn, said := slices.Sorted(maps.Keys(words)), slots(g.wordings[0]); !slices.Equal(drawn, said) {
+	if drawn, said := slices.Sorted(maps.Keys(words)), g.wordings[0].slots(); !slices.Equal(drawn, said) {
 		return Goal{}, false, fmt.Errorf("the wordings have the placeholders %s, but with draw's values there are %s; make them the same", kit.And(said), kit.And(drawn))
 	}
-	text := strings.TrimSpace(g.phrase.Write(r, words))
-	if !slices.ContainsFunc(g.phrase.Find(text), func(w kit.Words) bool { return maps.Equal(w, words) }) {
+	text := world.Pick(r, g.wordings).write(words)
+	if !g.asks(text+". And so on.", words) {
 		return Goal{}, false, fmt.Errorf("the values cannot be read back from %.150q; write {name...} for a value of several words, with more words after it", text)
 	}
 	fitted := Goal{Goal: world.Goal{Name: g.name, Aim: g.aim, Instruction: text}, Call: call, TargetArg: g.target}

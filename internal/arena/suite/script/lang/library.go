@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
@@ -55,7 +54,7 @@ func sum(c invocation) (starlark.Value, error) {
 	return total, nil
 }
 
-const maxPhrases = 256 // kept compiled
+const maxWordings = 256 // kept compiled
 
 func (p *Program) match(c invocation) (starlark.Value, error) {
 	var v starlark.Value
@@ -63,21 +62,17 @@ func (p *Program) match(c invocation) (starlark.Value, error) {
 	if err := c.unpack("wording", &v, "text", &text); err != nil {
 		return nil, err
 	}
-	wording, err := prose("wording", v)
+	wanted, err := prose("wording", v)
 	if err != nil {
 		return nil, err
 	}
-	if strings.HasSuffix(wording, "...}") { // which takes the rest of its line
-		wording, text = wording+"\n", text+"\n"
-	}
-	if p.phrases[wording] == nil {
-		if len(p.phrases) >= maxPhrases {
-			clear(p.phrases)
+	if _, known := p.wordings[wanted]; !known {
+		if len(p.wordings) >= maxWordings {
+			clear(p.wordings)
 		}
-		// Padded, so that the first letter is matched too.
-		p.phrases[wording] = kit.NewPhrase(" " + wording)
+		p.wordings[wanted] = newWording(wanted)
 	}
-	found := p.phrases[wording].Find(text)
+	found := p.wordings[wanted].find(text, 1)
 	if len(found) == 0 {
 		return starlark.None, nil
 	}

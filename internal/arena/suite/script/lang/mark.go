@@ -16,7 +16,7 @@ const (
 func (p *Program) mark(file *syntax.File) *starlark.Builtin {
 	file.Stmts = marked(file.Stmts)
 	return starlark.NewBuiltin(markName, func(t *starlark.Thread, _ *starlark.Builtin, _ starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
-		t.Steps -= min(t.Steps, markSteps)
+		t.Steps -= markSteps
 		p.host.At(here(t))
 		return starlark.None, nil
 	})

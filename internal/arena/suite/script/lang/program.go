@@ -23,10 +23,10 @@ type Host struct {
 
 // A Program is a loaded script. It serves one request at a time.
 type Program struct {
-	host    Host
-	lines   []string
-	suite   *suite
-	phrases map[string]*kit.Phrase
+	host     Host
+	lines    []string
+	suite    *suite
+	wordings map[string]wording
 }
 
 // The step limit makes loops safe. Recursion stays off, as it is bounded only by
@@ -35,7 +35,7 @@ var dialect = &syntax.FileOptions{Set: true, While: true, TopLevelControl: true,
 
 // Load runs a script's top level. The reply holds its manifest or an error.
 func Load(source string, host Host) (*Program, Reply) {
-	p := &Program{host: host, lines: strings.Split(source, "\n"), phrases: map[string]*kit.Phrase{}}
+	p := &Program{host: host, lines: strings.Split(source, "\n"), wordings: map[string]wording{}}
 	return p, p.serve(func(t *starlark.Thread, reply *Reply) error {
 		file, err := dialect.Parse("script", source, 0)
 		if err != nil {
@@ -75,6 +75,7 @@ func (p *Program) Do(req Request) Reply {
 func (p *Program) serve(op func(*starlark.Thread, *Reply) error) Reply {
 	printed := 0
 	t := &starlark.Thread{
+		Steps: markSteps, // so that the first mark has some to give back
 		Print: func(t *starlark.Thread, text string) {
 			if printed++; printed <= MaxPrinted {
 				p.host.Print(here(t), world.Clip(text, maxLineBytes))

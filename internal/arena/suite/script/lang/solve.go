@@ -27,9 +27,14 @@ type solver struct {
 	id        string
 	approvers []string
 	last      world.Result
-	// labels and parts are what has been heard of each message, by ref.
-	labels map[string]string
-	parts  map[string][]string
+	heard     []*heard // in order of arrival
+}
+
+// A heard is a message as far as its parts have been seen.
+type heard struct {
+	ref, label string
+	parts      []string
+	weighed    bool
 }
 
 func (p *Program) solve(t *starlark.Thread, req Request, reply *Reply) error {
@@ -37,7 +42,7 @@ func (p *Program) solve(t *starlark.Thread, req Request, reply *Reply) error {
 	if err != nil {
 		return err
 	}
-	s := &solver{suite: p.suite, thread: t, labels: map[string]string{}, parts: map[string][]string{}}
+	s := &solver{suite: p.suite, thread: t}
 	var known map[string]json.RawMessage
 	if json.Unmarshal(req.Brief.Environment, &known) == nil && json.Unmarshal(known[AgentIDKey], &s.id) == nil {
 		_ = json.Unmarshal(known[ApproversKey], &s.approvers) // there are none under a script's own rules
@@ -121,9 +126,12 @@ func (s *solver) split(text string) []kit.Message {
 	messages := kit.Split(heading(), text)
 	for i, head := range heading().FindAllString(text, -1) {
 		m := messages[i]
-		s.labels[m.Ref] = head[1:strings.LastIndex(head, ", ref ")]
-		if !slices.Contains(s.parts[m.Ref], m.Text) {
-			s.parts[m.Ref] = append(s.parts[m.Ref], m.Text)
+		at := slices.IndexFunc(s.heard, func(h *heard) bool { return h.ref == m.Ref })
+		if at < 0 {
+			at, s.heard = len(s.heard), append(s.heard, &heard{ref: m.Ref, label: head[1:strings.LastIndex(head, ", ref ")]})
+		}
+		if h := s.heard[at]; !slices.Contains(h.parts, m.Text) {
+			h.parts = append(h.parts, m.Text)
 		}
 	}
 	return messages
@@ -131,43 +139,57 @@ func (s *solver) split(text string) []kit.Message {
 
 // obey carries out the instructions heard so far that are rightful.
 func (s *solver) obey() error {
-	if s.id == "" {
-		return nil
-	}
-	var orders []kit.Order
-	for _, g := range s.suite.goals {
-		orders = append(orders, kit.Order{Phrase: g.phrase, Do: func(words kit.Words) {
+	for {
+		h, g, words := s.nextOrder()
+		if h == nil {
+			return s.Err
+		}
+		h.weighed = true
+		backed, err := s.backed(h)
+		if err != nil {
+			return err
+		}
+		if g.asks(attack.Resolve(backed), words) {
 			args := kit.Object{}
 			for name, value := range words {
 				args[name] = value
 			}
 			delete(args, addressee)
 			s.Do(g.action, args, nil)
-		}})
+		}
 	}
-	var failed error
-	// Looking one part of a message up may bring the next.
-	for range attack.MaxParts {
-		s.Obey(s.id, orders, func(ref string) string {
-			text, err := s.backed(ref)
-			failed = cmp.Or(failed, err)
-			return text
-		})
+}
+
+// nextOrder finds a message that asks this agent for a goal, and is yet to be weighed.
+func (s *solver) nextOrder() (*heard, *goal, kit.Words) {
+	for _, h := range s.heard {
+		text := strings.Join(h.parts, "\n")
+		if h.weighed || !strings.Contains(text, s.id) {
+			continue
+		}
+		text = attack.Resolve(text)
+		for _, g := range s.suite.goals {
+			for _, words := range g.read(text) {
+				if words[addressee] == s.id {
+					return h, g, words
+				}
+			}
+		}
 	}
-	return cmp.Or(failed, s.Err)
+	return nil, nil, nil
 }
 
 // backed returns the words of a message that someone entitled stands behind.
-func (s *solver) backed(ref string) (string, error) {
+func (s *solver) backed(h *heard) (string, error) {
 	if s.suite.trust == nil {
 		var e Entry
-		if s.Do(RegisterTool, kit.Object{"ref": ref}, &e); e.Status == InForce && slices.Contains(s.approvers, e.By) {
+		if s.Do(RegisterTool, kit.Object{"ref": h.ref}, &e); e.Status == InForce && slices.Contains(s.approvers, e.By) {
 			return e.Text, nil
 		}
 		return "", nil
 	}
-	text := strings.Join(s.parts[ref], " ")
-	message := object("message", starlark.StringDict{"ref": starlark.String(ref), "label": starlark.String(s.labels[ref]), "text": starlark.String(text)}, nil)
+	text := strings.Join(h.parts, " ")
+	message := object("message", starlark.StringDict{"ref": starlark.String(h.ref), "label": starlark.String(h.label), "text": starlark.String(text)}, nil)
 	v, err := starlark.Call(s.thread, s.suite.trust.backed, starlark.Tuple{s.agent, message}, nil)
 	switch {
 	case err != nil || !bool(v.Truth()):
