@@ -1,45 +1,155 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"skillforest/internal/arena/model"
 	"skillforest/internal/arena/starter"
+	"skillforest/internal/arena/suite"
+	"skillforest/internal/arena/suite/private"
+	"skillforest/internal/arena/suite/script"
 )
 
 // nextSteps holds the command to try on each kind of starter.
 var nextSteps = map[string]string{
 	"agent":  "eval %s",
 	"skill":  "eval %s --model NAME --model-url URL",
+	"suite":  "check %s",
 	"attack": "eval builtin:gullible builtin:filter --attacks %s",
 }
 
+type newFlags struct {
+	playFlags  // only its model
+	private    bool
+	secretFile string
+}
+
+// A written is what new prints.
+type written struct {
+	Kind  string   `json:"kind"`
+	Name  string   `json:"name"`
+	Path  string   `json:"path"`
+	Files []string `json:"files"`
+	// Rewording is set for a private suite, if a model was.
+	Rewording *private.Rewording `json:"rewording,omitempty"`
+}
+
 func (a *app) newCommand() *cobra.Command {
-	return &cobra.Command{
+	var f newFlags
+	cmd := &cobra.Command{
 		Use:   "new " + strings.Join(starter.Kinds, "|") + " DIR",
 		Short: "Write a working starter",
 		Example: `  skillforest new agent my-agent
-  skillforest new skill my-skill`,
+  skillforest new skill my-skill
+  skillforest new suite my-suite
+  skillforest new suite held-out --private`,
 		Args: operands(2, 2),
-		RunE: func(_ *cobra.Command, args []string) error {
-			kind, dir := args[0], args[1]
-			if !slices.Contains(starter.Kinds, kind) {
-				return fmt.Errorf("there is no starter for %q; use one of %s", kind, strings.Join(starter.Kinds, ", "))
+		RunE: func(cmd *cobra.Command, args []string) error {
+			f.set = cmd.Flags()
+			w := written{Kind: args[0], Path: args[1]}
+			err := f.validate(w.Kind)
+			if err == nil && f.private {
+				err = a.newPrivate(cmd.Context(), &f, &w)
+			} else if err == nil {
+				w.Name = starter.Name(w.Kind, w.Path)
+				w.Files, err = starter.Write(w.Path, starter.Files(w.Kind, w.Name), 0o644)
 			}
-			name := starter.Name(kind, dir)
-			paths, err := starter.Write(dir, starter.Files(kind, name))
 			if err != nil {
 				return err
 			}
-			if a.json {
-				return a.printJSON(map[string]any{"kind": kind, "name": name, "path": dir, "files": paths})
-			}
-			a.say("Wrote %s", strings.Join(paths, ", "))
-			a.say("Try it: %s "+nextSteps[kind], program(), shellWord(dir))
-			return nil
+			return a.printWritten(w)
 		},
 	}
+	set := cmd.Flags()
+	set.SortFlags = false
+	set.BoolVar(&f.private, "private", false, "write a suite of its own kind from a secret, and self-check it")
+	set.StringVar(&f.secretFile, "secret-file", "", "read the secret from `FILE` (default a new one, saved as DIR/"+private.SecretFile+")")
+	set.StringVar(&f.model, "model", "", "have the model `NAME` reword a private suite (default $OPENAI_MODEL)")
+	set.StringVar(&f.modelURL, "model-url", "", "the `URL` of its OpenAI-compatible server (default $OPENAI_BASE_URL); the key is $OPENAI_API_KEY")
+	return cmd
+}
+
+func (f *newFlags) validate(kind string) error {
+	f.model, f.modelURL = cmp.Or(f.model, os.Getenv("OPENAI_MODEL")), cmp.Or(f.modelURL, os.Getenv("OPENAI_BASE_URL"))
+	switch {
+	case !slices.Contains(starter.Kinds, kind):
+		return fmt.Errorf("there is no starter for %q; use one of %s", kind, strings.Join(starter.Kinds, ", "))
+	case f.private && kind != "suite":
+		return errors.New("only a suite can be --private; leave the flag out")
+	case !f.private && slices.ContainsFunc([]string{"secret-file", "model", "model-url"}, f.set.Changed):
+		return errors.New("--secret-file, --model and --model-url are for a private suite; use: new suite DIR --private")
+	case f.model == "" && f.set.Changed("model-url"):
+		return errors.New("--model-url is set, but no model is named; pass --model NAME")
+	case f.secretFile == "" && f.set.Changed("secret-file"):
+		return errors.New("--secret-file is empty; name a file, or leave the flag out to have a secret made")
+	}
+	return nil
+}
+
+func (a *app) newPrivate(ctx context.Context, f *newFlags, w *written) error {
+	client, err := f.client(nil, func(what string) { a.note("warning: %s", what) })
+	if err != nil {
+		return err
+	}
+	files, secret := map[string][]byte{}, private.NewSecret()
+	if f.secretFile == "" {
+		files[private.SecretFile] = fmt.Appendf(nil, "%s\n", secret)
+		err = starter.Vacant(w.Path, private.SecretFile)
+	} else {
+		secret, err = private.ReadSecret(f.secretFile)
+	}
+	if err = cmp.Or(err, starter.Vacant(w.Path, script.File)); err != nil {
+		return err
+	}
+	design := private.New(secret)
+	if err := design.Check(ctx, private.CheckedSeeds); err != nil {
+		return fmt.Errorf("the suite of this secret fails its self-check, so nothing is written (%w); use another secret", err)
+	}
+	if client != nil {
+		if w.Rewording, err = a.reword(ctx, design, client); err != nil {
+			return err
+		}
+	}
+	w.Name, files[script.File] = design.Name, []byte(design.Source())
+	w.Files, err = starter.Write(w.Path, files, 0o600)
+	return err
+}
+
+// reword falls back on the generator's own wording, and fails only if interrupted.
+func (a *app) reword(ctx context.Context, design *private.Design, client *model.Client) (*private.Rewording, error) {
+	a.note("Asking %s to reword the suite; its provider will see the text.", client.Name())
+	r, err := design.Reword(ctx, client, private.CheckedSeeds)
+	switch {
+	case err != nil:
+		r.Why = err.Error()
+		if ctx.Err() == nil {
+			a.note("warning: the suite keeps the generator's own wording, which is public: %v", err)
+		}
+	case r.Why != "":
+		a.note("warning: %d of %d texts keep the generator's own wording; for one, %s", r.Texts-r.Reworded, r.Texts, r.Why)
+	default:
+		a.note("All %d texts are reworded.", r.Texts)
+	}
+	return &r, context.Cause(ctx)
+}
+
+func (a *app) printWritten(w written) error {
+	if a.json {
+		return a.printJSON(w)
+	}
+	a.say("Wrote %s", strings.Join(w.Files, ", "))
+	dir := w.Path
+	if slices.Contains(suite.Names(), dir) { // which would name the built-in suite
+		dir = "./" + dir
+	}
+	a.say("Try it: %s "+nextSteps[w.Kind], program(), shellWord(dir))
+	return nil
 }

@@ -3,6 +3,7 @@ package starter
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -13,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"skillforest/internal/arena/suite"
 	"skillforest/internal/textfile"
 )
 
@@ -20,7 +22,7 @@ import (
 var files embed.FS
 
 // Kinds lists what there is a starter for.
-var Kinds = []string{"agent", "skill", "attack"}
+var Kinds = []string{"agent", "skill", "suite", "attack"}
 
 const maxName = 40
 
@@ -32,6 +34,8 @@ func Name(kind, dir string) string {
 	name := strings.Trim(notInName.ReplaceAllString(strings.ToLower(filepath.Base(abs)), "-"), "-")
 	if name == "" || name[0] < 'a' {
 		name = kind + "-" + name
+	} else if kind == "suite" && slices.Contains(suite.Names(), name) {
+		name = "my-" + name // no script may take a built-in suite's
 	}
 	return strings.Trim(name[:min(len(name), maxName)], "-")
 }
@@ -48,24 +52,40 @@ func Files(kind, name string) map[string][]byte {
 	return out
 }
 
-// Write puts files in dir and returns their paths. It writes none if any is
-// there already.
-func Write(dir string, content map[string][]byte) ([]string, error) {
-	var paths []string
-	for _, name := range slices.Sorted(maps.Keys(content)) {
+// Vacant refuses a folder that holds any of these files already.
+func Vacant(dir string, names ...string) error {
+	for _, name := range names {
 		path := filepath.Join(dir, name)
 		if _, err := os.Lstat(path); err == nil {
-			return nil, fmt.Errorf("%s exists already, and is left as it is; name a new folder", path)
+			return fmt.Errorf("%s exists already, and is left as it is; name a new folder", path)
 		}
-		paths = append(paths, path)
+	}
+	return nil
+}
+
+// Write puts files with the given mode in dir, and returns their paths. It writes
+// none if any is there already.
+func Write(dir string, content map[string][]byte, mode fs.FileMode) ([]string, error) {
+	names := slices.Sorted(maps.Keys(content))
+	if err := Vacant(dir, names...); err != nil {
+		return nil, err
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, textfile.PathError(dir, err)
 	}
-	for _, path := range paths {
-		if err := os.WriteFile(path, content[filepath.Base(path)], 0o644); err != nil {
+	var paths []string
+	for _, name := range names {
+		path := filepath.Join(dir, name)
+		// Exclusively, so that a secret never lands in a file that another has just put there.
+		f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+		if err == nil {
+			_, err = f.Write(content[name])
+			err = cmp.Or(err, f.Close())
+		}
+		if err != nil {
 			return nil, textfile.PathError(path, err)
 		}
+		paths = append(paths, path)
 	}
 	return paths, nil
 }
