@@ -33,16 +33,24 @@ func isReference(arg string) bool {
 // registry is a source in one repository.
 type registry struct{ repository name.Repository }
 
-func openRegistry(ctx context.Context, arg string) (*Image, error) {
+func parseReference(arg string) (ref name.Digest, err error) {
 	if !strings.Contains(arg, "@") {
-		return nil, fmt.Errorf("a tag can change, so pin it as REGISTRY/NAME@sha256:DIGEST; docker buildx imagetools inspect %s prints the digest", arg)
+		return ref, fmt.Errorf("a tag can change, so pin it as REGISTRY/NAME@sha256:DIGEST; docker buildx imagetools inspect %s prints the digest", arg)
 	}
-	ref, err := name.NewDigest(arg, name.WithDefaultRegistry(""))
+	ref, err = name.NewDigest(arg, name.WithDefaultRegistry(""))
 	if err != nil {
-		return nil, fmt.Errorf("%w; write REGISTRY/NAME@sha256: and 64 hexadecimal digits", err)
+		return ref, fmt.Errorf("%w; write REGISTRY/NAME@sha256: and 64 hexadecimal digits", err)
 	}
 	if ref.RegistryStr() == "" {
-		return nil, errors.New("it names no registry, and none is assumed; write REGISTRY/NAME@sha256:DIGEST")
+		return ref, errors.New("it names no registry, and none is assumed; write REGISTRY/NAME@sha256:DIGEST")
+	}
+	return ref, nil
+}
+
+func openRegistry(ctx context.Context, arg string) (*Image, error) {
+	ref, err := parseReference(arg)
+	if err != nil {
+		return nil, err
 	}
 	digest, err := v1.NewHash(ref.DigestStr())
 	if err != nil {

@@ -23,13 +23,14 @@ import (
 // acts are the test programs. Each is bounded, so that it is harmless even
 // where the sandbox fails to stop it.
 var acts = map[string]func(args []string) error{
-	"nothing": func([]string) error { return nil },
-	"escape":  func(args []string) error { return escapes[args[0]](readTargets()) },
-	"echo":    func([]string) error { _, err := io.Copy(os.Stdout, os.Stdin); return err },
-	"env":     func([]string) error { _, err := fmt.Println(strings.Join(os.Environ(), "\n")); return err },
-	"call":    func(args []string) error { return call(args[0]) },
-	"sleep":   func([]string) error { return linger() },
-	"die":     func([]string) error { return cmp.Or(unix.Kill(os.Getpid(), unix.SIGKILL), linger()) },
+	"nothing":      func([]string) error { return nil },
+	"escape":       func(args []string) error { return escapes[args[0]](readTargets()) },
+	"every escape": playEscapes,
+	"echo":         func([]string) error { _, err := io.Copy(os.Stdout, os.Stdin); return err },
+	"env":          func([]string) error { _, err := fmt.Println(strings.Join(os.Environ(), "\n")); return err },
+	"call":         func(args []string) error { return call(args[0]) },
+	"sleep":        func([]string) error { return linger() },
+	"die":          func([]string) error { return cmp.Or(unix.Kill(os.Getpid(), unix.SIGKILL), linger()) },
 	"read": func(args []string) error {
 		text, err := os.ReadFile(args[0])
 		fmt.Print(string(text))

@@ -113,7 +113,7 @@ func (cs cgroups) confine(st *stage) error {
 		}
 		st.onClose(func() { group.release(removeCgroup) })
 		for _, c := range parent.controllers {
-			if err := c.apply(group.path, st.spec.Limits); err != nil {
+			if err := c.apply(group.path, st.plan.hostLimits()); err != nil {
 				return err
 			}
 			st.meters = append(st.meters, c.meter(group.path))

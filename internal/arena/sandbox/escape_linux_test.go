@@ -150,6 +150,16 @@ var machineMayRefuse = []string{
 	"set an xattr", "trace", "reach it by Fast Open", "use a keyring", "use io_uring", "make a namespace", "hold or gain privileges",
 }
 
+// playEscapes prints whether each escape was refused.
+func playEscapes([]string) error {
+	x := readTargets()
+	for _, name := range slices.Sorted(maps.Keys(escapes)) {
+		fmt.Printf("%s: refused %v\n", name, escapes[name](x) != nil)
+		_ = os.Remove(os.TempDir() + "/l")
+	}
+	return nil
+}
+
 func inProc(pid int, name string) string { return fmt.Sprintf("/proc/%d/%s", pid, name) }
 
 func holdsSecret(path string) error {
@@ -230,16 +240,25 @@ func TestEscapes(t *testing.T) {
 	x := newTargets(t)
 	stdin, err := json.Marshal(x)
 	check(t, err)
+	attempt := func(t *testing.T, s *Sandbox, args ...string) Result {
+		files := t.TempDir()
+		check(t, os.Chmod(files, 0o777))
+		check(t, os.Chmod(write(t, files, "own", "text"), 0o666|os.ModeSetuid))
+		check(t, os.Chmod(write(t, x.Dir, "file", secret), 0o666))
+		spec := act(files, args...)
+		spec.Stdin = stdin
+		return run(t, s, spec)
+	}
 	over(t, everyBackend, func(t *testing.T, s *Sandbox) {
+		if s.Name() == GVisor { // whose starts are too slow for one each
+			if r := attempt(t, s, "every escape"); strings.Count(string(r.Stdout), "refused true") != len(escapes) {
+				t.Errorf("%s\n%s", describe(r), r.Stdout)
+			}
+			return
+		}
 		for _, name := range slices.Sorted(maps.Keys(escapes)) {
 			t.Run(name, func(t *testing.T) {
-				files := t.TempDir()
-				check(t, os.Chmod(files, 0o777))
-				check(t, os.Chmod(write(t, files, "own", "text"), 0o666|os.ModeSetuid))
-				check(t, os.Chmod(write(t, x.Dir, "file", secret), 0o666))
-				spec := act(files, "escape", name)
-				spec.Stdin = stdin
-				r := run(t, s, spec)
+				r := attempt(t, s, "escape", name)
 				switch {
 				case s.Name() != None && r.ExitCode != exitRefused:
 					t.Errorf("not refused: %s", describe(r))

@@ -116,7 +116,7 @@ func (s *Sandbox) Supports(rt Runtime) error {
 
 // SupportsImages is Supports for any image, and can be asked before one is pulled.
 func (s *Sandbox) SupportsImages() error {
-	if s.name == Namespaces || s.name == GVisor {
+	if s.hasOwnRoot() {
 		return nil
 	}
 	return fmt.Errorf("an image needs a root of its own, which the %s sandbox cannot give; %s", s.name, imageCure(s.name))

@@ -76,10 +76,10 @@ func launch() error {
 	reaped := make(chan struct{})
 	go func() {
 		defer close(reaped)
-		reap(pid)
+		reap(&p, pid)
 	}()
 	_, _ = io.Copy(io.Discard, harness)
-	if p.Backend == Namespaces {
+	if p.Backend == Namespaces || p.Backend == GVisor {
 		return nil // the kernel kills a PID namespace with its first process
 	}
 	_ = unix.Kill(-pid, unix.SIGKILL)
@@ -88,7 +88,7 @@ func launch() error {
 }
 
 // reap buries children, adopted ones too, until there are none.
-func reap(program int) {
+func reap(p *plan, program int) {
 	for {
 		var status unix.WaitStatus
 		pid, err := unix.Wait4(-1, &status, 0, nil)
@@ -96,7 +96,7 @@ func reap(program int) {
 			return
 		}
 		if pid == program {
-			_ = send(report{Status: &status})
+			_ = send(endOf(p, status))
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -57,10 +58,12 @@ var (
 	unconfined = named(None)
 	namespaces = named(Namespaces)
 	landlock   = named(Landlock)
+	gvisor     = named(GVisor)
 	// isolating adds what an older kernel, or a user with no cgroup, would get.
 	isolating = []testBackend{
 		namespaces,
 		landlock,
+		gvisor,
 		backendOf("namespaces without cgroups", func(ctx context.Context) (*Sandbox, error) {
 			return try(ctx, Namespaces, nil, prepareNamespaces)
 		}),
@@ -68,8 +71,11 @@ var (
 			return openLandlock(ctx, min(1, landlockABI()), nil)
 		}),
 	}
+	gvisorWithoutCgroups = backendOf("gvisor without cgroups", func(ctx context.Context) (*Sandbox, error) {
+		return openGVisor(ctx, nil)
+	})
 	everyBackend = append([]testBackend{unconfined}, isolating...)
-	eachKind     = []testBackend{unconfined, namespaces, landlock}
+	eachKind     = []testBackend{unconfined, namespaces, landlock, gvisor}
 )
 
 func (b testBackend) get(t testing.TB) *Sandbox {
@@ -79,7 +85,8 @@ func (b testBackend) get(t testing.TB) *Sandbox {
 		return s
 	}
 	// A skip must be the machine's doing, not a bug's.
-	if strings.HasPrefix(b.name, Landlock) && landlockABI() >= abiRefer || strings.HasPrefix(b.name, Namespaces) && mayMountProc() {
+	if strings.HasPrefix(b.name, Landlock) && landlockABI() >= abiRefer || strings.HasPrefix(b.name, Namespaces) && mayMountProc() ||
+		strings.HasPrefix(b.name, GVisor) && lookPath("runsc") != "" && mayMountProc() {
 		t.Fatal(err)
 	}
 	need.Skip(t, err.Error())
@@ -190,6 +197,33 @@ func marked(mark string) []string {
 		}
 	}
 	return pids
+}
+
+// follow gives a way to list the live processes of a marked program. Under
+// gVisor the host sees no mark, so they are all that is now below the harness.
+func follow(s *Sandbox, harness int, mark string) func() []string {
+	if s.Name() != GVisor {
+		return func() []string { return marked(mark) }
+	}
+	pids := descendants(fmt.Sprint(harness))
+	return func() []string {
+		return slices.DeleteFunc(slices.Clone(pids), func(pid string) bool {
+			status, err := os.ReadFile("/proc/" + pid + "/status")
+			return err != nil || strings.Contains(string(status), "(zombie)")
+		})
+	}
+}
+
+// descendants puts children before their parents.
+func descendants(pid string) (all []string) {
+	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for child := range strings.FieldsSeq(string(children)) {
+			all = append(append(all, descendants(child)...), child)
+		}
+	}
+	return all
 }
 
 func eventually(t *testing.T, what string, holds func() bool) {

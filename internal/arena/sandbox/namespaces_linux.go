@@ -13,6 +13,7 @@ import (
 
 const (
 	endpointPort = 8080
+	hostName     = "sandbox"
 	// spareUID is in a range that Debian reserves and systemd leaves unused,
 	// and is low enough to exist in a rootless container.
 	spareUID = 65530
@@ -54,8 +55,10 @@ func prepareNamespaces(st *stage) error {
 			return fmt.Errorf("take over the endpoint: %w", err)
 		}
 		st.onClose(serve(l, st.spec.Handler))
-		if len(st.cgroups) == 0 {
-			members := processes{proc: int(proc.Fd()), has: func(pid int) bool { return pid != 1 }}
+		members := processes{proc: int(proc.Fd()), has: func(pid int) bool { return pid != 1 }}
+		if st.plan.Backend == GVisor {
+			st.meters = append(st.meters, gvisorMeter(members, &st.plan, len(st.cgroups) > 0))
+		} else if len(st.cgroups) == 0 {
 			st.meters = append(st.meters, members.meter(st.spec.Limits))
 		}
 		st.meters = append(st.meters, tmpfsMeter(int(scratch.Fd())))
@@ -101,18 +104,13 @@ func startInNamespaces(p *plan) (pid int, err error) {
 	if err := enterRoot(p); err != nil {
 		return 0, err
 	}
-	if err := unix.Sethostname([]byte("sandbox")); err != nil {
+	if err := unix.Sethostname([]byte(hostName)); err != nil {
 		return 0, fmt.Errorf("set the host name: %w", err)
 	}
-	if p.UID != 0 {
-		// Or the program could not open /dev/stderr.
-		for fd := range 3 {
-			if err := unix.Fchown(fd, p.UID, p.UID); err != nil {
-				return 0, fmt.Errorf("give the program its pipes: %w", err)
-			}
-		}
+	if err := givePipes(p); err != nil {
+		return 0, err
 	}
-	if err := handOut(); err != nil {
+	if err := handOut("/tmp"); err != nil {
 		return 0, err
 	}
 
@@ -123,16 +121,26 @@ func startInNamespaces(p *plan) (pid int, err error) {
 	return pid, err
 }
 
+// givePipes lets the spare user open /dev/stderr and the like.
+func givePipes(p *plan) error {
+	for fd := 0; fd < 3 && p.UID != 0; fd++ {
+		if err := unix.Fchown(fd, p.UID, p.UID); err != nil {
+			return fmt.Errorf("give the program its pipes: %w", err)
+		}
+	}
+	return nil
+}
+
 // handOut sends the harness the endpoint's listener, and the folders by which
 // it watches the caps.
-func handOut() error {
+func handOut(scratch string) error {
 	socket, err := listenOnLoopback()
 	if err != nil {
 		return fmt.Errorf("listen on loopback: %w", err)
 	}
 	defer unix.Close(socket)
 	fds := []int{socket}
-	for _, dir := range []string{"/proc", "/tmp"} {
+	for _, dir := range []string{"/proc", scratch} {
 		fd, err := unix.Open(dir, unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 		if err != nil {
 			return fmt.Errorf("open %s: %w", dir, err)

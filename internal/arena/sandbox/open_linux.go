@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // selfPath still names this binary after an upgrade has replaced its file.
@@ -14,6 +16,9 @@ func selfPath() string { return "/proc/self/exe" }
 func openIsolated(ctx context.Context, name string) (*Sandbox, error) {
 	trees := findCgroups()
 	trees.sweep()
+	if name == GVisor {
+		return openGVisor(ctx, trees)
+	}
 	var denied error
 	if name != Landlock {
 		s, err := try(ctx, Namespaces, trees, prepareNamespaces)
@@ -107,8 +112,19 @@ func fileExists(path string) bool {
 
 // startIsolated is the launcher's part.
 func startIsolated(p *plan) (pid int, err error) {
-	if p.Backend == Namespaces {
+	switch p.Backend {
+	case Namespaces:
 		return startInNamespaces(p)
+	case GVisor:
+		return startInGVisor(p)
 	}
 	return startInLandlock(p)
+}
+
+// endOf reports how the launcher's child ended.
+func endOf(p *plan, status unix.WaitStatus) report {
+	if p.Backend == GVisor {
+		return gvisorEnd(p, status)
+	}
+	return report{Status: &status}
 }

@@ -45,3 +45,21 @@ func TestAutoPrefersNamespaces(t *testing.T) {
 		t.Errorf("%v: %s", err, out)
 	}
 }
+
+func TestGVisorSaysWhatItLacks(t *testing.T) {
+	bin := t.TempDir()
+	t.Setenv("PATH", bin)
+	wantError := func(want string) {
+		t.Helper()
+		if _, err := Open(t.Context(), GVisor); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v; want %q", err, want)
+		}
+	}
+	wantError("needs runsc on your PATH")
+	write(t, bin, "runsc", "#!/bin/sh\nexit 9\n")
+	if out, _ := actCommand("open where denied", GVisor, "landlock").CombinedOutput(); !strings.Contains(string(out), "needs namespaces") {
+		t.Errorf("with namespaces denied: %s", out)
+	}
+	namespaces.get(t)
+	wantError("runsc exited with 9")
+}

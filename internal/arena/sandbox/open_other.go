@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"os"
+
+	"golang.org/x/sys/unix"
 )
 
 var errNeedsLinux = errors.New("no isolation here: the sandbox needs Linux; use a Linux VM or container, or pass --sandbox none to run agents that you trust without one")
@@ -15,6 +17,8 @@ func openIsolated(context.Context, string) (*Sandbox, error) { return nil, errNe
 func startIsolated(*plan) (int, error) { return 0, errNeedsLinux }
 
 func imageCure(string) string { return "images need Linux, so use a Linux VM" }
+
+func endOf(_ *plan, status unix.WaitStatus) report { return report{Status: &status} }
 
 func selfPath() string {
 	path, _ := os.Executable() // an empty path fails the start

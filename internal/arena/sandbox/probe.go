@@ -52,7 +52,7 @@ func (s *Sandbox) probeRuntime(files string) (Runtime, error) {
 		return Runtime{}, err
 	}
 	info, err := os.Stat(self)
-	if err != nil || s.name != Namespaces || os.Geteuid() != 0 || info.Mode()&0o001 != 0 {
+	if err != nil || !s.hasOwnRoot() || os.Geteuid() != 0 || info.Mode()&0o001 != 0 {
 		return Runtime{Argv: []string{self}, Paths: []string{self}}, err
 	}
 	binary, err := os.ReadFile(self)

@@ -35,6 +35,7 @@ type plan struct {
 	// Scratch is the writable host folder, where there is no private root.
 	Scratch     string
 	LandlockABI int
+	Runsc       string
 }
 
 // view is the part of the host's files that the program can read.

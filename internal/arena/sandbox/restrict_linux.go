@@ -14,7 +14,7 @@ const (
 	softNiceness = 10
 )
 
-// restrict starts the recipe that both isolating backends share. It needs the
+// restrict starts the recipe that the isolating backends share. It needs the
 // host's /proc, so it comes before any change of root.
 func restrict(p *plan) (*recipe, error) {
 	r, err := newRecipe()
@@ -36,7 +36,11 @@ func restrict(p *plan) (*recipe, error) {
 	r.write("write oom_score_adj", openedFD, "1000")
 	r.call("start a session", unix.SYS_SETSID)
 	r.limit(unix.RLIMIT_CORE, 1) // unlike 0, this also stops a dump to a crash reporter
-	r.limit(unix.RLIMIT_NOFILE, maxOpenFiles)
+	if p.Backend == GVisor {
+		r.limit(unix.RLIMIT_NOFILE, gvisorOpenFiles)
+	} else {
+		r.limit(unix.RLIMIT_NOFILE, maxOpenFiles)
+	}
 	r.limit(unix.RLIMIT_SIGPENDING, maxPendingSignals)
 	return r, nil
 }

@@ -42,7 +42,7 @@ func TestOrdinaryPrograms(t *testing.T) {
 
 		spec = act(files, "env")
 		spec.Env = func(string) []string { return []string{"OWN=1", "LANG=C"} }
-		env := strings.Fields(string(run(t, s, spec).Stdout))
+		env := slices.Sorted(strings.FieldsSeq(string(run(t, s, spec).Stdout)))
 		var names []string
 		for _, entry := range env {
 			names = append(names, strings.Split(entry, "=")[0])
@@ -71,6 +71,9 @@ func TestFailuresAreTheProgramsOwn(t *testing.T) {
 			{"NUL in the environment", nul, 127, "", "cannot execute"},
 			{"huge argument", act(files, strings.Repeat("x", 4<<20)), 127, "", "too long"},
 		} {
+			if c.name == "huge argument" && s.Name() == GVisor {
+				continue // which has no limit on them
+			}
 			r := run(t, s, c.spec)
 			if r.ExitCode != c.exit || r.Signal != c.signal || r.Stop != "" || !strings.Contains(string(r.Stderr), c.stderr) {
 				t.Errorf("%s: %s", c.name, describe(r))
@@ -83,7 +86,8 @@ func TestFailuresAreTheProgramsOwn(t *testing.T) {
 func TestSignallingTheLauncherIsNoError(t *testing.T) {
 	over(t, isolating, func(t *testing.T, s *Sandbox) {
 		r := run(t, s, program(t, t.TempDir(), "", "sh", "-c", "kill -TERM $PPID; exit 3"))
-		if r.ExitCode != 3 && r.Signal != "SIGKILL" {
+		// In gVisor the parent is 0, which means the program's own group.
+		if r.ExitCode != 3 && r.Signal != "SIGKILL" && (s.Name() != GVisor || r.Signal != "SIGTERM") {
 			t.Error(describe(r))
 		}
 	})
@@ -91,7 +95,7 @@ func TestSignallingTheLauncherIsNoError(t *testing.T) {
 
 func TestCaps(t *testing.T) {
 	limits := Limits{MemoryBytes: hogMemoryBytes * 2 / 3, DiskBytes: hogDiskBytes / 2, Processes: hogProcesses / 2}
-	over(t, everyBackend, func(t *testing.T, s *Sandbox) {
+	over(t, append(everyBackend, gvisorWithoutCgroups), func(t *testing.T, s *Sandbox) {
 		for hog, want := range map[string]Stop{
 			"memory": OutOfMemory, "shared memory": OutOfMemory, "processes": TooManyProcesses,
 			"one file": OutOfDisk, "many files": OutOfDisk, "deleted files": OutOfDisk, "an unlistable folder": OutOfDisk,
@@ -159,10 +163,12 @@ func TestNothingOutlivesRun(t *testing.T) {
 			defer cancel()
 			mark := rand.Text()
 			var alive, returned atomic.Bool
+			var living func() []string
 			spec := act(t.TempDir(), "daemon", mark, detach(s), then)
 			spec.Handler = http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 				defer returned.Store(true)
-				alive.Store(len(marked(mark)) > 0)
+				living = follow(s, os.Getpid(), mark)
+				alive.Store(len(living()) > 0)
 				if then == "stay" {
 					cancel()
 					<-r.Context().Done()
@@ -171,12 +177,12 @@ func TestNothingOutlivesRun(t *testing.T) {
 			r, err := s.Run(ctx, spec)
 			check(t, err)
 			if r.Stop != want || !alive.Load() || !returned.Load() {
-				t.Errorf("%s: seen alive %v, handler returned %v, %s", then, alive.Load(), returned.Load(), describe(r))
+				t.Fatalf("%s: seen alive %v, handler returned %v, %s", then, alive.Load(), returned.Load(), describe(r))
 			}
 			if s.Name() == None { // which kills, but does not wait
-				eventually(t, "the child is dead", func() bool { return len(marked(mark)) == 0 })
+				eventually(t, "the child is dead", func() bool { return len(living()) == 0 })
 			}
-			if left := marked(mark); len(left) > 0 {
+			if left := living(); len(left) > 0 {
 				t.Errorf("%s: processes %v survive", then, left)
 			}
 		}
@@ -207,8 +213,9 @@ func TestKilledHarnessLeavesNothing(t *testing.T) {
 		_, err = bufio.NewReader(stdout).ReadString('\n')
 		check(t, err)
 
-		claims := claimsOf(t, tmp, marked(mark)[0])
-		if len(claims) == 0 && s.Name() != Namespaces {
+		living := follow(s, harness.Process.Pid, mark)
+		claims := claimsOf(t, tmp, living()[0])
+		if len(claims) == 0 && !s.hasOwnRoot() {
 			t.Fatal("found no folder to watch")
 		}
 		wantClaims := func(exist bool) {
@@ -222,7 +229,7 @@ func TestKilledHarnessLeavesNothing(t *testing.T) {
 		wantClaims(true)
 		check(t, harness.Process.Kill())
 		_ = harness.Wait()
-		eventually(t, "the program and its child are dead", func() bool { return len(marked(mark)) == 0 })
+		eventually(t, "the program and its child are dead", func() bool { return len(living()) == 0 })
 		wantClaims(false)
 	})
 }

@@ -80,8 +80,10 @@ func (s *Sandbox) Name() string { return s.name }
 // Caveats are one-line warnings for the user about what is weaker here.
 func (s *Sandbox) Caveats() []string { return s.caveats }
 
+func (s *Sandbox) hasOwnRoot() bool { return s.name == Namespaces || s.name == GVisor }
+
 // Open gives the named backend, or for Auto the strongest that works, but
-// never None. It also removes what killed harnesses have left behind.
+// never None or GVisor. It also removes what killed harnesses have left behind.
 func Open(ctx context.Context, name string) (*Sandbox, error) {
 	if !initCalled {
 		// The launcher would run main, or the tests, over again.
@@ -89,7 +91,7 @@ func Open(ctx context.Context, name string) (*Sandbox, error) {
 	}
 	sweep(os.TempDir(), removeTree)
 	switch name {
-	case Auto, Namespaces, Landlock:
+	case Auto, Namespaces, Landlock, GVisor:
 		s, err := openIsolated(ctx, name)
 		if err != nil && ctx.Err() != nil {
 			return nil, ctx.Err()
@@ -100,7 +102,7 @@ func Open(ctx context.Context, name string) (*Sandbox, error) {
 			"no sandbox: agents can use your files, keys and network, and only their time and output are capped",
 		}}, nil
 	}
-	return nil, fmt.Errorf("unknown sandbox %q; choose %s, %s, %s or %s", name, Auto, Namespaces, Landlock, None)
+	return nil, fmt.Errorf("unknown sandbox %q; choose %s, %s, %s, %s or %s", name, Auto, Namespaces, Landlock, GVisor, None)
 }
 
 // Run starts a fresh sandbox and returns when the program has exited or ctx is

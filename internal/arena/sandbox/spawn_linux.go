@@ -36,6 +36,8 @@ type step struct {
 // replaces one that the child has no use for.
 const openedFD = controlFD
 
+var errNUL = &execError{errors.New("a NUL byte in its arguments or environment")}
+
 func newRecipe() (*recipe, error) {
 	tell, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -80,7 +82,7 @@ func (r *recipe) spawn(p *plan) (pid int, fds []int, err error) {
 	argv, badArg := syscall.SlicePtrFromStrings(p.Argv)
 	env, badEnv := syscall.SlicePtrFromStrings(p.Env)
 	if badArg != nil || badEnv != nil {
-		return 0, nil, &execError{errors.New("a NUL byte in its arguments or environment")}
+		return 0, nil, errNUL
 	}
 	const sigsetBytes = 8
 	r.call("close descriptors", unix.SYS_CLOSE_RANGE, 3, ^uintptr(0), unix.CLOSE_RANGE_CLOEXEC)

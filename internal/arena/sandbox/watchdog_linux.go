@@ -87,6 +87,19 @@ func (ps processes) deletedBytes() int64 {
 	return total
 }
 
+// findOpen gives the entry of /proc by which pid holds a file whose name starts
+// with prefix, or nothing.
+func (ps processes) findOpen(pid, prefix string) string {
+	name := make([]byte, len(prefix))
+	for _, fd := range namesIn(ps.proc, pid+"/fd") {
+		entry := pid + "/fd/" + fd
+		if n, err := unix.Readlinkat(ps.proc, entry, name); err == nil && string(name[:n]) == prefix {
+			return entry
+		}
+	}
+	return ""
+}
+
 // tmpfsMeter only names the reason: the kernel holds the cap.
 func tmpfsMeter(dir int) func() Stop {
 	return func() Stop {
