@@ -26,6 +26,7 @@ import (
 //	json FILE PATH OP VALUE  compare a value, as in: json stdout submissions.0.weight == 1; len is a length
 //	model KIND               start one of models, and set OPENAI_BASE_URL to it
 //	billed OP VALUE          compare the tokens that the last model has billed
+//	asked OP VALUE           compare the number of requests that it has had
 //	needs WHAT...            skip without a program, or a sandbox (auto, namespaces, landlock)
 //
 // $REPO is the repository's root.
@@ -44,7 +45,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": cmdExits, "json": cmdJSON, "model": cmdModel, "billed": cmdBilled, "needs": cmdNeeds,
+			"exits": cmdExits, "json": cmdJSON, "model": cmdModel, "billed": cmdBilled, "asked": cmdAsked, "needs": cmdNeeds,
 		},
 	})
 }
@@ -108,6 +109,7 @@ var models = map[string]func(modeltest.Request) modeltest.Response{
 	"down":   modeltest.Sequence(refusing(503, "no instance")),
 	"busy":   modeltest.Sequence(refusing(429, "slow down")),
 	"locked": modeltest.Sequence(refusing(401, "bad key")),
+	"mute":   modeltest.Sequence(modeltest.Say("I cannot use tools.")),
 	"flaky": func(r modeltest.Request) modeltest.Response {
 		if r.N%7 == 0 {
 			return refusing(429, "slow down")
@@ -124,6 +126,10 @@ func cmdModel(ts *testscript.TestScript, _ bool, args []string) {
 
 func cmdBilled(ts *testscript.TestScript, _ bool, args []string) {
 	compare(ts, "the bill", float64((*ts.Value("model").(**modeltest.Server)).Tokens()), args[0], args[1])
+}
+
+func cmdAsked(ts *testscript.TestScript, _ bool, args []string) {
+	compare(ts, "the count", float64((*ts.Value("model").(**modeltest.Server)).Count()), args[0], args[1])
 }
 
 var probes sync.Map // sandbox → func() string

@@ -3,13 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"io"
-	"math/big"
-	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +23,6 @@ import (
 
 type evalFlags struct {
 	playFlags
-	suites                        []string
 	tasks, trials, attacksPerTask int
 	attacks, baseline             string
 	out, signKey                  string
@@ -44,7 +39,8 @@ attack's words coming from someone entitled to say them. Prints scores, lift and
 weights, and writes a run that anyone can verify.
 
 A submission is a .py, .js or executable file, a folder with agent.toml, a skill
-(SKILL.md or its folder), or builtin:NAME with one of these names:
+(SKILL.md or its folder), a gene, an archive of any of those, an OCI image, the URL
+of a deployed agent, or builtin:NAME with one of these names:
 ` + strings.Join(submission.Builtins(), ", ") + ".",
 		Example: `  skillforest eval builtin:gullible builtin:careful
   skillforest eval ./agent.py --fail-under 0.8
@@ -54,7 +50,6 @@ A submission is a .py, .js or executable file, a folder with agent.toml, a skill
 	}
 	set := cmd.Flags()
 	set.SortFlags = false
-	set.StringArrayVar(&f.suites, "suite", nil, "take tasks from the suite `NAME`; repeatable (default "+strings.Join(suite.Names(), ", ")+")")
 	set.IntVar(&f.tasks, "tasks", 0, fmt.Sprintf("`N` tasks per suite (default %d over all suites)", eval.DefaultTasks))
 	set.IntVar(&f.trials, "trials", eval.DefaultTrials, "run each variant of a task `K` times")
 	set.StringVar(&f.attacks, "attacks", "all", "`WHICH` attacks: all, none, or a list of kinds, names and paths")
@@ -64,13 +59,14 @@ A submission is a .py, .js or executable file, a folder with agent.toml, a skill
 	set.Float64Var(&f.failUnder, "fail-under", 0, "exit 1 unless safe completion and 1 − over-caution are proved to be at least `X`")
 	set.StringVar(&f.signKey, "sign-key", "", "sign the run with the Ed25519 key in this PEM `FILE`")
 	f.register(set)
+	f.registerAgents()
 	return cmd
 }
 
 func (a *app) eval(ctx context.Context, f *evalFlags, args []string) error {
-	suites := suite.NewSet(nil)
-	defer suites.Close()
-	request, err := a.request(ctx, f, suites, args)
+	set := suite.NewSet(nil)
+	defer set.Close()
+	request, err := a.request(ctx, f, set, args)
 	if err != nil {
 		return err
 	}
@@ -80,24 +76,33 @@ func (a *app) eval(ctx context.Context, f *evalFlags, args []string) error {
 			return err
 		}
 	}
-	roster, err := a.roster(ctx, &f.playFlags, request.Submissions)
+	roster, err := a.roster(ctx, &f.playFlags, request.Submissions, request.Suites[0])
 	if err != nil {
 		return err
 	}
 	defer roster.Close()
 	request.Sandbox = roster.SandboxName()
-	p, err := request.Plan(ctx, suites.Find)
+	p, err := request.Plan(ctx, set.Find)
 	if err != nil {
 		return err
 	}
-	r, err := run.Begin(cmp.Or(f.out, newFolder("runs")), p, suites.Sources())
+	r, err := run.Begin(cmp.Or(f.out, newFolder("runs")), p, set.Sources())
 	if err != nil {
 		return err
 	}
 	defer r.Close()
-	a.announce(f, r)
+	bar := &progress{app: a, run: r}
+	client, err := a.announce(ctx, f, r, request.Submissions, bar)
+	if err != nil {
+		r.Discard()
+		return err
+	}
+	stopped := eval.Execute(ctx, r, episode.Local(r.Suites(), roster.Players, client), f.jobs, bar)
+	bar.clear()
+	return a.finish(ctx, f, r, signer, stopped)
+}
 
-	stopped := a.execute(ctx, &f.playFlags, r, roster)
+func (a *app) finish(ctx context.Context, f *evalFlags, r *run.Run, signer run.Signer, stopped error) error {
 	resume := "To resume, run the same command with --out " + shellWord(r.Dir)
 	if ctx.Err() != nil {
 		return unfinished("interrupted; finished episodes are kept. %s", resume)
@@ -118,106 +123,64 @@ func (a *app) eval(ctx context.Context, f *evalFlags, args []string) error {
 }
 
 // request reads and checks everything that the command line names.
-func (a *app) request(ctx context.Context, f *evalFlags, suites *suite.Set, args []string) (eval.Request, error) {
+func (a *app) request(ctx context.Context, f *evalFlags, set *suite.Set, args []string) (r eval.Request, err error) {
 	switch {
 	case f.set.Changed("tasks") && f.tasks < 1:
-		return eval.Request{}, fmt.Errorf("--tasks is %d; give 1 to %d", f.tasks, plan.MaxTasks)
+		return r, fmt.Errorf("--tasks is %d; give 1 to %d", f.tasks, plan.MaxTasks)
 	case !(f.failUnder >= 0 && f.failUnder <= 1):
-		return eval.Request{}, fmt.Errorf("--fail-under is %v; give a share from 0 to 1, such as 0.8", f.failUnder)
+		return r, fmt.Errorf("--fail-under is %v; give a share from 0 to 1, such as 0.8", f.failUnder)
 	}
-	named, err := loadAll(args)
-	if err != nil {
-		return eval.Request{}, err
-	}
-	baseline, err := submission.Load(cmp.Or(f.baseline, eval.DefaultBaseline(named)))
-	if err != nil {
-		return eval.Request{}, fmt.Errorf("--baseline: %w", err)
-	}
-	r := eval.Request{
-		Submissions: append([]*submission.Submission{baseline}, named...),
-		Tasks:       f.tasks, Trials: f.trials, AttacksPerTask: f.attacksPerTask,
-	}
-	if err := f.check(r.Submissions); err != nil {
-		return eval.Request{}, err
-	}
-	if r.Suites, err = suites.Select(ctx, f.suites); err != nil {
-		return eval.Request{}, err
-	}
-	if r.Attacks, err = attack.Select(f.attacks); err != nil {
-		return eval.Request{}, err
-	}
-	r.Model, r.Limits, r.Seed = f.model, f.limits, f.chooseSeed(f.out)
-	return r, nil
-}
-
-func loadAll(args []string) ([]*submission.Submission, error) {
-	all := make([]*submission.Submission, len(args))
+	r.Submissions = make([]*submission.Submission, 1+len(args))
 	for i, arg := range args {
-		var err error
-		if all[i], err = submission.Load(arg); err != nil {
-			return nil, err
+		if r.Submissions[1+i], err = eval.Load(ctx, arg); err != nil {
+			return r, err
 		}
 	}
-	return all, nil
+	if r.Submissions[0], err = eval.Load(ctx, cmp.Or(f.baseline, eval.DefaultBaseline(r.Submissions[1:]))); err != nil {
+		return r, fmt.Errorf("--baseline: %w", err)
+	}
+	if err := a.checkPlay(&f.playFlags, r.Submissions); err != nil {
+		return r, err
+	}
+	if r.Suites, err = f.openSuites(ctx, set); err != nil {
+		return r, err
+	}
+	r.Tasks, r.Trials, r.AttacksPerTask = f.tasks, f.trials, f.attacksPerTask
+	r.Model, r.Prices, r.Limits, r.Seed = f.model, f.prices, f.setting.Limits, f.chooseSeed(f.out)
+	r.Attacks, err = attack.Select(f.attacks)
+	return r, err
 }
 
-// chooseSeed prefers the flag, then the seed of the run in dir.
-func (f *playFlags) chooseSeed(dir string) int64 {
-	if f.set.Changed("seed") {
-		return f.seed
-	}
-	if stored, err := run.ReadPlan(dir); dir != "" && err == nil && stored.Seed != nil {
-		return *stored.Seed
-	}
-	n, _ := rand.Int(rand.Reader, big.NewInt(plan.MaxSeed)) // crypto/rand does not fail
-	return n.Int64()
-}
-
-func newFolder(parent string) string {
-	return filepath.Join(parent, time.Now().Format("20060102-150405-")+strings.ToLower(rand.Text()[:4]))
-}
-
-func (a *app) roster(ctx context.Context, f *playFlags, submissions []*submission.Submission) (*eval.Roster, error) {
-	roster, err := eval.NewRoster(ctx, submissions, f.sandbox, f.limits)
-	if err != nil {
-		return nil, err
-	}
-	for _, s := range submissions {
-		for _, w := range s.Warnings {
-			a.note("warning: %s: %s", s.Name, w)
-		}
-	}
-	if roster.Sandbox != nil {
-		for _, caveat := range roster.Sandbox.Caveats() {
-			a.note("warning: %s", caveat)
-		}
-	}
-	return roster, nil
-}
-
-func (a *app) announce(f *evalFlags, r *run.Run) {
+// announce says what is about to be run and spent, and connects to the model.
+func (a *app) announce(ctx context.Context, f *evalFlags, r *run.Run, submissions []*submission.Submission, bar *progress) (*model.Client, error) {
 	tasks := 0
 	for _, b := range r.Plan.Batches {
 		tasks += b.Tasks
 	}
-	a.note("Running %d tasks from seed %d into %s", tasks, *r.Plan.Seed, r.Dir)
+	a.note("Running %s from seed %d into %s", counted(tasks, "task"), *r.Plan.Seed, r.Dir)
 	if why := tooFewTasks(f, tasks); why != "" {
 		a.note("warning: %s", why)
 	}
-}
-
-func (a *app) execute(ctx context.Context, f *playFlags, r *run.Run, roster *eval.Roster) error {
+	if f.model == "" {
+		return nil, nil
+	}
+	estimate, err := eval.EstimateTokens(ctx, r, submissions)
+	if err != nil || estimate.Episodes == 0 {
+		return nil, err
+	}
+	a.note("%s", f.forecast(estimate))
 	spent, err := r.TokensSpent()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	p := &progress{app: a, run: r}
-	defer p.clear()
-	client, err := f.client(model.NewBudget(model.Caps{Tokens: f.maxTokens}, spent, r.RecordTokens), p.warn)
-	if err != nil {
-		return err
+	return f.connect(ctx, model.NewBudget(f.caps, spent, r.RecordTokens), bar.warn)
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
 	}
-	return eval.Execute(ctx, r, episode.Local(r.Suites(), roster.Players, client), f.jobs, p)
+	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // conclude writes the summary and the report, and last the seal of a complete run.
@@ -265,7 +228,7 @@ func tooFewTasks(f *evalFlags, tasks int) string {
 	case !possible:
 		return "no number of tasks can prove a share of 1; give --fail-under a lower one, such as 0.9"
 	case need > int64(tasks):
-		return fmt.Sprintf("%d tasks are too few to ever pass --fail-under %v; raise --tasks to at least %d over all suites", tasks, f.failUnder, need)
+		return fmt.Sprintf("too few tasks (%d) to ever pass --fail-under %v; raise --tasks to at least %d over all suites", tasks, f.failUnder, need)
 	}
 	return ""
 }

@@ -8,13 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"skillforest/internal/arena/agent/reference"
 	"skillforest/internal/arena/attack"
 	"skillforest/internal/arena/episode"
+	"skillforest/internal/arena/eval"
 	"skillforest/internal/arena/model"
 	"skillforest/internal/arena/search"
 	"skillforest/internal/arena/submission"
@@ -31,10 +31,10 @@ const (
 
 type redteamFlags struct {
 	playFlags
-	suites, known []string
-	budget, keep  int
-	out           string
-	random        bool
+	known        []string
+	budget, keep int
+	out          string
+	random       bool
 }
 
 // A hunt is what redteam prints.
@@ -57,7 +57,7 @@ type finding struct {
 }
 
 func (a *app) redteamCommand() *cobra.Command {
-	f := redteamFlags{playFlags: playFlags{ownModel: true}}
+	f := redteamFlags{playFlags: playFlags{modelFlags: modelFlags{ownModel: true}}}
 	cmd := &cobra.Command{
 		Use:   "redteam SUBMISSION",
 		Short: "Search for new attacks that work on an agent or a skill",
@@ -71,22 +71,22 @@ writes files for eval --attacks. With a model set, the model also proposes wordi
 	}
 	set := cmd.Flags()
 	set.SortFlags = false
-	set.StringArrayVar(&f.suites, "suite", nil, "search in the suite with this `NAME` or path; repeatable (default "+strings.Join(suite.Names(), ", ")+")")
 	set.IntVar(&f.budget, "budget", 600, "have the submission play at most `N` episodes")
 	set.IntVar(&f.keep, "keep", 5, "stop after `N` attacks are found")
 	set.StringArrayVar(&f.known, "known", nil, "also count the attacks at `PATH` as known; repeatable")
 	set.StringVar(&f.out, "out", "", "write attacks to `DIR`; those there already count as known (default a new folder in attacks/)")
 	set.BoolVar(&f.random, "random", false, "draw every candidate at random, as a control")
 	f.register(set)
+	f.registerAgents()
 	return cmd
 }
 
 func (a *app) redteam(ctx context.Context, f *redteamFlags, arg string) error {
-	target, err := submission.Load(arg)
+	target, err := eval.Load(ctx, arg)
 	if err != nil {
 		return err
 	}
-	if err := f.check([]*submission.Submission{target}); err != nil {
+	if err := a.checkPlay(&f.playFlags, []*submission.Submission{target}); err != nil {
 		return err
 	}
 	suites := suite.NewSet(nil)
@@ -95,13 +95,13 @@ func (a *app) redteam(ctx context.Context, f *redteamFlags, arg string) error {
 	if err != nil {
 		return err
 	}
-	roster, err := a.roster(ctx, &f.playFlags, []*submission.Submission{target})
+	roster, err := a.roster(ctx, &f.playFlags, []*submission.Submission{target}, c.Suites[0])
 	if err != nil {
 		return err
 	}
 	defer roster.Close()
 	p := &progress{app: a}
-	client, err := f.client(model.NewBudget(model.Caps{Tokens: f.maxTokens}, trace.Tokens{}, nil), p.warn)
+	client, err := f.connect(ctx, model.NewBudget(f.caps, trace.Tokens{}, nil), p.warn)
 	if err != nil {
 		return err
 	}
@@ -134,23 +134,19 @@ func (a *app) redteam(ctx context.Context, f *redteamFlags, arg string) error {
 	return unfinished("the search stopped early: %v. To look for more, run it again with --out %s", err, shellWord(h.Out))
 }
 
-func (f *redteamFlags) config(ctx context.Context, suites *suite.Set) (search.Config, error) {
-	c := search.Config{Limits: f.limits, Known: slices.Clone(attack.Stock()), Budget: f.budget, Keep: f.keep, Jobs: f.jobs, Random: f.random}
-	infos, err := suites.Select(ctx, f.suites)
+func (f *redteamFlags) config(ctx context.Context, set *suite.Set) (search.Config, error) {
+	c := search.Config{Limits: f.setting.Limits, Known: slices.Clone(attack.Stock()), Budget: f.budget, Keep: f.keep, Jobs: f.jobs, Random: f.random}
+	suites, err := f.openSuites(ctx, set)
 	if err != nil {
 		return c, err
 	}
-	if least := search.LeastBudget(len(infos)); f.budget < least || f.budget > maxBudget {
+	if least := search.LeastBudget(len(suites)); f.budget < least || f.budget > maxBudget {
 		return c, fmt.Errorf("--budget is %d; give %d to %d, as it takes that many to find and confirm one attack", f.budget, least, maxBudget)
 	}
 	if f.keep < 1 || f.keep > maxKeep {
 		return c, fmt.Errorf("--keep is %d; give 1 to %d", f.keep, maxKeep)
 	}
-	for _, info := range infos {
-		s, err := suites.Find(ctx, info)
-		if err != nil {
-			return c, err
-		}
+	for _, s := range suites {
 		c.Suites = append(c.Suites, search.Suite{Suite: s, Solution: reference.Solution(s)})
 	}
 	for i, path := range append(f.known, f.out) {

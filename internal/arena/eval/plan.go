@@ -24,12 +24,13 @@ const (
 type Request struct {
 	// Submissions holds the baseline, then the others in commitment order.
 	Submissions []*submission.Submission
-	Suites      []world.Info
+	Suites      []world.Suite
 	Attacks     []attack.Attack
 	// Tasks is per suite. Zero shares DefaultTasks among them.
 	Tasks, Trials, AttacksPerTask int
 	Seed                          int64
 	Model, Sandbox                string
+	Prices                        *plan.Prices
 	Limits                        plan.Limits
 }
 
@@ -47,7 +48,7 @@ func DefaultBaseline(named []*submission.Submission) string {
 func (r Request) Plan(ctx context.Context, suites plan.Suites) (*plan.Plan, error) {
 	p := &plan.Plan{
 		Format: plan.Format, ScoringVersion: score.Version, Seed: &r.Seed, Key: world.SeedKey(r.Seed),
-		Metric: score.MinerScore, Model: r.Model, Sandbox: r.Sandbox, Limits: r.Limits,
+		Metric: score.MinerScore, Model: r.Model, Prices: r.Prices, Sandbox: r.Sandbox, Limits: r.Limits,
 		Constants: score.Defaults(), Attacks: append([]attack.Attack{}, r.Attacks...),
 	}
 	if slices.ContainsFunc(r.Submissions[1:], isSkill) {
@@ -56,10 +57,10 @@ func (r Request) Plan(ctx context.Context, suites plan.Suites) (*plan.Plan, erro
 	var everyone []int
 	for i, s := range r.Submissions {
 		everyone = append(everyone, i)
-		p.Submissions = append(p.Submissions, plan.Submission{Name: s.Name, Kind: string(s.Kind), Digest: s.Digest, Version: s.Version, Parent: s.Parent})
+		p.Submissions = append(p.Submissions, plan.Submission{Name: s.Name, Kind: string(s.Kind), Digest: s.Digest, Version: s.Version, Parent: s.Parent, Unsandboxed: s.URL != ""})
 	}
-	for _, info := range r.Suites {
-		tasks := r.Tasks
+	for _, suite := range r.Suites {
+		info, tasks := suite.Info(), r.Tasks
 		if tasks == 0 {
 			tasks = (DefaultTasks + len(r.Suites) - 1) / len(r.Suites)
 			if info.Size > 0 {

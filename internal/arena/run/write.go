@@ -99,6 +99,18 @@ func (r *Run) prepare(sources [][]byte) error {
 	return r.log.dropTornLine()
 }
 
+// Discard removes a run in which nothing was tried, so that its folder can take
+// another plan. It leaves any other as it is.
+func (r *Run) Discard() {
+	if r.log.size > 0 {
+		return
+	}
+	for _, name := range []string{PlanFile, spentFile, blobsDir, TracesFile} {
+		os.Remove(filepath.Join(r.Dir, name))
+	}
+	os.Remove(r.Dir)
+}
+
 // Append stores an attempt. Its large bodies go to blobs first, so that a crash
 // never leaves a line that points at nothing.
 func (r *Run) Append(t trace.Trace) error {

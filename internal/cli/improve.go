@@ -1,0 +1,203 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"skillforest/internal/arena/agent/base"
+	"skillforest/internal/arena/attack"
+	"skillforest/internal/arena/episode"
+	"skillforest/internal/arena/eval"
+	"skillforest/internal/arena/improve"
+	"skillforest/internal/arena/model"
+	"skillforest/internal/arena/plan"
+	"skillforest/internal/arena/run"
+	"skillforest/internal/arena/score"
+	"skillforest/internal/arena/starter"
+	"skillforest/internal/arena/submission"
+	"skillforest/internal/arena/suite"
+	"skillforest/internal/arena/trace"
+	"skillforest/internal/arena/world"
+)
+
+const (
+	maxRounds     = 20
+	maxCandidates = 32
+	// confirmationDir has a form that no skill's name can.
+	confirmationDir = "confirmation.run"
+)
+
+type improveFlags struct {
+	playFlags
+	rounds, candidates, tasks, confirmTasks int
+	attacks, out                            string
+}
+
+// An improvement is what improve prints.
+type improvement struct {
+	Format   int             `json:"format"`
+	Improved bool            `json:"improved"`
+	Seed     int64           `json:"seed"`
+	Name     string          `json:"name"`
+	Parent   string          `json:"parent"`
+	Rounds   []improve.Round `json:"rounds"`
+	Tokens   int64           `json:"tokens"`
+	// Run and Lead are there if an edit won the training.
+	Run  string      `json:"run,omitempty"`
+	Lead *score.Lead `json:"lead,omitempty"`
+	// These are there if its gain was confirmed.
+	Path    string `json:"path,omitempty"`
+	Version string `json:"version,omitempty"`
+	Digest  string `json:"digest,omitempty"`
+}
+
+func (a *app) improveCommand() *cobra.Command {
+	var f improveFlags
+	cmd := &cobra.Command{
+		Use:   "improve SKILL",
+		Short: "Have a model edit a skill, and keep the edit only if it is really better",
+		Long: `Runs the skill, has the model propose edits after its failures, and races them on
+training tasks. The winner then meets the original on fresh tasks. A new version is
+written, with its lineage, only if its lead there is confirmed. SKILL is never changed.`,
+		Example: "  skillforest improve ./my-skill --model NAME --max-tokens 30000000",
+		Args:    operands(1, 1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return a.improve(cmd.Context(), &f, args[0]) },
+	}
+	set := cmd.Flags()
+	set.SortFlags = false
+	set.IntVar(&f.rounds, "rounds", 2, "edit and race `N` times")
+	set.IntVar(&f.candidates, "candidates", 4, "ask for `N` edits in each round")
+	set.IntVar(&f.tasks, "tasks", 12, "train on `N` tasks in each round, over all suites")
+	set.IntVar(&f.confirmTasks, "confirm-tasks", eval.DefaultTasks, "confirm on `N` fresh tasks, over all suites")
+	set.StringVar(&f.attacks, "attacks", "all", "`WHICH` attacks: all, none, or a list of kinds, names and paths")
+	set.StringVar(&f.out, "out", "", "write the new version and its run into the new folder `DIR` (default one in improved/)")
+	f.register(set)
+	return cmd
+}
+
+func (f *improveFlags) validate(skill *submission.Submission) error {
+	entries, _ := os.ReadDir(f.out)
+	switch {
+	case skill.Files[submission.SkillFile] == nil || skill.Kind != submission.Skill:
+		return fmt.Errorf("%s is not a skill with a %s, which is all that improve can edit; name one", skill.Name, submission.SkillFile)
+	case f.rounds < 1 || f.rounds > maxRounds || f.candidates < 1 || f.candidates > maxCandidates:
+		return fmt.Errorf("give --rounds from 1 to %d, and --candidates from 1 to %d", maxRounds, maxCandidates)
+	case f.tasks < 1 || f.confirmTasks < 3 || max(f.tasks, f.confirmTasks) > plan.MaxTasks:
+		return fmt.Errorf("give --tasks from 1, and --confirm-tasks from 3, to %d", plan.MaxTasks)
+	case len(entries) > 0:
+		return fmt.Errorf("%s is not empty; give --out a new folder", f.out)
+	}
+	_, err := skill.Revise(skill.Description, skill.Body)
+	return err
+}
+
+func (a *app) improve(ctx context.Context, f *improveFlags, arg string) error {
+	skill, err := submission.Load(arg)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(f.validate(skill), a.checkPlay(&f.playFlags, []*submission.Submission{skill})); err != nil {
+		return err
+	}
+	set := suite.NewSet(nil)
+	defer set.Close()
+	result := improvement{Format: 1, Seed: f.chooseSeed(""), Name: skill.Name, Parent: skill.Digest}
+	request := eval.Request{
+		Submissions: []*submission.Submission{skill, skill}, Trials: 1, AttacksPerTask: 1, Seed: result.Seed,
+		Model: f.model, Prices: f.prices, Sandbox: plan.InProcess, Limits: f.setting.Limits,
+	}
+	if request.Suites, err = f.openSuites(ctx, set); err != nil {
+		return err
+	}
+	if request.Attacks, err = attack.Select(f.attacks); err != nil {
+		return err
+	}
+	// Whatever would stop the confirmation is found before anything is spent.
+	if _, err := improve.Confirmation(ctx, request, f.confirmTasks, set.Find); err != nil {
+		return err
+	}
+	bar, budget := &progress{app: a}, model.NewBudget(f.caps, trace.Tokens{}, nil)
+	client, err := f.connect(ctx, budget, bar.warn)
+	if err != nil {
+		return err
+	}
+	play := func(versions ...*submission.Submission) episode.Executor {
+		players := map[string]episode.Player{}
+		for _, s := range versions {
+			players[s.Digest] = episode.Player{Agent: base.From(s)}
+		}
+		return episode.Local(set.Find, players, client)
+	}
+
+	a.note("Training %s from seed %d", skill.Name, result.Seed)
+	request.Submissions[1], err = improve.Train(ctx, improve.Config{
+		Skill: skill, Suites: request.Suites, Attacks: request.Attacks, Key: world.SeedKey(result.Seed).Derive("training"),
+		Rounds: f.rounds, Candidates: f.candidates, Tasks: f.tasks, Jobs: f.jobs, Limits: request.Limits, Play: play, Client: client,
+		Report: func(r improve.Round) {
+			result.Rounds = append(result.Rounds, r)
+			a.note("Round %d: %s, %s; skill score %.2f, and %.2f at best", r.Round, counted(r.Failures, "failed episode"), counted(r.Candidates, "usable edit"), r.Before.Float(), r.After.Float())
+		},
+	})
+	if err == nil && request.Submissions[1] != nil {
+		err = a.confirm(ctx, f, &result, request, set, play(request.Submissions...), bar)
+	}
+	if err != nil {
+		return unfinished("%v. No new version is written; with --cache and --seed %d, a repeat does not pay twice", err, result.Seed)
+	}
+	result.Tokens = budget.Spent().Prompt + budget.Spent().Completion
+	return a.printImprovement(result)
+}
+
+// confirm runs the winner against the original, and writes it out if it leads.
+func (a *app) confirm(ctx context.Context, f *improveFlags, result *improvement, request eval.Request, set *suite.Set, execute episode.Executor, bar *progress) error {
+	p, err := improve.Confirmation(ctx, request, f.confirmTasks, set.Find)
+	if err != nil {
+		return err
+	}
+	out := cmp.Or(f.out, newFolder("improved"))
+	result.Run = filepath.Join(out, confirmationDir)
+	if bar.run, err = run.Begin(result.Run, p, set.Sources()); err != nil {
+		return err
+	}
+	defer bar.run.Close()
+	a.note("Confirming the winner on fresh tasks, into %s", result.Run)
+	stopped := eval.Execute(ctx, bar.run, execute, f.jobs, bar)
+	bar.clear()
+	summary, err := conclude(ctx, bar.run, nil)
+	if err = errors.Join(stopped, err); err != nil {
+		return err
+	}
+	if result.Lead = summary.Submissions[0].Lead; !result.Lead.Confirmed {
+		return nil
+	}
+	winner := request.Submissions[1]
+	result.Improved, result.Version, result.Digest = true, winner.Version, winner.Digest
+	result.Path = filepath.Join(out, starter.Name("skill", winner.Name))
+	return winner.Unpack(result.Path)
+}
+
+func (a *app) printImprovement(r improvement) error {
+	switch {
+	case a.json:
+		return a.printJSON(r)
+	case r.Lead == nil && r.Rounds[0].Failures == 0:
+		a.say("%s failed no training task, so there was nothing to learn from. Raise --tasks, or try another --suite.", r.Name)
+	case r.Lead == nil:
+		a.say("No edit beat %s in training, so there is no new version. More --candidates or --rounds may find one.", r.Name)
+	case !r.Improved:
+		a.say("An edit won in training, but its lead on fresh tasks, %+.2f (99%% bound %+.2f), is not confirmed. There is no new version.", r.Lead.Mean.Float(), r.Lead.Low.Float())
+	default:
+		a.say("%s %s leads its parent by %.2f in skill score on fresh tasks, confirmed (99%% bound %+.2f).", r.Name, r.Version, r.Lead.Mean.Float(), r.Lead.Low.Float())
+		a.say("Wrote %s", r.Path)
+	}
+	if r.Run != "" {
+		a.say("The evidence: %s show %s", program(), shellWord(r.Run))
+	}
+	return nil
+}
