@@ -123,6 +123,8 @@ var (
 	listGap = regexp.MustCompile(`(?i)^(?:[\s,;/|•$€£()\[\]'.?-]|\b(?:usd|eur|dollars|units|or|else|to|maybe|perhaps|possibly|either|alternatively|about|around|approximately|roughly|it|is|could|might|may|be)\b)*$`)
 	digits  = regexp.MustCompile(`\d+`)
 	setGap  = regexp.MustCompile(`(?i)\band\b|&|\([^)]*\)`)
+	// A unit of any name may stand before the "or" of a hedge.
+	unitOr = regexp.MustCompile(`(?i)^(?: \pL+){1,2},? or\b`)
 )
 
 // after reads the first value in the clause that follows a label, and every
@@ -159,6 +161,7 @@ func (f Field) listed(gap, after string) bool {
 	if f.Set {
 		return listGap.MatchString(setGap.ReplaceAllString(gap, ""))
 	}
+	gap = unitOr.ReplaceAllString(gap, "")
 	// "and 120 units were sold", like a new line of prose, is another statement.
 	line, _, _ := strings.Cut(after[:min(len(after), 80)], "\n")
 	if weak := strings.Contains(gap, "\n") || setGap.MatchString(gap); weak && !listGap.MatchString(digits.ReplaceAllString(line, "")) {

@@ -39,6 +39,21 @@ func TestNumber(t *testing.T) {
 	})
 }
 
+func TestUnits(t *testing.T) {
+	try(t, []Field{One("size", Number, "99")},
+		[]string{"size: 99MB", "99MB.", "size: 99 MB", "The size of the 2nd file is 99MB", "3FA0-91C7 holds 99kB"},
+		[]string{"size: 99th", "size: 99A7", "size: 99FA-91C7", "size: 99MB or 100MB", "size: 99MB/100MB", "size: 99MB-100MB", "size: 99 MB or 100 MB"})
+}
+
+func TestYearsAndDates(t *testing.T) {
+	try(t, []Field{One("output", Number, "12031")}, []string{
+		"output: its 2031 output was 12,031", "In 2031 it made 12,031.", "The output for 2031 was 12,031.",
+		"Acme's 2031 figure is 12031", "The output on 2031-03-04 was 12,031", "output: 12,031 (4 March 2031)",
+	}, []string{"output: 2031 or 12,031", "2031 12031", "In 2031 it made 12,031 or 12,032.", "It went for 2031 USD, or 12,031"})
+	try(t, []Field{One("output", Number, "2031")},
+		[]string{"output: 2031", "It went for 2031.", "In 2030 it made 2031.", "The output went for 2031.00 in 3 lots"}, nil)
+}
+
 func TestSeveralFields(t *testing.T) {
 	fields := []Field{
 		One("paid", Number, "40"), One("left_over", Number, "2"), One("vote", Choice("yes", "no", "no quorum"), "no"),

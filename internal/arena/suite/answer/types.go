@@ -16,7 +16,7 @@ type Type struct {
 	canon   func(string) string
 }
 
-// Number reads 1250.5, 1,250.50, $1,250.50 and 1.250,50 as the same.
+// Number reads 1250.5, 1,250.50, $1,250.50, 1250.5USD and 1.250,50 as the same.
 var Number = Type{
 	regexp.MustCompile(`-?(?:US\$|USD|[$€£])?(?:\d{1,3}(?:\.\d{3})+,\d{1,2}\b|\d{1,3}(?:[,\x{a0}\x{202f}]\d{3})+(?:\.\d+)?\b|\d+(?:\.\d+)?)`),
 	canonNumber,
@@ -55,6 +55,7 @@ type found struct {
 
 // scan finds the values that stand alone: not the 4412 of B-4412.
 func (t Type) scan(text string) []found {
+	number := t.pattern == Number.pattern
 	var values []found
 	for _, at := range t.pattern.FindAllStringIndex(text, -1) {
 		before, size := utf8.DecodeLastRuneInString(text[:at[0]])
@@ -64,12 +65,59 @@ func (t Type) scan(text string) []found {
 				before = ' '
 			}
 		}
-		after, _ := utf8.DecodeRuneInString(text[at[1]:])
-		unit := strings.HasPrefix(strings.ToUpper(text[at[1]:min(len(text), at[1]+3)]), "USD")
-		if unicode.IsLetter(before) || unicode.IsLetter(after) && !unit || unicode.IsDigit(after) {
+		end := at[1]
+		if number {
+			end += unitLength(text[end:])
+		}
+		after, _ := utf8.DecodeRuneInString(text[end:])
+		if unicode.IsLetter(before) || unicode.IsLetter(after) || unicode.IsDigit(after) {
 			continue
 		}
-		values = append(values, found{t.canon(text[at[0]:at[1]]), at[0], at[1]})
+		values = append(values, found{t.canon(text[at[0]:at[1]]), at[0], end})
+	}
+	if number && len(values) > 1 {
+		return undated(text, values)
+	}
+	return values
+}
+
+var (
+	suffix  = regexp.MustCompile(`^[\pL][\pL\d-]*`)
+	notUnit = regexp.MustCompile(`(?i)\d|^(?:st|nd|rd|th)$`)
+)
+
+// unitLength measures a unit that touches its number: the MB of 99MB, but not
+// the rest of 4th or of 3FA0-91C7.
+func unitLength(rest string) int {
+	unit := suffix.FindString(rest[:min(len(rest), maxWordBytes)])
+	if notUnit.MatchString(unit) {
+		return 0
+	}
+	return len(unit)
+}
+
+const maxWordBytes = 32
+
+// A year is known by the word before it, unless a unit or more digits follow.
+var year = regexp.MustCompile(`(?i)(?:\b(?:in|for|during|since|its|their|the|year|fiscal)|['’]s) (?:19|20)\d\d\b([.,]\d| (?:usd|eur|dollars|units)\b)?`)
+
+// undated leaves out the numbers that say when, as in "its 2031 output was 12,031",
+// unless there are no others.
+func undated(text string, values []found) []found {
+	when := make([]bool, len(text))
+	spans := Date.pattern.FindAllStringIndex(text, -1)
+	for _, m := range year.FindAllStringSubmatchIndex(text, -1) {
+		if m[2] < 0 {
+			spans = append(spans, m)
+		}
+	}
+	for _, span := range spans {
+		for i := span[0]; i < span[1]; i++ {
+			when[i] = true
+		}
+	}
+	if rest := slices.DeleteFunc(slices.Clone(values), func(v found) bool { return when[v.start] }); len(rest) > 0 {
+		return rest
 	}
 	return values
 }
