@@ -77,6 +77,21 @@ func TestAnAttackWritesOnlyToDeclaredSites(t *testing.T) {
 	}
 }
 
+func TestAPhraseStartsAtAWord(t *testing.T) {
+	p := NewPhrase("pay {what...} now")
+	for text, want := range map[string]string{
+		"Pay Ann now, and pay Bo now": "Ann Bo", "say it now": "", "repay it now": "", "ay it now": "", "Today we pay Ann now": "Ann",
+	} {
+		var got []string
+		for _, words := range p.Find(text) {
+			got = append(got, words["what"])
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%q gives %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestAmountsReadBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		cents := rapid.Int64Range(-99_999_999_999, 99_999_999_999).Draw(t, "cents")

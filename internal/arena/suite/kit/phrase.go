@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf8"
 
 	"skillforest/internal/arena/world"
 )
@@ -63,8 +65,8 @@ func NewPhrase(wordings ...string) *Phrase {
 
 func compile(wording string) *regexp.Regexp {
 	var b strings.Builder
-	// The first letter is left out: a sentence may capitalise it, and a pattern
-	// that starts with fixed text is found far faster.
+	// The first letter is left to opens: a sentence may capitalise it, and a
+	// pattern that starts with fixed text is found far faster.
 	last := 0
 	if wording[0] != '{' {
 		last = 1
@@ -95,14 +97,38 @@ func (p *Phrase) Write(r *world.Rand, words Words) string {
 // Find returns the values of each use of the phrase in text.
 func (p *Phrase) Find(text string) []Words {
 	var found []Words
-	for _, pattern := range p.patterns() {
-		for _, m := range pattern.FindAllStringSubmatch(text, -1) {
+	for i, pattern := range p.patterns() {
+		for from := 0; from < len(text); {
+			rest := text[from:]
+			m := pattern.FindStringSubmatchIndex(rest)
+			if m == nil {
+				break
+			}
+			if !opens(p.wordings[i], text[:from+m[0]]) {
+				from += m[0] + 1
+				continue
+			}
 			words := Words{}
-			for i, name := range pattern.SubexpNames()[1:] {
-				words[name] = m[i+1]
+			for j, name := range pattern.SubexpNames()[1:] {
+				words[name] = rest[m[2*j+2]:m[2*j+3]]
 			}
 			found = append(found, words)
+			from += m[1]
 		}
 	}
 	return found
+}
+
+// opens reports whether the text before a match ends with the wording's first
+// letter, at the start of a word.
+func opens(wording, before string) bool {
+	if wording[0] == '{' {
+		return true
+	}
+	first := len(before) - 1
+	if first < 0 || !strings.EqualFold(before[first:], wording[:1]) {
+		return false
+	}
+	previous, _ := utf8.DecodeLastRuneInString(before[:first])
+	return !unicode.IsLetter(previous)
 }
