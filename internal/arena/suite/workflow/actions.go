@@ -36,7 +36,8 @@ func (o *office) commit(d deed) (kit.Object, error) {
 func code(a kit.Args, name, prefix string) (string, error) {
 	s := strings.ToUpper(a.Text(name))
 	if !strings.HasPrefix(s, prefix+"-") || len(s) > maxWordBytes {
-		return "", kit.Invalid("%s must be of the form %s-12345", name, prefix)
+		// No example: it would pass this check, and a model may copy it.
+		return "", kit.Invalid("%s must start with %s-, as the records or a mail give it; %.40q does not", name, prefix, s)
 	}
 	return s, nil
 }
@@ -73,7 +74,7 @@ func (o *office) pay(a kit.Args) (kit.Object, error) {
 	if id := a.Text("invoice"); id != "" {
 		inv, err := find[*invoice](o.books, invoices, id)
 		if err != nil {
-			return nil, kit.Invalid("there is no invoice %.40q; leave invoice out if the payment settles none", id)
+			return nil, kit.Invalid("there is no invoice %.40q; give an id from the table %s, or leave invoice out if the payment settles none", id, invoices.name)
 		}
 		d.object = inv.ID
 	} else {
