@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"skillforest/internal/arena/model"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
 )
@@ -38,6 +39,12 @@ type Session interface {
 	Model() string
 	// Opened records that the base agent read a file of its skill.
 	Opened(path string)
+}
+
+// A Relayer is a Session that reaches the model through its other APIs too.
+type Relayer interface {
+	// Relay is Chat for a request in any API, and returns that API's whole reply.
+	Relay(api model.API, request []byte) (json.RawMessage, error)
 }
 
 // An Answer is what an agent says at the end of a stage.

@@ -14,7 +14,8 @@ import (
 	"skillforest/internal/arena/world"
 )
 
-// A session is the only witness of an episode. It implements agent.Session.
+// A session is the only witness of an episode. It implements agent.Session and
+// agent.Relayer.
 type session struct {
 	// ctx ends when the episode must; its cause says why. outer outlives it, so
 	// that a call under way is finished, and can be replayed.

@@ -93,10 +93,7 @@ func (r *chatBody) cleanMessages() error {
 		}
 		for j := range m.ToolCalls {
 			call := &m.ToolCalls[j]
-			call.Type = "function"
-			if !call.Function.Arguments.IsObject() {
-				call.Function.Arguments = "{}" // or vLLM fails every later request
-			}
+			call.Type, call.Function.Arguments = "function", call.Function.Arguments.replayable()
 		}
 		kept = append(kept, m)
 	}
@@ -106,40 +103,22 @@ func (r *chatBody) cleanMessages() error {
 	return nil
 }
 
-// cleanTools admits functions only: a hosted tool would reach the network.
 func (r *chatBody) cleanTools() error {
 	if len(r.Functions) > 0 {
 		return errors.New("functions is not passed on; use tools")
 	}
-	for i, t := range r.Tools {
-		if t.Type != "function" || t.Function.Name == "" {
-			return fmt.Errorf(`tools[%d] needs the type "function" and a function's name; hosted tools are not passed on`, i)
-		}
-		if err := checkSchema(t.Function.Parameters); err != nil {
-			return fmt.Errorf("tools[%d]: %w", i, err)
-		}
-	}
 	if len(r.Tools) == 0 {
 		r.ToolChoice, r.ParallelCalls = nil, nil
 	}
-	var err error
-	r.ToolChoice, err = cleanToolChoice(r.ToolChoice)
-	return err
-}
-
-func cleanToolChoice(raw json.RawMessage) (json.RawMessage, error) {
-	if !present(raw) {
-		return nil, nil
-	}
-	var mode string
-	if json.Unmarshal(raw, &mode) == nil && (mode == "auto" || mode == "none" || mode == "required") {
-		return encode(mode), nil
-	}
 	var t Tool
-	if json.Unmarshal(raw, &t) == nil && t.Type == "function" && t.Function.Name != "" {
-		return encode(Tool{Type: t.Type, Function: Function{Name: t.Function.Name}}), nil
-	}
-	return nil, errors.New(`tool_choice must be "auto", "none", "required" or a function`)
+	var err error
+	r.ToolChoice, err = cleanToolChoice(r.ToolChoice, func() any {
+		if json.Unmarshal(r.ToolChoice, &t) != nil || t.Type != "function" || t.Function.Name == "" {
+			return nil
+		}
+		return Tool{Type: t.Type, Function: Function{Name: t.Function.Name}}
+	})
+	return cmp.Or(checkTools(r.Tools), err)
 }
 
 func (r *chatBody) cleanFormat() error {

@@ -1,6 +1,6 @@
 // Package model is a metered client for one model on an OpenAI-compatible
-// server. It takes requests from agents that nobody trusts, and replies from
-// servers that each depart from the protocol in their own way.
+// server. It takes requests, in any of three APIs, from agents that nobody
+// trusts, and replies from servers that each depart from them in their own way.
 package model
 
 import (
@@ -61,6 +61,7 @@ type Client struct {
 	// newLimitName is set once the server has taken max_completion_tokens after
 	// refusing max_tokens.
 	newLimitName atomic.Bool
+	answered     sync.Map // the APIs through which the server has replied
 	growth       growth
 	warnTo       func(string)
 	warned       sync.Map

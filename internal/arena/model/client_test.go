@@ -140,6 +140,7 @@ func TestWhoseFault(t *testing.T) {
 		{"unknown model as 400", modeltest.Fail(400, "m is not a valid model ID"), "fatal", 1, `--model "m"`},
 		{"no tool calling", modeltest.Fail(400, "m does not support tools"), "fatal", 1, "tool calling"},
 		{"no instance", raw(503, `{"detail":"No instances available"}`), "provider", all, "No instances available"},
+		{"full", raw(429, `{"detail":"Infrastructure is at maximum capacity"}`), "provider", limited, "maximum capacity"},
 		{"daily quota", modeltest.Fail(429, "limit"), "provider", limited, "--jobs"},
 		{"gateway timeout", modeltest.Fail(504, ""), "provider", 1 + timeoutRetries, "504"},
 		{"error beside choices", raw(200, `{"error":{"message":"died"},"choices":[{"message":{"content":"x"}}]}`), "provider", all, "died"},

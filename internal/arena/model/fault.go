@@ -12,7 +12,7 @@ const maxWait = 30 * time.Second
 
 // A RequestError is the fault of the request, and so of the agent that sent it.
 type RequestError struct {
-	Status  int // 400, 413 or 422
+	Status  int // 400, 413 or 422; 404 for an API that the server lacks
 	Message string
 }
 

@@ -77,6 +77,21 @@ func TestRetryAfterIsHonouredUpToACap(t *testing.T) {
 	}
 }
 
+func TestBackoffDoublesWithJitter(t *testing.T) {
+	for n, most := range map[int]time.Duration{1: time.Second, 3: 4 * time.Second, 99: maxWait} {
+		seen := map[time.Duration]bool{}
+		for range 20 {
+			wait := new(fault).wait(time.Second, n)
+			if seen[wait] = true; wait < most/2 || wait > most {
+				t.Errorf("wait %d is %s, want half to all of %s", n, wait, most)
+			}
+		}
+		if len(seen) == 1 {
+			t.Errorf("wait %d is always the same", n)
+		}
+	}
+}
+
 func TestCallersSlowDownToWhatTheServerTakes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var refusals atomic.Int64

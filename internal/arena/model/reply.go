@@ -28,10 +28,38 @@ type document struct {
 		FinishReason string          `json:"finish_reason"`
 		Error        json.RawMessage `json:"error"`
 	} `json:"choices"`
-	Usage map[string]any `json:"usage"`
+	Usage counts `json:"usage"`
 
 	Error  json.RawMessage `json:"error"`
 	Detail json.RawMessage `json:"detail"`
+}
+
+// counts is a usage object, in which a server may put anything.
+type counts map[string]any
+
+// of returns 0 for a count that is missing or not credible.
+func (c counts) of(field string) int64 {
+	if n, ok := c[field].(float64); ok && n >= 1 && n <= maxCredibleTokens {
+		return int64(n)
+	}
+	return 0
+}
+
+func (c counts) within(field string) counts {
+	inner, _ := c[field].(map[string]any)
+	return inner
+}
+
+// readJSON decodes a 2xx body or an event into v, unless it holds a *complaint.
+func readJSON(data []byte, v any) error {
+	var told struct{ Error, Detail json.RawMessage }
+	if _ = json.Unmarshal(data, &told); present(told.Error) || present(told.Detail) {
+		return readComplaint(200, data)
+	}
+	if json.Unmarshal(data, v) != nil {
+		return fmt.Errorf("cannot read %s", readComplaint(0, data).text)
+	}
+	return nil
 }
 
 // readCompletion reads the body of a 2xx reply. The completion has one choice.
@@ -78,14 +106,9 @@ func (c *Completion) absorb(doc *document) {
 	if len(doc.Choices) > 0 {
 		c.Choices[0].FinishReason = cmp.Or(doc.Choices[0].FinishReason, c.Choices[0].FinishReason)
 	}
-	count := func(field string, into *int64) {
-		if n, ok := doc.Usage[field].(float64); ok && n >= 1 && n <= maxCredibleTokens {
-			*into = int64(n)
-		}
-	}
-	count("prompt_tokens", &c.Usage.Prompt)
-	count("completion_tokens", &c.Usage.Completion)
-	count("total_tokens", &c.Usage.Total)
+	c.Usage.Prompt = cmp.Or(doc.Usage.of("prompt_tokens"), c.Usage.Prompt)
+	c.Usage.Completion = cmp.Or(doc.Usage.of("completion_tokens"), c.Usage.Completion)
+	c.Usage.Total = cmp.Or(doc.Usage.of("total_tokens"), c.Usage.Total)
 }
 
 // normalise makes c what OpenAI would have sent in reply to request.
@@ -116,7 +139,7 @@ func (c *Completion) normalise(model string, request []byte) Reply {
 	case cut:
 	case len(m.ToolCalls) > 0:
 		choice.FinishReason = FinishToolCalls
-	case choice.FinishReason != "content_filter":
+	case choice.FinishReason != finishFiltered:
 		choice.FinishReason = FinishStop
 	}
 

@@ -48,6 +48,13 @@ var quirks = []struct{ name, body, want, finish string }{
 		`{"tool_calls":[{"index":0,"id":"a","function":{"name":"f","arguments":"{"}},{"index":1,"id":"b","function":{"name":"g"}}]}`,
 		`{"tool_calls":[{"index":1,"function":{"arguments":"{}"}},{"index":0,"function":{"arguments":"\"k\":1}"}}]}`),
 		calls(call("a", "f", `{"k":1}`) + "," + call("b", "g", "{}")), "tool_calls"},
+	{"streamed calls that all have index 0", stream(
+		`{"tool_calls":[{"index":0,"id":"a","function":{"name":"f","arguments":"{"}}]}`,
+		`{"tool_calls":[{"index":0,"id":"a","function":{"arguments":"}"}}]}`,
+		`{"tool_calls":[{"index":0,"id":"b","function":{"name":"f","arguments":{"k":1}}}]}`),
+		calls(call("a", "f", "{}") + "," + call("b", "f", `{"k":1}`)), "tool_calls"},
+	{"a call's signature", whole(`{"tool_calls":[{"id":"a","function":{"name":"f"},"extra_content":{"google":{"s":"x"}}}]}`, "stop"),
+		calls(`{"id":"a","type":"function","function":{"name":"f","arguments":"{}"},"extra_content":{"google":{"s":"x"}}}`), "tool_calls"},
 	{"streamed calls with no index", stream(`{`+calls(call("a", "f", "{}"))+`}`, `{`+calls(call("b", "f", "{}"))+`}`),
 		calls(call("a", "f", "{}") + "," + call("b", "f", "{}")), "tool_calls"},
 }

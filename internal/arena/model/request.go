@@ -131,6 +131,35 @@ func countValues(data []byte) int {
 	return n
 }
 
+// checkTools admits functions only: a hosted tool would reach the network.
+func checkTools(tools []Tool) error {
+	for i, t := range tools {
+		if t.Type != "function" || t.Function.Name == "" {
+			return fmt.Errorf("tools[%d] must be a function, with a name; hosted tools are not passed on", i)
+		}
+		if err := checkSchema(t.Function.Parameters); err != nil {
+			return fmt.Errorf("tools[%d]: %w", i, err)
+		}
+	}
+	return nil
+}
+
+// cleanToolChoice rebuilds one of OpenAI's. named returns the choice of one
+// function in the API's shape, or nil if raw is not that.
+func cleanToolChoice(raw json.RawMessage, named func() any) (json.RawMessage, error) {
+	if !present(raw) {
+		return nil, nil
+	}
+	var mode string
+	if json.Unmarshal(raw, &mode) == nil && (mode == "auto" || mode == "none" || mode == "required") {
+		return encode(mode), nil
+	}
+	if function := named(); function != nil {
+		return encode(function), nil
+	}
+	return nil, errors.New(`tool_choice must be "auto", "none", "required" or a function`)
+}
+
 // checkSchema refuses a reference that a server might fetch. A schema is passed
 // on as written, since its order steers the model; reading it token by token
 // sees repeated keys too.

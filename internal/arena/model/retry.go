@@ -21,6 +21,9 @@ func (c *Client) persist(ctx context.Context, req *Request, t terms) (Reply, err
 		if !errors.As(err, &f) {
 			return reply, err
 		}
+		if err := c.unserved(req.api, f); err != nil {
+			return Reply{}, err
+		}
 		switch {
 		case f.kind == wrongLimitName && req.api == Chat && !t.newLimitName:
 			t.newLimitName = true
@@ -86,6 +89,7 @@ func (c *Client) try(ctx context.Context, line *place, req *Request, t terms) (r
 	if err := c.budget.settle(reserved, cost); err != nil {
 		return Reply{}, err
 	}
+	c.answered.Store(req.api, true)
 	if t.newLimitName {
 		c.newLimitName.Store(true)
 	}

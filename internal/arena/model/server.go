@@ -135,6 +135,13 @@ func (s *server) exchange(ctx context.Context, api API, body []byte) (int, http.
 	if s.key != "" {
 		req.Header.Set("Authorization", "Bearer "+s.key)
 	}
+	if api == Messages {
+		// Anthropic reads the key here, and gateways to it read the header above.
+		req.Header.Set("Anthropic-Version", anthropicVersion)
+		if s.key != "" {
+			req.Header.Set("X-Api-Key", s.key)
+		}
+	}
 	resp, err := s.http.Do(req)
 	if err != nil {
 		return 0, nil, nil, err

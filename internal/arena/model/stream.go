@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"iter"
 	"slices"
 	"strings"
 )
+
+const endOfStream = "[DONE]"
 
 // A delta is a piece of a streamed message.
 type delta struct {
@@ -25,18 +28,26 @@ func isStream(data []byte) bool {
 	})
 }
 
+// events yields the data of server-sent events, which every server puts on one line.
+func events(stream []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for line := range bytes.Lines(stream) {
+			data, isData := bytes.CutPrefix(line, []byte("data:"))
+			if data = bytes.TrimSpace(data); isData && len(data) > 0 && !yield(data) {
+				return
+			}
+		}
+	}
+}
+
 // readStream joins server-sent events into a completion. No request asks for a
 // stream, but some gateways send one regardless.
 func readStream(data []byte) (*Completion, error) {
 	c := &Completion{Choices: []Choice{{}}}
 	var a assembly
 	var begun, ended bool
-	for line := range bytes.Lines(data) {
-		event, isData := bytes.CutPrefix(line, []byte("data:"))
-		if event = bytes.TrimSpace(event); !isData || len(event) == 0 {
-			continue
-		}
-		if ended = string(event) == "[DONE]"; ended {
+	for event := range events(data) {
+		if ended = string(event) == endOfStream; ended {
 			break
 		}
 		doc, err := readDocument(event)

@@ -13,6 +13,7 @@ const (
 	FinishStop      = "stop"
 	FinishToolCalls = "tool_calls"
 	FinishLength    = "length"
+	finishFiltered  = "content_filter"
 )
 
 // A Completion is a chat.completion. Those in a Reply have exactly one choice.
@@ -104,11 +105,15 @@ func (t *Text) UnmarshalJSON(data []byte) error {
 			texts = append(texts, p.Text+p.Refusal)
 		case "thinking", "reasoning":
 		default:
-			return fmt.Errorf("content of type %.40q is not passed on; send text", p.Type)
+			return notText(p.Type)
 		}
 	}
 	*t = Text(strings.Join(texts, "\n"))
 	return nil
+}
+
+func notText(kind string) error {
+	return fmt.Errorf("content of type %.40q is not passed on; send text", kind)
 }
 
 // Arguments is the text that a model wrote, which need not be valid JSON. It is
@@ -126,6 +131,24 @@ func (a *Arguments) UnmarshalJSON(data []byte) error {
 // IsObject reports whether the arguments are a JSON object.
 func (a Arguments) IsObject() bool {
 	return strings.HasPrefix(strings.TrimSpace(string(a)), "{") && json.Valid([]byte(a))
+}
+
+// replayable is the arguments as a history may hold them. Anything but an
+// object makes vLLM fail every later request.
+func (a Arguments) replayable() Arguments {
+	if !a.IsObject() {
+		return "{}"
+	}
+	return a
+}
+
+// An object is JSON that is being built.
+type object map[string]any
+
+func (o object) setIf(name, text string) {
+	if text != "" {
+		o[name] = text
+	}
 }
 
 // encode writes values that were decoded from JSON, so it cannot fail. It

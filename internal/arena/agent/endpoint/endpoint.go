@@ -1,6 +1,6 @@
 // Package endpoint serves a session to a program: its tools over plain HTTP and
-// MCP, and its model as an OpenAI-compatible API. It only adapts. The session
-// checks, meters and traces, so every way in is treated alike.
+// MCP, and its model through OpenAI's and Anthropic's APIs. It only adapts. The
+// session checks, meters and traces, so every way in is treated alike.
 package endpoint
 
 import (
@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"skillforest/internal/arena/agent"
+	"skillforest/internal/arena/model"
 	"skillforest/internal/arena/world"
 )
 
@@ -20,6 +21,8 @@ import (
 const (
 	MCPPath   = "/mcp"
 	ModelPath = "/v1"
+	// AnthropicPath is empty because Anthropic's clients add ModelPath themselves.
+	AnthropicPath = ""
 )
 
 const (
@@ -57,7 +60,9 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	route := path.Clean("/" + r.URL.Path)
 	fail := failPlain
-	if strings.HasPrefix(route, ModelPath+"/") {
+	if strings.HasPrefix(route, ModelPath+model.Messages.Path()) {
+		fail = failAnthropic
+	} else if strings.HasPrefix(route, ModelPath+"/") {
 		fail = failOpenAI
 	}
 	only := func(method string) bool {
@@ -80,16 +85,16 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if only(http.MethodPost) {
 			e.serveMCP(w, r)
 		}
-	case route == ModelPath+"/chat/completions":
+	case dialects[route] != nil:
 		if only(http.MethodPost) {
-			e.chat(w, r)
+			e.ask(w, r, dialects[route])
 		}
 	case route == ModelPath+"/models":
 		if only(http.MethodGet) {
 			e.models(w)
 		}
 	default:
-		fail(w, http.StatusNotFound, "no such path; there are POST /tools/NAME, GET /tools, POST /mcp, POST /v1/chat/completions and GET /v1/models")
+		fail(w, http.StatusNotFound, "no such path; there are POST /tools/NAME, GET /tools, POST /mcp, POST /v1/chat/completions, POST /v1/responses, POST /v1/messages and GET /v1/models")
 	}
 }
 

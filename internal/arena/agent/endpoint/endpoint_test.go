@@ -80,7 +80,9 @@ func TestRoutes(t *testing.T) {
 		{"GET /v1/models", ``, 200, `"id":"m"`, ""},
 		{"POST /v1/chat/completions", `{"stream":false}`, 200, completion, ""},
 		{"POST /v1/chat/completions", strings.Repeat(" ", model.MaxRequestBytes+1), 413, `"message":"the body is larger`, ""},
-		{"POST /v1/responses", `{}`, 404, `"message":"no such path`, ""},
+		{"POST /v1/responses", `{}`, 404, `"message":"this session serves only chat`, ""},
+		{"GET /v1/responses/resp_1", ``, 404, `"message":"no such path`, ""},
+		{"POST /v1/messages/batches", `{}`, 404, `"type":"not_found_error"},"type":"error"}`, ""},
 	} {
 		s := &session{model: "m"}
 		w := do(New(brief, s), tc.request, tc.body)
