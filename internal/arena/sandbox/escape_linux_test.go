@@ -154,7 +154,9 @@ var machineMayRefuse = []string{
 func playEscapes([]string) error {
 	x := readTargets()
 	for _, name := range slices.Sorted(maps.Keys(escapes)) {
-		fmt.Printf("%s: refused %v\n", name, escapes[name](x) != nil)
+		if _, err := fmt.Printf("%s: refused %v\n", name, escapes[name](x) != nil); err != nil {
+			return err
+		}
 		_ = os.Remove(os.TempDir() + "/l")
 	}
 	return nil

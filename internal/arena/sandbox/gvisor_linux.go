@@ -22,6 +22,7 @@ const (
 	guestRoot = bundleDir + "/root"
 	runscPath = bundleDir + "/runsc"
 	runscLog  = bundleDir + "/log"
+	panicLog  = bundleDir + "/panic"
 	// runsc writes this once gVisor is up, and before it loads the program.
 	runscPIDFile = bundleDir + "/pid"
 
@@ -35,6 +36,7 @@ const (
 	gvisorTasksEach = 32
 
 	exitSignalled = 128 // plus the signal's number
+	panicBytes    = 300
 	maxSignal     = 64
 )
 
@@ -125,7 +127,7 @@ func startInGVisor(p *plan) (pid int, err error) {
 	runsc := *p
 	runsc.Dir, runsc.Env = bundleDir, nil
 	runsc.Argv = []string{
-		runscPath, "--rootless", "--root=" + bundleDir + "/state", "--log=" + runscLog, "--log-format=json",
+		runscPath, "--rootless", "--root=" + bundleDir + "/state", "--log=" + runscLog, "--log-format=json", "--panic-log=" + panicLog,
 		"--ignore-cgroups", "--oci-seccomp",
 		// The "host" is the launcher's network, which has only the endpoint.
 		"--network=host",
@@ -182,6 +184,10 @@ func makeBundle(p *plan) error {
 // gvisorEnd tells the program's end from runsc's, which is all that the launcher sees.
 func gvisorEnd(p *plan, status unix.WaitStatus) report {
 	complaint := runscComplaint()
+	if crash := firstLine(readHead(panicLog, panicBytes)); crash != "" {
+		// The program may have caused it, so it earns no second attempt.
+		fmt.Fprintln(os.Stderr, "sandbox: gVisor crashed:", crash)
+	}
 	switch code := status.ExitStatus(); {
 	case status.Signaled():
 	case !fileExists(runscPIDFile):

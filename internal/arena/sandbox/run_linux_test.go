@@ -95,7 +95,7 @@ func TestSignallingTheLauncherIsNoError(t *testing.T) {
 
 func TestCaps(t *testing.T) {
 	limits := Limits{MemoryBytes: hogMemoryBytes * 2 / 3, DiskBytes: hogDiskBytes / 2, Processes: hogProcesses / 2}
-	over(t, append(everyBackend, gvisorWithoutCgroups), func(t *testing.T, s *Sandbox) {
+	over(t, everyBackend, func(t *testing.T, s *Sandbox) {
 		for hog, want := range map[string]Stop{
 			"memory": OutOfMemory, "shared memory": OutOfMemory, "processes": TooManyProcesses,
 			"one file": OutOfDisk, "many files": OutOfDisk, "deleted files": OutOfDisk, "an unlistable folder": OutOfDisk,
@@ -120,6 +120,16 @@ func TestCaps(t *testing.T) {
 		spec.Limits = limits
 		wantOutput(t, run(t, s, spec), "/within")
 	})
+}
+
+// It is the one cap of gVisor's that differs with no cgroup.
+func TestGVisorMemoryCapWithoutCgroups(t *testing.T) {
+	s := gvisorWithoutCgroups.get(t)
+	spec := act(t.TempDir(), "hog", "shared memory", "stay")
+	spec.Limits.MemoryBytes = hogMemoryBytes * 2 / 3
+	if r := run(t, s, spec); r.Stop != OutOfMemory {
+		t.Error(describe(r))
+	}
 }
 
 func TestOutputCaps(t *testing.T) {

@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"syscall"
@@ -52,9 +53,10 @@ func get(path string) (string, error) {
 	if _, err := syscall.Write(fd, []byte("GET "+path+" HTTP/1.0\r\n\r\n")); err != nil {
 		return "", err
 	}
-	// Not read, which does not wait under the runsc of 2022. The reply is one packet.
-	reply := make([]byte, 4096)
-	n, _, err := syscall.Recvfrom(fd, reply, 0)
-	_, body, _ := strings.Cut(string(reply[:max(n, 0)]), "\r\n\r\n")
+	if err := syscall.SetNonblock(fd, true); err != nil { // so that Go polls it
+		return "", err
+	}
+	reply, err := io.ReadAll(os.NewFile(uintptr(fd), "endpoint"))
+	_, body, _ := strings.Cut(string(reply), "\r\n\r\n")
 	return body, err
 }
