@@ -70,6 +70,7 @@ func TestManifestWarnings(t *testing.T) {
 		`name is shown as "[H"`: {"agent.toml": strings.Replace(demoManifest, "demo", `\u001b[H`, 1)},
 		`aaa…"`:                 {"agent.toml": strings.Replace(demoManifest, "demo", strings.Repeat("a", 65), 1)},
 		"is read as an agent":   {"SKILL.md": demoSkill},
+		`agent.toml:4: unknown key "descrption"; did you mean "description"?`: {"agent.toml": demoManifest + "descrption = 'a'"},
 	} {
 		t.Run(want, func(t *testing.T) {
 			demoAgent.with(files).enter(t)

@@ -33,7 +33,7 @@ func loadBuiltin(name string) (*Submission, error) {
 	for _, b := range builtins {
 		if b.name == name {
 			return &Submission{
-				Kind: Agent, Name: name, Description: b.description, Builtin: name,
+				Kind: Agent, Name: name, Description: b.description, Builtin: name, Version: DefaultVersion,
 				Digest: builtinDigest(name), Warnings: []string{},
 			}, nil
 		}

@@ -69,12 +69,12 @@ func (f *folder) list(dir string) error {
 	if err != nil {
 		return textfile.PathError(f.show(dir), err)
 	}
-	switch {
-	case dir != "." && (isVirtualenv(entries) || isRun(entries)):
+	switch names := listingOf(entries); {
+	case dir != "." && (names.isVirtualenv() || names.isRun()):
 		return nil
-	case isVirtualenv(entries):
+	case names.isVirtualenv():
 		return fmt.Errorf("%s: is itself a virtualenv; make that in a subfolder, such as .venv", f.dir)
-	case isRun(entries): // written with --out into the package's own folder
+	case names.isRun(): // written with --out into the package's own folder
 		entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return slices.Contains(runFiles, e.Name()) })
 	}
 	for _, e := range entries {
@@ -96,7 +96,7 @@ func (f *folder) add(p string, e fs.DirEntry) error {
 	case e.Type() == fs.ModeSymlink:
 		f.links = append(f.links, p)
 	case !e.Type().IsRegular():
-		f.warn("%s is a pipe, socket or device, and is left out", f.show(p))
+		f.warn(specialLeftOut, f.show(p))
 	default:
 		info, err := e.Info()
 		if err != nil {
@@ -107,27 +107,10 @@ func (f *folder) add(p string, e fs.DirEntry) error {
 	return nil
 }
 
-// resolveLinks turns each link into a copy of the listed files that it leads
-// to. Only those: so a link reaches neither the outside nor .env, and cannot loop.
 func (f *folder) resolveLinks() {
-	regular := slices.Clone(f.members)
 	top := realPath(f.dir)
-	for _, link := range f.links {
-		if len(f.members) > maxFiles {
-			return
-		}
-		before := len(f.members)
-		if target, ok := strings.CutPrefix(realPath(f.show(link)), top+"/"); ok {
-			for _, m := range regular {
-				if rest, ok := strings.CutPrefix(m.path, target); ok && (rest == "" || rest[0] == '/') {
-					f.members = append(f.members, member{path: link + rest, size: m.size, from: m.path})
-				}
-			}
-		}
-		if len(f.members) == before {
-			f.warn("%s is a link to something that is not in the package, and is left out; replace it with a copy if it is needed", f.show(link))
-		}
-	}
+	resolve := func(link string) (string, bool) { return strings.CutPrefix(realPath(f.show(link)), top+"/") }
+	f.members = copyLinks(f.members, f.links, resolve, func(link string) { f.warn(linkLeftOut, f.show(link)) })
 }
 
 // realPath returns p as an absolute path with no links, or "" if it leads nowhere.

@@ -24,7 +24,7 @@ var (
 )
 
 // readFrontMatter splits a skill's text into its front matter, a mapping, and its body.
-func readFrontMatter(file, text string, warn func(string, ...any)) (front *value, body string, err error) {
+func (s *Submission) readFrontMatter(file, text string) (front *value, body string, err error) {
 	lines := strings.Split(text, "\n")
 	start := slices.IndexFunc(lines, func(l string) bool { return strings.TrimSpace(l) != "" })
 	if start < 0 || strings.TrimSpace(lines[start]) != "---" {
@@ -32,7 +32,7 @@ func readFrontMatter(file, text string, warn func(string, ...any)) (front *value
 			file, max(start, 0)+1)
 	}
 	if start > 0 {
-		warn("%s:1: blank lines come before the front matter, and some agents will not find it; remove them", file)
+		s.violate("%s:1: blank lines come before the front matter, and some agents will not find it; remove them", file)
 	}
 	inner := lines[start+1:]
 	end := slices.IndexFunc(inner, func(l string) bool {
@@ -49,7 +49,7 @@ func readFrontMatter(file, text string, warn func(string, ...any)) (front *value
 			file, start+1, textfile.Size(maxFrontMatterBytes))
 	}
 
-	r := &yamlReader{file: file, offset: start + 1, warn: warn}
+	r := &yamlReader{file: file, offset: start + 1, warn: s.violate}
 	front, err = r.read(inner)
 	if errors.Is(err, errNotYAML) || err == nil && front.shape != mapping {
 		front, err = r.read(r.repair(inner))
@@ -61,7 +61,7 @@ func readFrontMatter(file, text string, warn func(string, ...any)) (front *value
 		return nil, "", fmt.Errorf(`%s:%d: the front matter is not a list of keys; write lines such as "name: my-skill"`, file, front.line)
 	}
 	if d := front.get("description"); d.plain && d.line <= len(lines) && strings.Contains(lines[d.line-1], " #") {
-		warn("%s:%d: YAML reads the description from \" #\" on as a comment; put it in quotes to keep that part", file, d.line)
+		s.warn("%s:%d: YAML reads the description from \" #\" on as a comment; put it in quotes to keep that part", file, d.line)
 	}
 	front.line = start + 1
 	return front, body, nil

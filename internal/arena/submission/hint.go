@@ -76,6 +76,24 @@ func explainNoManifest(dir string, entries []fs.DirEntry) error {
 	return fmt.Errorf("%s; %s", cause, cure)
 }
 
+// explainPackage is explainNoManifest for a package that has been read.
+func (s *Submission) explainPackage(dir string, paths []string) error {
+	if s.Source != "" { // the folder's listing showed one
+		return fmt.Errorf("%s: its %s, %s or gene file is not a regular file in the folder; replace the link with a copy", dir, ManifestFile, SkillFile)
+	}
+	cause := fmt.Sprintf("%s: has no %s, %s or genes.json at its top", dir, ManifestFile, SkillFile)
+	deeper := slices.DeleteFunc(slices.Clone(paths), func(p string) bool {
+		return !strings.EqualFold(filepath.Base(p), SkillFile) && !strings.EqualFold(filepath.Base(p), ManifestFile)
+	})
+	switch {
+	case len(deeper) > 0:
+		return fmt.Errorf("%s; unpack it, and name the folder of one of these: %s", cause, some(deeper))
+	case len(paths) == 0:
+		return fmt.Errorf("%s, nor any other file; pack the folder that holds one", cause)
+	}
+	return fmt.Errorf("%s, only %s; pack the folder that holds one", cause, some(paths))
+}
+
 // peek lists a folder for the sake of a hint, so one that cannot be read is empty.
 func peek(dir string) []fs.DirEntry {
 	entries, _ := readDir(os.DirFS(filepath.Clean(dir)), ".")

@@ -2,6 +2,7 @@ package submission
 
 import (
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 )
@@ -29,14 +30,52 @@ func isLitter(name string) bool {
 		slices.ContainsFunc(litterSuffixes, func(s string) bool { return strings.HasSuffix(name, s) })
 }
 
-func isVirtualenv(folder []fs.DirEntry) bool {
-	return holds(folder, "pyvenv.cfg") || holds(folder, "conda-meta")
+func inLitter(p string) bool { return slices.ContainsFunc(strings.Split(p, "/"), isLitter) }
+
+// A listing is the names in one folder.
+type listing []string
+
+func listingOf(entries []fs.DirEntry) (names listing) {
+	for _, e := range entries {
+		names = append(names, e.Name())
+	}
+	return names
 }
 
-func isRun(folder []fs.DirEntry) bool {
-	return holds(folder, "plan.json") && holds(folder, "traces.jsonl")
+func (l listing) isVirtualenv() bool {
+	return slices.Contains(l, "pyvenv.cfg") || slices.Contains(l, "conda-meta")
 }
 
-func holds(folder []fs.DirEntry, name string) bool {
-	return slices.ContainsFunc(folder, func(e fs.DirEntry) bool { return e.Name() == name })
+func (l listing) isRun() bool {
+	return slices.Contains(l, "plan.json") && slices.Contains(l, "traces.jsonl")
+}
+
+// withoutLitter returns those of a package's paths that the walk of a folder would keep.
+func withoutLitter(paths []string) []string {
+	listings := map[string]listing{}
+	for _, p := range paths {
+		for ; p != "."; p = path.Dir(p) {
+			listings[path.Dir(p)] = append(listings[path.Dir(p)], path.Base(p))
+			if len(listings[path.Dir(p)]) > 1 { // its parents are listed already
+				break
+			}
+		}
+	}
+	dropped := map[string]bool{}
+	for dir, names := range listings {
+		dropped[dir] = names.isVirtualenv() || names.isRun()
+	}
+	if listings["."].isRun() {
+		for _, name := range runFiles {
+			dropped[name] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(paths), func(p string) bool {
+		for ; p != "."; p = path.Dir(p) {
+			if dropped[p] || isLitter(path.Base(p)) {
+				return true
+			}
+		}
+		return false
+	})
 }

@@ -55,6 +55,10 @@ func load(arg string) (*Submission, error) {
 		return loadFolder(filepath.Dir(arg))
 	case isMarkdown(arg):
 		return loadMarkdown(arg)
+	case archiveEnding.MatchString(arg):
+		return loadArchive(arg)
+	case jsonEnding.MatchString(arg):
+		return loadGEPFile(arg)
 	}
 	return loadProgram(arg)
 }
@@ -82,7 +86,7 @@ func loadFolder(dir string) (*Submission, error) {
 	if err != nil {
 		return nil, textfile.PathError(dir, err)
 	}
-	if !slices.ContainsFunc(entries, isManifest) {
+	if !slices.ContainsFunc(entries, isManifest) && !holdsGEP(dir) {
 		return nil, explainNoManifest(dir, entries)
 	}
 	s, err := begin(dir)
@@ -92,44 +96,50 @@ func loadFolder(dir string) (*Submission, error) {
 	if s.Files, err = readFolder(dir, s.warn); err != nil {
 		return nil, err
 	}
-	if err := s.fromFiles(dir, filepath.Base(s.Source)); err != nil {
-		return nil, err
-	}
-	return s, nil
+	return s, s.fromFiles(origin{dir: dir, name: filepath.Base(s.Source), isFolder: true})
 }
 
 func isManifest(e fs.DirEntry) bool {
 	return !e.IsDir() && (strings.EqualFold(e.Name(), ManifestFile) || strings.EqualFold(e.Name(), SkillFile))
 }
 
+// An origin is what a package came in.
+type origin struct {
+	dir      string // names it in messages
+	name     string // for a submission that gives none
+	isFolder bool   // name is a folder's, which a skill's should equal
+}
+
 // fromFiles fills in s from s.Files alone, so that a package reads the same
-// whatever it came in. dir names it in messages, and folder is the name of
-// the folder that held it, if one did.
-func (s *Submission) fromFiles(dir, folder string) error {
-	manifest, err := s.respell(dir, ManifestFile)
+// whatever it came in.
+func (s *Submission) fromFiles(from origin) error {
+	manifest, err := s.respell(from.dir, ManifestFile)
 	if err != nil {
 		return err
 	}
 	if manifest != "" {
 		if _, ok := s.Files[SkillFile]; ok {
-			s.warn("%s has both %s and %s, and is read as an agent; for the skill, name its file", dir, ManifestFile, SkillFile)
+			s.warn("%s has both %s and %s, and is read as an agent; for the skill, name its file", from.dir, ManifestFile, SkillFile)
 		}
 		return s.readManifest(manifest)
 	}
-	skill, err := s.respell(dir, SkillFile)
+	skill, err := s.respell(from.dir, SkillFile)
 	if err != nil {
 		return err
 	}
-	if skill == "" {
-		return fmt.Errorf("%s: its %s or %s is not a regular file in the folder; replace the link with a copy", dir, ManifestFile, SkillFile)
-	}
-	if _, err := s.readSkill(skill, folder); err != nil {
+	if skill != "" {
+		_, err := s.readSkill(skill, from.name)
+		if err == nil && from.isFolder && !sameName(s.Name, from.name) {
+			s.violate(nameDiffers, s.Name, from.name)
+		}
 		return err
 	}
-	if folder != "" && !sameName(s.Name, folder) {
-		s.warn("the name %q differs from the folder's, %q; the Agent Skills specification wants them equal", s.Name, folder)
+	paths := slices.Sorted(maps.Keys(s.Files))
+	if !slices.ContainsFunc(paths, isGEPFile) {
+		return s.explainPackage(from.dir, paths)
 	}
-	return nil
+	maps.DeleteFunc(s.Files, func(p string, _ []byte) bool { return !isGEPFile(p) })
+	return s.readGEP(from)
 }
 
 // respell moves the file that is called name in any letter case to exactly

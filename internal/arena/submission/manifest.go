@@ -1,6 +1,7 @@
 package submission
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -36,8 +37,16 @@ func (s *Submission) readManifest(file string) error {
 		return err
 	}
 	var m manifest
-	if err := textfile.TOML(file, text, &m); err != nil {
+	unknown, err := textfile.LenientTOML(file, text, &m)
+	if err != nil {
 		return err
+	}
+	for _, w := range unknown {
+		// A slip explains a missing key better than its absence does.
+		if m.Name == "" && strings.HasSuffix(w, `"name"?`) || m.Command == nil && strings.HasSuffix(w, `"command"?`) {
+			return errors.New(w)
+		}
+		s.violate("%s", w)
 	}
 	at := func(key string) string { return locateKey(file, text, key) }
 
@@ -47,8 +56,8 @@ func (s *Submission) readManifest(file string) error {
 	if s.Name = s.label("name", m.Name); s.Name == "" {
 		return fmt.Errorf(`%s: the agent has no name; add name = "my-agent" at the top`, at("name"))
 	}
-	if s.Version = s.label("version", m.Version); s.Version == "" {
-		s.warn(`%s: the agent has no version; add version = "0.1.0" at the top`, at("version"))
+	if s.setVersion(m.Version); m.Version == "" {
+		s.warn(`%s: the agent has no version, so it counts as %s; add version = "0.1.0" at the top`, at("version"), DefaultVersion)
 	}
 	if m.Parent != "" && !digestForm.MatchString(m.Parent) {
 		return fmt.Errorf("%s: parent is not a digest; write the sha256:… that `skillforest check` prints for the earlier version", at("parent"))

@@ -1,12 +1,10 @@
 package submission
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
-	"strings"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -39,7 +37,7 @@ func FromFiles(files map[string][]byte) (*Submission, error) {
 	if s.Files, err = keep(files); err != nil {
 		return nil, lineError{fmt.Errorf("the package: %w", err)}
 	}
-	if err := s.fromFiles("the package", ""); err != nil {
+	if err := s.fromFiles(origin{dir: "the package"}); err != nil {
 		return nil, lineError{err}
 	}
 	return s, nil
@@ -47,17 +45,13 @@ func FromFiles(files map[string][]byte) (*Submission, error) {
 
 // keep returns those of files that a folder of them would give as a package.
 func keep(files map[string][]byte) (map[string][]byte, error) {
-	var members []member
-	for _, p := range slices.Sorted(maps.Keys(files)) {
-		if !fs.ValidPath(p) || p == "." {
-			return nil, fmt.Errorf("the path %q does not lead into the package; remove it", p)
-		}
-		if !slices.ContainsFunc(strings.Split(p, "/"), isLitter) {
-			members = append(members, member{path: p, size: int64(len(files[p]))})
-		}
+	paths := slices.Sorted(maps.Keys(files))
+	if i := slices.IndexFunc(paths, func(p string) bool { return !fs.ValidPath(p) || p == "." }); i >= 0 {
+		return nil, fmt.Errorf("the path %q does not lead into the package; remove it", paths[i])
 	}
-	if len(members) == 0 {
-		return nil, errors.New("has no files")
+	var members []member
+	for _, p := range withoutLitter(paths) {
+		members = append(members, member{path: p, size: int64(len(files[p]))})
 	}
 	if err := checkMembers(members); err != nil {
 		return nil, err

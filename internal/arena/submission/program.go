@@ -51,13 +51,13 @@ func loadProgram(path string) (*Submission, error) {
 		err = checkScript(data)
 	}
 	if errors.Is(err, errNotExecutable) {
-		return nil, fmt.Errorf("%s: is not a submission; name a .py or .js file, a program (compiled, or starting with #!), a Markdown skill, or a folder with %s or %s",
+		return nil, fmt.Errorf("%s: is not a submission; name a .py or .js file, a program (compiled, or starting with #!), a Markdown skill, a GEP .json file, or a folder or archive with %s or %s",
 			path, ManifestFile, SkillFile)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	s.Kind, s.Files = Agent, map[string][]byte{name: data}
+	s.Kind, s.Version, s.Files = Agent, DefaultVersion, map[string][]byte{name: data}
 	s.Digest = digest(Agent, s.Files)
 	if s.Name = s.label("name", stem(name)); s.Name == "" {
 		s.Name = s.label("name", name)

@@ -30,7 +30,7 @@ func (s *Submission) Revise(description, body string) (*Submission, error) {
 	if err != nil {
 		return nil, err
 	}
-	front, _, err := readFrontMatter(SkillFile, text, func(string, ...any) {})
+	front, _, err := new(Submission).readFrontMatter(SkillFile, text)
 	if err != nil {
 		return nil, err
 	}
@@ -62,9 +62,6 @@ func (s *Submission) Revise(description, body string) (*Submission, error) {
 
 // nextVersion raises a version's last number: 1.9 gives 1.10, and "beta" gives "beta.1".
 func nextVersion(version string) string {
-	if version == "" {
-		version = DefaultVersion
-	}
 	m := lastNumber.FindStringSubmatch(version)
 	if m == nil {
 		return version + ".1"

@@ -40,7 +40,7 @@ func TestRevise(t *testing.T) {
 
 func TestNextVersion(t *testing.T) {
 	for version, want := range map[string]string{
-		"": "0.0.1", "0.1.9": "0.1.10", "v2": "v3", "1.0-rc1": "1.0-rc2", "1.2+b7": "1.3", "2026.01": "2026.02", "beta": "beta.1",
+		DefaultVersion: "0.0.1", "0.1.9": "0.1.10", "v2": "v3", "1.0-rc1": "1.0-rc2", "1.2+b7": "1.3", "2026.01": "2026.02", "beta": "beta.1",
 	} {
 		if got := nextVersion(version); got != want {
 			t.Errorf("after %q: got %q, want %q", version, got, want)

@@ -1,6 +1,7 @@
 package submission
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"path/filepath"
@@ -19,9 +20,12 @@ const maxSkillBytes = 1 << 20 // the body goes whole into a model's context
 // The Agent Skills specification's rules. Breaking one is only a warning: a
 // third of published skills do, and agents load them all the same.
 const (
+	specNameRunes          = 64
 	specDescriptionRunes   = 1024
 	specCompatibilityRunes = 500
 )
+
+const nameDiffers = "the name %q differs from the folder's, %q; the Agent Skills specification wants them equal"
 
 var (
 	specKeys = []string{"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
@@ -53,6 +57,9 @@ func loadMarkdown(path string) (*Submission, error) {
 	beside := peek(dir)
 	if isSkillFile && named && sameName(s.Name, folder) && !slices.ContainsFunc(beside, showsOtherUse) {
 		return loadFolder(dir)
+	}
+	if isSkillFile && named && !sameName(s.Name, folder) {
+		s.lint(nameDiffers, s.Name, folder)
 	}
 	var mentioned []string
 	for _, e := range beside {
@@ -87,7 +94,7 @@ func (s *Submission) readSkill(file, fallback string) (named bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	front, body, err := readFrontMatter(file, text, s.warn)
+	front, body, err := s.readFrontMatter(file, text)
 	if err != nil {
 		return false, err
 	}
@@ -111,7 +118,7 @@ func (s *Submission) readSkill(file, fallback string) (named bool, err error) {
 		if s.Name = textfile.OneLine(fallback, maxNameRunes); s.Name == "" {
 			s.Name = string(Skill)
 		}
-		s.warn(`%s: the skill has no name, so it is called %q; add a line such as "name: my-skill"`, file, s.Name)
+		s.violate(`%s: the skill has no name, so it is called %q; add a line such as "name: my-skill"`, file, s.Name)
 	}
 	s.Kind, s.Body, s.Digest = Skill, body, digest(Skill, s.Files)
 	s.readMetadata(file, front)
@@ -127,26 +134,30 @@ func (s *Submission) readMetadata(file string, front *value) {
 	}
 	nested := slices.ContainsFunc(metadata.items, func(v *value) bool { return v.shape != scalar })
 	if nested || metadata.shape == list || metadata.text != "" {
-		s.warn("%s:%d: the Agent Skills specification wants metadata to map keys to text", file, metadata.line)
+		s.violate("%s:%d: the Agent Skills specification wants metadata to map keys to text", file, metadata.line)
 	}
 	version := s.Metadata["version"]
 	if version == "" {
 		version = front.get("version").text
 	}
-	s.Version = s.label("version", version)
-	if parent := s.Metadata["parent"]; digestForm.MatchString(parent) {
-		s.Parent = parent
-	} else if parent != "" {
-		s.warn("%s:%d: metadata's parent is not a digest (sha256:…), and is ignored", file, metadata.line)
-	}
+	s.setVersion(version)
+	s.setParent(fmt.Sprintf("%s:%d", file, metadata.line), s.Metadata["parent"])
 }
 
 func (s *Submission) checkSpecification(file string, front *value) {
 	wants := func(key, rule string, args ...any) {
-		s.warn("%s:%d: the Agent Skills specification wants %s %s", file, front.get(key).line, key, fmt.Sprintf(rule, args...))
+		s.violate("%s:%d: the Agent Skills specification wants %s %s", file, front.get(key).line, key, fmt.Sprintf(rule, args...))
 	}
 	if front.get("name").text != "" && !specName.MatchString(s.Name) {
 		wants("name", "in lower-case letters, digits and single hyphens")
+	}
+	if n := utf8.RuneCountInString(front.get("name").text); n > specNameRunes {
+		wants("name", "within %d characters; it has %d", specNameRunes, n)
+	}
+	for _, key := range []string{"license", "compatibility"} {
+		if v := front.get(key); v.shape != scalar || key == "compatibility" && v.text == "" && front.index(key) >= 0 {
+			wants(key, "as text")
+		}
 	}
 	if n := utf8.RuneCountInString(s.Description); n > specDescriptionRunes {
 		wants("description", "within %d characters; it has %d", specDescriptionRunes, n)
@@ -159,9 +170,24 @@ func (s *Submission) checkSpecification(file string, front *value) {
 	}
 	extra := slices.DeleteFunc(slices.Clone(front.keys), func(k string) bool { return slices.Contains(specKeys, k) })
 	if len(extra) > 0 {
-		s.warn("%s: the Agent Skills specification does not know %s; its place for other keys is under metadata", file, strings.Join(extra, ", "))
+		s.violate("%s:%d: the Agent Skills specification does not know %s; %s", file, front.get(extra[0]).line, strings.Join(extra, ", "), cureForKeys(extra))
+	}
+	if data := s.Files[SkillFile]; !utf8.Valid(data) || bytes.HasPrefix(data, []byte("\ufeff")) || bytes.IndexByte(data, 0) >= 0 {
+		s.lint("%s:1: the file is not plain UTF-8, so other agents may not find its front matter; save it as UTF-8 with no byte-order mark", file)
+	}
+	if name := filepath.Base(file); name != SkillFile {
+		s.lint("%s: the Agent Skills specification wants the file named %s; rename it", file, SkillFile)
 	}
 	if strings.TrimSpace(s.Body) == "" {
 		s.warn("%s: the skill has no instructions; write them below the front matter", file)
 	}
+}
+
+func cureForKeys(unknown []string) string {
+	for _, key := range unknown {
+		if near := textfile.Nearest(key, specKeys); near != "" {
+			return fmt.Sprintf("for %s, did you mean %s? Other keys go under metadata", key, near)
+		}
+	}
+	return "its place for other keys is under metadata"
 }

@@ -142,7 +142,7 @@ func TestMarkdownFileOrItsFolder(t *testing.T) {
 
 func TestTwoSkillFiles(t *testing.T) {
 	s := &Submission{Files: map[string][]byte{"SKILL.md": nil, "skill.md": nil}}
-	if err := s.fromFiles("demo", "demo"); err == nil || !strings.Contains(err.Error(), "keep one") {
+	if err := s.fromFiles(origin{dir: "demo"}); err == nil || !strings.Contains(err.Error(), "keep one") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -181,4 +181,24 @@ func FuzzFrontMatter(f *testing.F) {
 			t.Fatalf("got %+v", s)
 		}
 	})
+}
+
+func TestViolations(t *testing.T) {
+	for _, tt := range []struct{ file, text, want string }{
+		{"SKILL.md", strings.ReplaceAll(described("Bug #3\nmetadata: {version: '1'}"), "\n", "\r\n"), ""},
+		{"skill.md", demoSkill, "wants the file named SKILL.md"},
+		{"SKILL.md", "\ufeff" + demoSkill, "byte-order mark"},
+		{"SKILL.md", described("a: b"), "SKILL.md:3: description is not valid YAML"},
+		{"SKILL.md", described("a\nlicence: MIT"), "SKILL.md:4: the Agent Skills specification does not know licence; for licence, did you mean license?"},
+		{"SKILL.md", described("a\ncompatibility:"), "compatibility as text"},
+		{"SKILL.md", strings.Replace(demoSkill, "demo", "other", 1), "differs from the folder's"},
+		{"SKILL.md", strings.Replace(demoSkill, "demo", strings.Repeat("a", 65), 1), "name within 64"},
+	} {
+		tree{tt.file: tt.text}.enter(t)
+		for _, arg := range []string{".", tt.file} {
+			if got := strings.Join(mustLoad(t, arg).Violations, "\n"); !strings.Contains(got, tt.want) || tt.want == "" && got != "" {
+				t.Errorf("%s, holding %q: got %q, want %q", arg, tt.text, got, tt.want)
+			}
+		}
+	}
 }

@@ -1,11 +1,12 @@
-// Package submission reads, checks and digests what is measured: a skill, an
-// agent, or a built-in agent. docs/submissions.md gives the rules.
+// Package submission reads, checks and digests what is measured: a skill, genes,
+// an agent, or a built-in agent. docs/submissions.md gives the rules.
 package submission
 
 import (
 	"fmt"
 	"slices"
 
+	"skillforest/internal/arena/gep"
 	"skillforest/internal/textfile"
 )
 
@@ -34,13 +35,16 @@ type Submission struct {
 	Kind        Kind
 	Name        string
 	Description string
-	Version     string
+	Version     string // DefaultVersion if it states none
 	Parent      string // the digest of the submission that this one derives from, or ""
 	Digest      string
 	Warnings    []string // never nil
+	// Violations are the breaches of its format that loading forgave. Those that
+	// may matter to a run are among the Warnings too.
+	Violations []string
 
 	Builtin string // "careful" for builtin:careful, else ""
-	Source  string // the user's folder (absolute) that holds it; "" for built-ins
+	Source  string // the user's folder (absolute) that holds it; "" if it is in none
 
 	// Files is the package by NFC slash path. It is read once, so what is
 	// digested is what runs. A skill's own file is always at SkillFile.
@@ -48,6 +52,7 @@ type Submission struct {
 
 	Body     string            // a skill's instructions, after the front matter
 	Metadata map[string]string // a skill's metadata; nested keys are joined by dots
+	Genes    *gep.Library      // not nil for a skill that is GEP assets; that has no Body or SkillFile
 
 	Command []string          // an agent's; it runs in the unpacked folder
 	Env     map[string]string // an agent's
@@ -55,14 +60,41 @@ type Submission struct {
 	URL     string            // a deployed agent's address, or ""
 }
 
-func (s *Submission) warn(format string, args ...any) {
-	w := textfile.OneLine(fmt.Sprintf(format, args...), maxMessageRunes)
-	switch {
-	case slices.Contains(s.Warnings, w):
-	case len(s.Warnings) < maxWarnings:
-		s.Warnings = append(s.Warnings, w)
-	case len(s.Warnings) == maxWarnings:
-		s.Warnings = append(s.Warnings, "more warnings are not shown; fix those above first")
+func (s *Submission) warn(format string, args ...any) { note(&s.Warnings, format, args...) }
+
+// lint records a violation that changes nothing in a run, and violate one that deserves a warning.
+func (s *Submission) lint(format string, args ...any) { note(&s.Violations, format, args...) }
+
+func (s *Submission) violate(format string, args ...any) {
+	s.lint(format, args...)
+	s.warn(format, args...)
+}
+
+func note(list *[]string, format string, args ...any) {
+	if len(*list) > maxWarnings {
+		return
+	}
+	switch w := textfile.OneLine(fmt.Sprintf(format, args...), maxMessageRunes); {
+	case slices.Contains(*list, w):
+	case len(*list) < maxWarnings:
+		*list = append(*list, w)
+	default:
+		*list = append(*list, "more are not shown; fix those above first")
+	}
+}
+
+func (s *Submission) setVersion(stated string) {
+	if s.Version = s.label("version", stated); s.Version == "" {
+		s.Version = DefaultVersion
+	}
+}
+
+// setParent takes the parent that metadata states at the place at.
+func (s *Submission) setParent(at, stated string) {
+	if digestForm.MatchString(stated) {
+		s.Parent = stated
+	} else if stated != "" {
+		s.warn("%s: metadata's parent is not a digest (sha256:…), and is ignored", at)
 	}
 }
 
