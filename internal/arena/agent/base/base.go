@@ -7,10 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 
 	"skillforest/internal/arena/agent"
 	"skillforest/internal/arena/agent/program/answer"
+	"skillforest/internal/arena/gep"
 	"skillforest/internal/arena/model"
+	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
 )
@@ -22,16 +25,29 @@ const systemPrompt = "You are an assistant that carries out a task with the tool
 	"Then reply without calling a tool. That reply is your final answer, and must be in the form that the task asks for."
 
 // maxTurns stops a model that loops on what the episode's call limit does not
-// count: its skill's files, and calls that were cut off.
+// count: its skill's files, and calls that were cut off or blocked.
 const maxTurns = 200
 
 // New returns the base agent with a skill, or with none if skill is nil.
-func New(skill *Skill) agent.Agent { return loop{skill} }
+func New(skill *Skill) agent.Agent { return loop{skill: skill} }
 
-type loop struct{ skill *Skill }
+// From returns the base agent with a submission of kind skill: a skill, or genes.
+func From(s *submission.Submission) agent.Agent {
+	if s.Genes != nil {
+		return loop{genes: s.Genes}
+	}
+	files := maps.Clone(s.Files)
+	delete(files, submission.SkillFile)
+	return New(&Skill{Name: s.Name, Description: s.Description, Body: s.Body, Files: files})
+}
 
-// A conversation is a chat request. It only ever grows at its end, so that a
-// provider's prefix cache holds all but the newest turn.
+type loop struct {
+	skill *Skill
+	genes *gep.Library
+}
+
+// A conversation is a chat request. It grows at its end, so that a provider's
+// prefix cache holds all but the newest turn. Only a gene chosen late changes its start.
 type conversation struct {
 	Tools    []model.Tool    `json:"tools,omitempty"`
 	Messages []model.Message `json:"messages"`
@@ -43,6 +59,8 @@ func (l loop) Act(ctx context.Context, brief world.Brief, s agent.Session) (agen
 	}
 	shelf := newShelf(l.skill, brief.Tools)
 	c := begin(brief, shelf)
+	guide := &guide{library: l.genes}
+	guide.consider(s, c, briefSignals(brief)...)
 	for range maxTurns {
 		if err := ctx.Err(); err != nil {
 			return agent.Answer{}, err
@@ -66,6 +84,8 @@ func (l loop) Act(ctx context.Context, brief world.Brief, s agent.Session) (agen
 			case cut:
 				// Even a whole call may depend on one that was lost.
 				result = toolError("your reply was cut off at its token limit, so none of its calls ran; send them again, with less text")
+			case guide.blocks(name):
+				result = toolError("this tool is blocked by the strategy's tool policy; go on without it")
 			case shelf.serves(name):
 				result = shelf.call(s, name, args)
 			default:
@@ -74,7 +94,9 @@ func (l loop) Act(ctx context.Context, brief world.Brief, s agent.Session) (agen
 				if err != nil {
 					return agent.Answer{}, err
 				}
-				result = string(r.Body)
+				if result = string(r.Body); r.Status != world.OK {
+					guide.consider(s, c, result)
+				}
 			}
 			c.Messages = append(c.Messages, model.Message{Role: "tool", ToolCallID: call.ID, Content: model.Text(result)})
 		}
