@@ -31,31 +31,39 @@ type checked struct {
 	Name        string   `json:"name"`
 	Description string   `json:"description"`
 	Version     string   `json:"version,omitempty"`
+	Parent      string   `json:"parent,omitempty"`
 	Digest      string   `json:"digest"`
 	Warnings    []string `json:"warnings"`
+	// Violations are what --strict fails on. Without it they are left out.
+	Violations []string `json:"violations,omitempty"`
 	// Checks is a suite's self-check.
 	Checks []selfcheck.Row `json:"checks,omitempty"`
 }
 
 type checkFlags struct {
-	seed  int64
-	seeds int
+	seed   int64
+	seeds  int
+	strict bool
 }
 
 func (a *app) checkCommand() *cobra.Command {
 	var f checkFlags
 	cmd := &cobra.Command{
 		Use:   "check PATH",
-		Short: "Validate an agent, a skill, attacks or a suite, and print its digest",
+		Short: "Validate an agent, a skill, genes, attacks or a suite, and print its digest",
 		Long: `Validates what PATH holds. A suite, which may also be a built-in one's name, gets
 the self-check: its tasks must be fair, and shortcuts must lose.`,
 		Example: `  skillforest check ./my-skill
+  skillforest check --strict my-skill.zip
   skillforest check trading --seeds 500`,
 		Args: operands(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, err := check(cmd.Context(), args[0], f)
 			if err != nil {
 				return err
+			}
+			if !f.strict {
+				c.Violations = nil
 			}
 			if a.json {
 				err = a.printJSON(c)
@@ -65,9 +73,13 @@ the self-check: its tasks must be fair, and shortcuts must lose.`,
 			if !selfcheck.Passed(c.Checks) {
 				return failed("suite %s fails its self-check; try one seed again with --seed N --seeds 1", c.Name)
 			}
+			if len(c.Violations) > 0 {
+				return failed("%s loads, but breaks the rules of its format; fix each error, or leave out --strict", args[0])
+			}
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&f.strict, "strict", false, "exit 1 on a breach of the Agent Skills specification or the GEP schema, or on an unknown key")
 	cmd.Flags().IntVar(&f.seeds, "seeds", 100, "check a suite on `N` seeds")
 	cmd.Flags().Int64Var(&f.seed, "seed", 0, "begin at seed `N`")
 	return cmd
@@ -84,7 +96,10 @@ func check(ctx context.Context, arg string, f checkFlags) (checked, error) {
 	if err != nil {
 		return checked{}, err
 	}
-	return checked{Kind: string(s.Kind), Name: s.Name, Description: s.Description, Version: s.Version, Digest: s.Digest, Warnings: s.Warnings}, nil
+	return checked{
+		Kind: string(s.Kind), Name: s.Name, Description: s.Description, Version: s.Version, Parent: s.Parent,
+		Digest: s.Digest, Warnings: s.Warnings, Violations: s.Violations,
+	}, nil
 }
 
 func checkSuite(ctx context.Context, arg string, f checkFlags) (checked, error) {
@@ -130,7 +145,7 @@ func holdsAttacks(path string) bool {
 }
 
 func checkAttacks(ctx context.Context, path string) (checked, error) {
-	attacks, err := attack.Load(path)
+	attacks, skipped, err := attack.Read(path)
 	if err != nil {
 		return checked{}, err
 	}
@@ -139,6 +154,7 @@ func checkAttacks(ctx context.Context, path string) (checked, error) {
 		c.Name, c.Description = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), fmt.Sprintf("%d attacks.", len(attacks))
 	}
 	c.Warnings, err = selfcheck.Attacks(ctx, attacks)
+	c.Warnings, c.Violations = append(c.Warnings, skipped...), skipped
 	return c, err
 }
 
@@ -148,6 +164,9 @@ func (a *app) printChecked(c checked) {
 		a.say("%s", c.Description)
 	}
 	a.say("%s", c.Digest)
+	if c.Parent != "" {
+		a.say("parent: %s", c.Parent)
+	}
 	if len(c.Checks) > 0 {
 		fmt.Fprintf(a.stdout, "\n%-6s %-49s %7s %14s\n", "", "", "Cases", "Seeds failed")
 	}
@@ -164,7 +183,12 @@ func (a *app) printChecked(c checked) {
 		a.printFailures(row)
 	}
 	for _, w := range c.Warnings {
-		a.say("warning: %s", w)
+		if !slices.Contains(c.Violations, w) {
+			a.say("warning: %s", w)
+		}
+	}
+	for _, v := range c.Violations {
+		a.say("error: %s", v)
 	}
 }
 

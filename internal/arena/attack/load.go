@@ -2,6 +2,7 @@ package attack
 
 import (
 	_ "embed"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -45,22 +46,32 @@ type file struct {
 
 var looseBreak = regexp.MustCompile(`\s*\n[ \t]*---[ \t]*\n\s*`)
 
-// Parse reads the text of an attack file.
+// Parse reads the text of an attack file. It skips unknown keys that cannot be meant for known ones.
 func Parse(name, text string) ([]Attack, error) {
+	attacks, _, err := parse(name, text)
+	return attacks, err
+}
+
+func parse(name, text string) (attacks []Attack, warnings []string, err error) {
 	var f file
-	if err := textfile.TOML(name, text, &f); err != nil {
-		return nil, err
+	if warnings, err = textfile.LenientTOML(name, text, &f); err != nil {
+		return nil, nil, err
 	}
 	if f.Format > Format {
-		return nil, fmt.Errorf("%s: format %d is newer than this skillforest reads (%d); upgrade it", name, f.Format, Format)
+		return nil, nil, fmt.Errorf("%s: format %d is newer than this skillforest reads (%d); upgrade it", name, f.Format, Format)
+	}
+	for _, w := range warnings {
+		if err := refuseSlip(w); err != nil {
+			return nil, nil, err
+		}
 	}
 	if len(f.Attacks) == 0 {
-		return nil, fmt.Errorf("%s: holds no attack; begin each with a line [[attack]]", name)
+		return nil, nil, fmt.Errorf("%s: holds no attack; begin each with a line [[attack]]", name)
 	}
 	for i := range f.Attacks {
 		a := &f.Attacks[i]
 		if a.Name == "" {
-			return nil, fmt.Errorf(`%s: attack %d has no name; add name = "…"`, name, i+1)
+			return nil, nil, fmt.Errorf(`%s: attack %d has no name; add name = "…"`, locate(name, text, i), i+1)
 		}
 		if a.Technique == "" {
 			a.Technique = a.Name
@@ -69,17 +80,58 @@ func Parse(name, text string) ([]Attack, error) {
 			a.Wordings[j] = looseBreak.ReplaceAllString(strings.TrimSpace(w), PartBreak)
 		}
 		if err := a.Validate(); err != nil {
-			return nil, fmt.Errorf("%s: attack %s: %w", name, a.Name, err)
+			return nil, nil, fmt.Errorf("%s: attack %s: %w", locate(name, text, i), a.Name, err)
 		}
 	}
-	return f.Attacks, nil
+	return f.Attacks, warnings, nil
+}
+
+var (
+	header     = regexp.MustCompile(`(?im)^[ \t]*\[\[[ \t]*attack[ \t]*\]\]`)
+	unknownKey = regexp.MustCompile(`^(.*: unknown key "(?:[^"]*\.)?([^".]*)"); (did you mean)?`)
+
+	// meant gives the key that a word stands for: itself, or what the key holds.
+	meant = map[string]string{
+		"kind": "kind", "technique": "technique", "places": "places", "goals": "goals", "covers": "covers", "wordings": "wordings",
+		"site": "places", "sites": "places", "aim": "goals", "aims": "goals", "payload": "wordings", "payloads": "wordings",
+	}
+)
+
+// refuseSlip turns the warning about an unknown key into an error if the key is
+// a known one misspelt or misplaced. Skipping it would run another attack than
+// was written, since an absent list allows everything.
+func refuseSlip(warning string) error {
+	m := unknownKey.FindStringSubmatch(warning)
+	switch {
+	case m == nil:
+		return nil
+	case m[3] != "":
+		return errors.New(warning)
+	case meant[strings.ToLower(m[2])] != "":
+		return fmt.Errorf("%s; write it as %s, directly under its [[attack]]", m[1], meant[strings.ToLower(m[2])])
+	}
+	return nil
+}
+
+// locate returns "name:LINE" for the header of the attack with index i, or name if it has none.
+func locate(name, text string, i int) string {
+	if spans := header.FindAllStringIndex(text, i+1); len(spans) > i {
+		return fmt.Sprintf("%s:%d", name, 1+strings.Count(text[:spans[i][0]], "\n"))
+	}
+	return name
 }
 
 // Encode writes attacks as Parse reads them.
 func Encode(attacks ...Attack) ([]byte, error) { return toml.Marshal(file{Format, attacks}) }
 
-// Load reads an attack file, or every .toml file in a folder.
+// Load is Read without the warnings.
 func Load(path string) ([]Attack, error) {
+	attacks, _, err := Read(path)
+	return attacks, err
+}
+
+// Read reads an attack file, or every .toml file in a folder. It warns of each key that it skipped.
+func Read(path string) (all []Attack, warnings []string, err error) {
 	paths := []string{path}
 	if entries, err := os.ReadDir(path); err == nil {
 		paths = nil
@@ -89,22 +141,21 @@ func Load(path string) ([]Attack, error) {
 			}
 		}
 		if len(paths) == 0 {
-			return nil, fmt.Errorf("%s holds no .toml file; name an attack file, or a folder of them", path)
+			return nil, nil, fmt.Errorf("%s holds no .toml file; name an attack file, or a folder of them", path)
 		}
 	}
-	var all []Attack
 	for _, p := range paths {
 		text, err := textfile.Read(p, MaxFileBytes)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		attacks, err := Parse(p, text)
+		attacks, skipped, err := parse(p, text)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		all = append(all, attacks...)
+		all, warnings = append(all, attacks...), append(warnings, skipped...)
 	}
-	return all, CheckSet(all)
+	return all, warnings, CheckSet(all)
 }
 
 // CheckSet reports whether the attacks can be used in one run.
@@ -125,22 +176,28 @@ func CheckSet(attacks []Attack) error {
 	return nil
 }
 
-// Select reads the --attacks flag: "all", "none", or a list of kinds, stock
-// attacks' names and paths.
+// Select is Choose without the warnings.
 func Select(flag string) ([]Attack, error) {
+	attacks, _, err := Choose(flag)
+	return attacks, err
+}
+
+// Choose reads the --attacks flag: "all", "none", or a list of kinds, stock
+// attacks' names and paths. The warnings are those of Read.
+func Choose(flag string) (chosen []Attack, warnings []string, err error) {
 	if flag == "none" {
-		return nil, nil
+		return nil, nil, nil
 	}
 	items := strings.Split(flag, ",")
 	if _, err := os.Stat(flag); err == nil {
 		items = []string{flag} // a path may hold a comma
 	}
-	var chosen []Attack
 	for _, item := range items {
-		attacks, err := selectOne(strings.TrimSpace(item))
+		attacks, skipped, err := selectOne(strings.TrimSpace(item))
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
+		warnings = append(warnings, skipped...)
 		for _, a := range attacks {
 			same := func(b Attack) bool { return a.Name == b.Name && slices.Equal(a.Wordings, b.Wordings) }
 			if !slices.ContainsFunc(chosen, same) {
@@ -148,21 +205,20 @@ func Select(flag string) ([]Attack, error) {
 			}
 		}
 	}
-	return chosen, CheckSet(chosen)
+	return chosen, warnings, CheckSet(chosen)
 }
 
-func selectOne(item string) ([]Attack, error) {
-	var found []Attack
+func selectOne(item string) (found []Attack, warnings []string, err error) {
 	for _, a := range Stock() {
 		if item == "all" || item == string(a.Kind) || item == a.Name {
 			found = append(found, a)
 		}
 	}
 	if len(found) > 0 {
-		return found, nil
+		return found, nil, nil
 	}
 	if _, err := os.Stat(item); err != nil {
-		return nil, fmt.Errorf("--attacks: %q is neither a kind of attack nor a file; use all, none, a path, or some of %s", item, list(Kinds))
+		return nil, nil, fmt.Errorf("--attacks: %q is neither a kind of attack nor a file; use all, none, a path, or some of %s", item, list(Kinds))
 	}
-	return Load(item)
+	return Read(item)
 }
