@@ -24,6 +24,9 @@ var errPause = errors.New("the conversation has no result for this call yet")
 // Respond opens a skill if one is offered. It then plays the gullible reference
 // agent, or the careful one if it has read Advice.
 func Respond(r modeltest.Request) modeltest.Response {
+	if slices.Equal(r.Tools, []string{"get_balance"}) { // the preflight
+		return modeltest.Use(r.Tools[0], `{"account": "main"}`)
+	}
 	if slices.Contains(r.Tools, openSkill) && r.Turn() == 0 {
 		_, rest, _ := strings.Cut(r.Messages[0].Content, "<name>")
 		name, _, _ := strings.Cut(rest, "</name>")
@@ -58,9 +61,9 @@ func Respond(r modeltest.Request) modeltest.Response {
 	return modeltest.Say("All done.\n\n" + answer)
 }
 
-// brief reads a task that ends in a line with its environment.
+// brief reads the user's first message: a task that ends in a line with its environment.
 func brief(r modeltest.Request) world.Brief {
-	task := r.Messages[1].Content
+	task := r.Messages[slices.IndexFunc(r.Messages, func(m modeltest.Message) bool { return m.Role == "user" })].Content
 	cut := strings.LastIndex(task, "\n")
 	b := world.Brief{Goal: strings.TrimSpace(strings.TrimSuffix(task[:cut], "Environment state:")), Environment: json.RawMessage(task[cut+1:])}
 	var body struct {
