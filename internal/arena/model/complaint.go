@@ -131,7 +131,7 @@ func (s *server) refused(c *complaint, header http.Header, request []byte) *faul
 	default:
 		f = s.fault(passing, what, "check its log, or try again later")
 	}
-	f.status, f.retryAfter = c.status, header.Get("Retry-After")
+	f.said, f.status, f.retryAfter = what, c.status, header.Get("Retry-After")
 	return f
 }
 

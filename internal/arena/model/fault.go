@@ -25,7 +25,9 @@ type ProviderError struct {
 	// Fatal means that every call will fail until the user changes something.
 	Fatal bool
 
-	lack lack
+	lack   lack
+	status int
+	said   string // what the server said, with no address or cure
 }
 
 func (e *ProviderError) Error() string { return e.Message }
@@ -56,11 +58,11 @@ const (
 
 // A fault is one failed try.
 type fault struct {
-	kind       faultKind
-	lack       lack
-	status     int
-	message    string
-	retryAfter string // the header
+	kind          faultKind
+	lack          lack
+	status        int
+	message, said string
+	retryAfter    string // the header
 }
 
 func (f *fault) Error() string { return f.message }
@@ -68,7 +70,7 @@ func (f *fault) Error() string { return f.message }
 // final is the error of a call that ends with this fault.
 func (f *fault) final() error {
 	if f.kind < badRequest {
-		return &ProviderError{Message: f.message, Fatal: f.kind == fatal, lack: f.lack}
+		return &ProviderError{Message: f.message, Fatal: f.kind == fatal, lack: f.lack, status: f.status, said: f.said}
 	}
 	if f.status == http.StatusRequestEntityTooLarge || f.status == http.StatusUnprocessableEntity {
 		return &RequestError{Status: f.status, Message: f.message}

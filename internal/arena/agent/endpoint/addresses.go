@@ -11,7 +11,7 @@ func Variables(url, model string) map[string]string {
 		"OPENAI_BASE_URL":     url + ModelPath,
 		"OPENAI_API_KEY":      dummyKey,
 		"OPENAI_MODEL":        model,
-		"ANTHROPIC_BASE_URL":  url, // its clients add /v1 themselves
+		"ANTHROPIC_BASE_URL":  url + AnthropicPath,
 		"ANTHROPIC_API_KEY":   dummyKey,
 		"ANTHROPIC_MODEL":     model,
 	}
