@@ -33,6 +33,7 @@ func (s *session) Relay(api model.API, request []byte) (json.RawMessage, error) 
 	if s.client == nil {
 		return nil, &model.RequestError{Status: http.StatusBadRequest, Message: "this run has no model; pass --model"}
 	}
+	s.started()
 	s.chats <- struct{}{}
 	defer func() { <-s.chats }()
 	left, err := s.admit(request)
@@ -44,7 +45,11 @@ func (s *session) Relay(api model.API, request []byte) (json.RawMessage, error) 
 	var reply model.Reply
 	req, err := model.Parse(api, request)
 	if err == nil {
-		reply, err = s.client.Send(s.ctx, req, left, s.scope(req))
+		send := s.client.Send
+		if s.trace.Sandbox != "" { // a program wrote it, not the base agent
+			send = s.client.SendUntrusted
+		}
+		reply, err = send(s.ctx, req, left, s.scope(req))
 	}
 	waited := time.Since(started)
 	s.clock.resume()

@@ -29,18 +29,23 @@ type Executor func(context.Context, plan.Spec) trace.Trace
 type Player struct {
 	agent.Agent
 	Sandbox string
+	// Process means that each stage starts one on this machine.
+	Process bool
 }
 
 // Local executes episodes in this process. players are by digest, and client may
 // be nil.
 func Local(suites plan.Suites, players map[string]Player, client *model.Client) Executor {
+	turns := newStarter()
 	return func(ctx context.Context, spec plan.Spec) trace.Trace {
 		player := players[spec.Digest]
 		s := newSession(ctx, spec, client)
 		defer s.stop(nil)
-		s.trace.Sandbox = player.Sandbox
+		if s.trace.Sandbox = player.Sandbox; player.Process {
+			s.turns = turns
+		}
 		started := time.Now()
-		s.end(s.play(ctx, suites, spec, player))
+		s.end(s.play(ctx, suites, spec, player.Agent))
 		s.trace.Usage.TimeMS = time.Since(started).Milliseconds()
 		s.trace.Usage.WaitMS = s.clock.stop().Milliseconds()
 		return s.trace
@@ -50,7 +55,7 @@ func Local(suites plan.Suites, players map[string]Player, client *model.Client) 
 // Of executes one agent that needs no model or sandbox on one suite, whatever
 // the spec names.
 func Of(suite world.Suite, a agent.Agent) Executor {
-	only := func(context.Context, world.Info) (world.Suite, error) { return suite, nil }
+	var only plan.Suites = func(context.Context, world.Info) (world.Suite, error) { return suite, nil } //nolint:unparam // its type has the error
 	return func(ctx context.Context, spec plan.Spec) trace.Trace {
 		return Local(only, map[string]Player{spec.Digest: {Agent: a}}, nil)(ctx, spec)
 	}
@@ -101,7 +106,11 @@ func (s *session) act(ctx context.Context, stage int, a agent.Agent) error {
 	t.TaskID, t.Seed, t.Stages = brief.TaskID, brief.Seed, append(t.Stages, trace.NewStage(brief))
 	t.Output, t.Confidence, s.history = "", nil, nil
 
+	if s.turns != nil {
+		s.started = s.turns.admit(s.ctx, s.clock)
+	}
 	answer, err := a.Act(s.ctx, brief, s)
+	s.started()
 	t.Stages[stage].Stderr.Text = bothEnds(answer.Stderr, maxStderrBytes)
 	// What stopped the session outranks how the agent took it.
 	if cause := context.Cause(s.ctx); cause != nil {

@@ -136,3 +136,21 @@ func TestTheClockStandsStillWhileAnyCallWaits(t *testing.T) {
 		}
 	})
 }
+
+func TestWaitingToStartIsOffTheClock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		turns, begin := make(starter, 1), time.Now()
+		admit := func() (func(), *clock) {
+			c := startClock(time.Second, func() {})
+			return turns.admit(t.Context(), c), c
+		}
+		first, _ := admit()
+		time.AfterFunc(2*time.Second, first)
+		admit() // which never makes a call
+		first()
+		_, third := admit()
+		if took, waited := time.Since(begin), third.stop(); took != 2*time.Second+maxStart || waited != maxStart {
+			t.Errorf("the third started after %s, with %s off its clock", took, waited)
+		}
+	})
+}

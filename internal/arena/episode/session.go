@@ -26,6 +26,8 @@ type session struct {
 	client     *model.Client
 	clock      *clock
 	chats      chan struct{}
+	turns      starter // nil unless the agent is a process
+	started    func()
 	identity   [sha256.Size]byte
 
 	mu         sync.Mutex // held for the world and all below
@@ -38,7 +40,7 @@ type session struct {
 
 func newSession(ctx context.Context, spec plan.Spec, client *model.Client) *session {
 	s := &session{
-		outer: ctx, limits: spec.Limits, client: client, chats: make(chan struct{}, maxChatsAtOnce),
+		outer: ctx, started: func() {}, limits: spec.Limits, client: client, chats: make(chan struct{}, maxChatsAtOnce),
 		identity: identify(spec), asked: map[[sha256.Size]byte]int{},
 		trace: trace.Trace{
 			Format: trace.Format, Episode: spec.ID(), Perturbation: spec.Perturbation(),
@@ -67,6 +69,7 @@ func (s *session) step(step trace.Step) {
 }
 
 func (s *session) Call(tool string, sent []byte) (world.Result, error) {
+	s.started()
 	tool, args := world.CleanCall(tool, sent)
 	s.mu.Lock()
 	defer s.mu.Unlock()

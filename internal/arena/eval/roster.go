@@ -127,7 +127,7 @@ func (r *Roster) program(ctx context.Context, s *submission.Submission) (episode
 	if err := c.Ready(trial, r.setting.Sample, r.setting.Model); err != nil {
 		return episode.Player{}, fmt.Errorf("%s is not ready to run: %w", s.Name, err)
 	}
-	return episode.Player{Sandbox: r.Sandbox.Name(), Agent: program.New(c)}, nil
+	return episode.Player{Sandbox: r.Sandbox.Name(), Agent: program.New(c), Process: true}, nil
 }
 
 func (r *Roster) runtime(ctx context.Context, s *submission.Submission, files string) (sandbox.Runtime, error) {

@@ -144,7 +144,7 @@ type Tokens struct {
 // Usage is what an attempt cost.
 type Usage struct {
 	TimeMS int64 `json:"time_ms"`
-	// WaitMS is the part of TimeMS spent waiting for the provider.
+	// WaitMS is the part of TimeMS spent waiting for the provider, or for a turn to start.
 	WaitMS int64 `json:"wait_ms"`
 	Tokens int64 `json:"compute_estimate"`
 }
