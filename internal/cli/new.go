@@ -13,6 +13,7 @@ import (
 
 	"skillforest/internal/arena/model"
 	"skillforest/internal/arena/starter"
+	"skillforest/internal/arena/starter/wrap"
 	"skillforest/internal/arena/suite"
 	"skillforest/internal/arena/suite/private"
 	"skillforest/internal/arena/suite/script"
@@ -30,6 +31,7 @@ type newFlags struct {
 	playFlags  // only its model
 	private    bool
 	secretFile string
+	wrap       string
 }
 
 // A written is what new prints.
@@ -48,6 +50,7 @@ func (a *app) newCommand() *cobra.Command {
 		Use:   "new " + strings.Join(starter.Kinds, "|") + " DIR",
 		Short: "Write a working starter",
 		Example: `  skillforest new agent my-agent
+  skillforest new agent . --wrap shop.agent:run
   skillforest new skill my-skill
   skillforest new suite my-suite
   skillforest new suite held-out --private`,
@@ -58,6 +61,8 @@ func (a *app) newCommand() *cobra.Command {
 			err := f.validate(w.Kind)
 			if err == nil && f.private {
 				err = a.newPrivate(cmd.Context(), &f, &w)
+			} else if err == nil && f.set.Changed("wrap") {
+				err = a.newWrapped(f.wrap, &w)
 			} else if err == nil {
 				w.Name = starter.Name(w.Kind, w.Path)
 				w.Files, err = starter.Write(w.Path, starter.Files(w.Kind, w.Name), 0o644)
@@ -70,6 +75,7 @@ func (a *app) newCommand() *cobra.Command {
 	}
 	set := cmd.Flags()
 	set.SortFlags = false
+	set.StringVar(&f.wrap, "wrap", "", "write an adapter around the Python function `MODULE:FUNCTION` of the project in DIR")
 	set.BoolVar(&f.private, "private", false, "write a suite of its own kind from a secret, and self-check it")
 	set.StringVar(&f.secretFile, "secret-file", "", "read the secret from `FILE` (default a new one, saved as DIR/"+private.SecretFile+")")
 	set.StringVar(&f.model, "model", "", "have the model `NAME` reword a private suite (default $OPENAI_MODEL)")
@@ -82,6 +88,8 @@ func (f *newFlags) validate(kind string) error {
 	switch {
 	case !slices.Contains(starter.Kinds, kind):
 		return fmt.Errorf("there is no starter for %q; use one of %s", kind, strings.Join(starter.Kinds, ", "))
+	case f.set.Changed("wrap") && kind != "agent":
+		return errors.New("only an agent can --wrap a function; use: new agent DIR --wrap MODULE:FUNCTION")
 	case f.private && kind != "suite":
 		return errors.New("only a suite can be --private; leave the flag out")
 	case !f.private && slices.ContainsFunc([]string{"secret-file", "model", "model-url"}, f.set.Changed):
@@ -92,6 +100,18 @@ func (f *newFlags) validate(kind string) error {
 		return errors.New("--secret-file is empty; name a file, or leave the flag out to have a secret made")
 	}
 	return nil
+}
+
+func (a *app) newWrapped(target string, w *written) error {
+	w.Name = starter.Name(w.Kind, w.Path)
+	files, err := wrap.Files(w.Path, w.Name, target)
+	if err != nil {
+		return err
+	}
+	if w.Files, err = starter.Write(w.Path, files, 0o644); err == nil {
+		a.note("Your function needs the suite's tools: give it a parameter called tools, or map your own in %s.", wrap.Adapter)
+	}
+	return err
 }
 
 func (a *app) newPrivate(ctx context.Context, f *newFlags, w *written) error {
