@@ -119,7 +119,7 @@ func TestViolations(t *testing.T) {
 		`"constraints":{"max_files":1,"forbidden_paths":[".git"]},"asset_id":"sha256:` + strings.Repeat("0", 64) + `"`
 	for more, want := range map[string]string{
 		`"tool_policy":null`: "",
-		`"sumary":""`:        `"sumary" is not a known key (did you mean "summary"?)`,
+		`"summery":""`:       `"summery" is not a known key (did you mean "summary"?)`,
 		`"category":"fix"`:   "category must be repair or optimize or innovate or explore",
 		`"constraints":{"max_files":1.5,"other":1}`: "constraints.forbidden_paths is missing; constraints.max_files must be a whole number from 1 up",
 		`"epigenetic_marks":["a",{},{}]`:            "epigenetic_marks[1] must be text",
@@ -166,7 +166,7 @@ func TestSelection(t *testing.T) {
 	l, warnings := library(t,
 		`{"type":"Capsule","id":"orphan","gene":"gone","trigger":["pay","late"],"summary":"Ask."}`,
 		`{"type":"Capsule","id":"record","gene":"one","trigger":["record"],"summary":"Worked."}`,
-		`{"type":"Capsule","id":"lost","gene":"gone","trigger":["lost"],"summary":"No.","outcome":{"status":"failed"}}`,
+		`{"type":"Capsule","id":"lost","gene":"gone","trigger":["lost"],"summary":"No.","outcome":{"status":"failed"}} {"type":"Capsule","id":"blank","trigger":["old"]}`,
 		gene("one", `"signals_match":["old"]`), gene("two", `"signals_match":["pay","bill"]`), gene("one", `"signals_match":"pay"`))
 	for signal, want := range map[string]string{"pay": "one", "pay a bill": "two", "pay late": "orphan", "old record lost": ""} {
 		got := ""

@@ -65,7 +65,8 @@ func (s *Store) Library(warn func(format string, args ...any)) (*Library, error)
 	}
 	for _, a := range s.Assets {
 		outcome, _ := a.fields["outcome"].(map[string]any)
-		if _, held := place[a.text("gene")]; a.Type == TypeCapsule && !held && outcome["status"] != "failed" {
+		guides := outcome["status"] != "failed" && (strings.TrimSpace(a.text("summary")) != "" || textsOf(a.fields["strategy"]) != nil)
+		if _, held := place[a.text("gene")]; a.Type == TypeCapsule && !held && guides {
 			warn("%s comes without its gene %.80q, so only its own summary and strategy guide the agent; add the gene to measure that", a, a.text("gene"))
 			chosen = append(chosen, a)
 		}
