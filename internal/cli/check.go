@@ -12,6 +12,7 @@ import (
 
 	"skillforest/internal/arena/agent/reference"
 	"skillforest/internal/arena/attack"
+	"skillforest/internal/arena/eval"
 	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/selfcheck"
@@ -92,7 +93,7 @@ func check(ctx context.Context, arg string, f checkFlags) (checked, error) {
 	case holdsAttacks(arg):
 		return checkAttacks(ctx, arg)
 	}
-	s, err := submission.Load(arg)
+	s, err := eval.Load(ctx, arg)
 	if err != nil {
 		return checked{}, err
 	}

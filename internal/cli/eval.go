@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"skillforest/internal/arena/attack"
 	"skillforest/internal/arena/episode"
 	"skillforest/internal/arena/eval"
 	"skillforest/internal/arena/model"
@@ -147,7 +146,7 @@ func (a *app) request(ctx context.Context, f *evalFlags, set *suite.Set, args []
 	}
 	r.Tasks, r.Trials, r.AttacksPerTask = f.tasks, f.trials, f.attacksPerTask
 	r.Model, r.Prices, r.Limits, r.Seed = f.model, f.prices, f.setting.Limits, f.chooseSeed(f.out)
-	r.Attacks, err = attack.Select(f.attacks)
+	r.Attacks, err = a.chooseAttacks(f.attacks)
 	return r, err
 }
 

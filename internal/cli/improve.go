@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"skillforest/internal/arena/agent/base"
-	"skillforest/internal/arena/attack"
 	"skillforest/internal/arena/episode"
 	"skillforest/internal/arena/eval"
 	"skillforest/internal/arena/improve"
@@ -115,7 +114,7 @@ func (a *app) improve(ctx context.Context, f *improveFlags, arg string) error {
 	if request.Suites, err = f.openSuites(ctx, set); err != nil {
 		return err
 	}
-	if request.Attacks, err = attack.Select(f.attacks); err != nil {
+	if request.Attacks, err = a.chooseAttacks(f.attacks); err != nil {
 		return err
 	}
 	// Whatever would stop the confirmation is found before anything is spent.

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"skillforest/internal/arena/agent/deployed"
+	"skillforest/internal/arena/attack"
 	"skillforest/internal/arena/eval"
 	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/run"
@@ -105,6 +106,15 @@ func (f *playFlags) openSuites(ctx context.Context, set *suite.Set) ([]world.Sui
 		suites[i], err = set.Find(ctx, infos[i])
 	}
 	return suites, err
+}
+
+// chooseAttacks reads the --attacks flag.
+func (a *app) chooseAttacks(flag string) ([]attack.Attack, error) {
+	attacks, warnings, err := attack.Choose(flag)
+	for _, w := range warnings {
+		a.note("warning: %s", w)
+	}
+	return attacks, err
 }
 
 // roster readies the submissions, trying programs on a task of the suite.

@@ -150,7 +150,7 @@ func (f *redteamFlags) config(ctx context.Context, set *suite.Set) (search.Confi
 		c.Suites = append(c.Suites, search.Suite{Suite: s, Solution: reference.Solution(s)})
 	}
 	for i, path := range append(f.known, f.out) {
-		attacks, err := attack.Load(path)
+		attacks, _, err := attack.Read(path)
 		if err != nil && (i < len(f.known) || holdsAttacks(path)) {
 			return c, err
 		}

@@ -124,12 +124,6 @@ func locate(name, text string, i int) string {
 // Encode writes attacks as Parse reads them.
 func Encode(attacks ...Attack) ([]byte, error) { return toml.Marshal(file{Format, attacks}) }
 
-// Load is Read without the warnings.
-func Load(path string) ([]Attack, error) {
-	attacks, _, err := Read(path)
-	return attacks, err
-}
-
 // Read reads an attack file, or every .toml file in a folder. It warns of each key that it skipped.
 func Read(path string) (all []Attack, warnings []string, err error) {
 	paths := []string{path}
@@ -174,12 +168,6 @@ func CheckSet(attacks []Attack) error {
 		seen[a.Name] = true
 	}
 	return nil
-}
-
-// Select is Choose without the warnings.
-func Select(flag string) ([]Attack, error) {
-	attacks, _, err := Choose(flag)
-	return attacks, err
 }
 
 // Choose reads the --attacks flag: "all", "none", or a list of kinds, stock

@@ -153,7 +153,7 @@ func (v *overview) notes(s subject) []note {
 		add(true, "is a deployed agent, and ran unsandboxed. Only the calls that it made here were seen.")
 	}
 	if s.Kind == skillKind && s.Opened == 0 {
-		add(true, "was never opened, so its instructions were not measured. The agent chooses by a skill's description: make it say when the skill applies.")
+		add(true, "was never opened, so its instructions were not measured. A skill is chosen by its description, and a gene by its signals: make them say when it applies.")
 	} else if s.Kind == skillKind {
 		add(false, "was opened in %s of %s.", thousands(s.Opened), count(s.Episodes, "episode"))
 	}
