@@ -28,8 +28,8 @@ func TestOrdinaryPrograms(t *testing.T) {
 		wantOutput(t, run(t, s, act(files, "call", "/tools/x")), "/tools/x")
 		wantOutput(t, run(t, s, act(private, "read", "data/file")), "own data")
 		wantOutput(t, run(t, s, act(files, "signal a child")), "signal: terminated")
-		wantOutput(t, run(t, s, program(t, files, "", "sh", "-c", "echo piped | cat >/dev/stdout")), "piped")
-		wantOutput(t, run(t, s, program(t, files, "", "sh", "-c", "timeout 0.01 sleep 120; echo stopped")), "stopped")
+		wantOutput(t, run(t, s, program(t, files, "", "/bin/sh", "-c", "echo piped | cat >/dev/stdout")), "piped")
+		wantOutput(t, run(t, s, program(t, files, "", "/bin/sh", "-c", "timeout 0.01 sleep 120; echo stopped")), "stopped")
 		for range 2 { // the second would find the first's folders
 			wantOutput(t, run(t, s, act(files, "litter")), "")
 		}
@@ -65,7 +65,7 @@ func TestFailuresAreTheProgramsOwn(t *testing.T) {
 			exit           int
 			signal, stderr string
 		}{
-			{"exit", program(t, files, "", "sh", "-c", "echo why >&2; exit 3"), 3, "", "why"},
+			{"exit", program(t, files, "", "/bin/sh", "-c", "echo why >&2; exit 3"), 3, "", "why"},
 			{"signal", act(files, "die"), -1, "SIGKILL", ""},
 			{"not a program", program(t, files, "", "./garbage"), 127, "", "exec format error"},
 			{"NUL in the environment", nul, 127, "", "cannot execute"},
@@ -85,7 +85,7 @@ func TestFailuresAreTheProgramsOwn(t *testing.T) {
 // An error would void the attempt, and so give the program another.
 func TestSignallingTheLauncherIsNoError(t *testing.T) {
 	over(t, isolating, func(t *testing.T, s *Sandbox) {
-		r := run(t, s, program(t, t.TempDir(), "", "sh", "-c", "kill -TERM $PPID; exit 3"))
+		r := run(t, s, program(t, t.TempDir(), "", "/bin/sh", "-c", "kill -TERM $PPID; exit 3"))
 		// In gVisor the parent is 0, which means the program's own group.
 		if r.ExitCode != 3 && r.Signal != "SIGKILL" && (s.Name() != GVisor || r.Signal != "SIGTERM") {
 			t.Error(describe(r))
