@@ -2,10 +2,12 @@ package script
 
 import (
 	"encoding/json"
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -21,6 +23,7 @@ const (
 	watchEvery     = 20 * time.Millisecond
 
 	exitOutOfMemory = 70
+	exitOutOfTime   = 71
 )
 
 // A greeting is the first thing that a child reads. Requests follow, and within
@@ -28,6 +31,8 @@ const (
 type greeting struct {
 	Parent int
 	Source string
+	// CPU is the processor time that each request may take.
+	CPU time.Duration
 	// Trace asks for a report before every statement.
 	Trace bool
 }
@@ -67,7 +72,10 @@ func serve() {
 	}
 	var hello greeting
 	must(in.Decode(&hello))
-	confine(hello.Parent)
+	var deadline atomic.Int64 // in processor time
+	begin := func() { deadline.Store(int64(cpuTime() + hello.CPU)) }
+	begin()
+	confine(hello.Parent, &deadline)
 	host := lang.Host{
 		Print: func(line int, text string) { must(out.Encode(report{Line: line, Print: &text})) },
 		Call: func(tool string, args []byte) (result world.Result, _ error) {
@@ -81,16 +89,24 @@ func serve() {
 	}
 	program, reply := lang.Load(hello.Source, host)
 	for {
+		deadline.Store(math.MaxInt64) // the watch itself takes time
 		must(out.Encode(report{Reply: &reply}))
 		var req lang.Request
 		must(in.Decode(&req))
+		begin()
 		reply = program.Do(req)
 	}
 }
 
-// confine bounds this process's memory, and its life by its parent's. The kernel
-// refuses one huge allocation, which would be over before the watch could see it.
-func confine(parent int) {
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only on bad arguments
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// confine bounds this process's memory and time, and its life by its parent's. The
+// kernel refuses one huge allocation, which would be over before the watch saw it.
+func confine(parent int, deadline *atomic.Int64) {
 	runtime.GOMAXPROCS(1)
 	debug.SetMaxStack(maxStackBytes)
 	debug.SetGCPercent(400) // the heap is tiny, and nearly all of it is garbage
@@ -101,6 +117,9 @@ func confine(parent int) {
 		for range time.Tick(watchEvery) {
 			if os.Getppid() != parent {
 				syscall.Exit(0)
+			}
+			if int64(cpuTime()) > deadline.Load() {
+				syscall.Exit(exitOutOfTime)
 			}
 			if metrics.Read(samples); samples[0].Value.Uint64() > maxMemoryBytes {
 				syscall.Exit(exitOutOfMemory)

@@ -15,9 +15,12 @@ import (
 )
 
 const (
-	// maxRequestTime is a backstop for builtins, which the step limit cannot see into.
-	maxRequestTime = 5 * time.Second
-	maxIdle        = 16
+	// maxRequestCPU bounds builtins, which the step limit cannot see into. It is
+	// processor time, so that a busy machine is not blamed on the script.
+	maxRequestCPU = 5 * time.Second
+	// maxWait is by the clock, for a child that cannot even count its own time.
+	maxWait = time.Minute
+	maxIdle = 16
 	// startEvery paces new children. A request usually gets a busy one sooner, and
 	// never waits for one that is stuck.
 	startEvery = 25 * time.Millisecond
@@ -26,18 +29,18 @@ const (
 // A pool runs one script's requests in child processes. A child serves one
 // request at a time and keeps nothing, so its death costs that request alone.
 type pool struct {
-	source   string
-	print    func(line int, text string)
-	patience time.Duration
-	idle     chan *process
-	starts   *time.Ticker
+	source string
+	print  func(line int, text string)
+	cpu    time.Duration
+	idle   chan *process
+	starts *time.Ticker
 
 	mu     sync.Mutex
 	closed bool
 }
 
-func newPool(source string, patience time.Duration, print func(int, string)) *pool {
-	return &pool{source: source, print: print, patience: patience, idle: make(chan *process, maxIdle), starts: time.NewTicker(startEvery)}
+func newPool(source string, cpu time.Duration, print func(int, string)) *pool {
+	return &pool{source: source, print: print, cpu: cpu, idle: make(chan *process, maxIdle), starts: time.NewTicker(startEvery)}
 }
 
 // load runs the script's top level, and leaves a child ready.
@@ -83,10 +86,10 @@ func (p *pool) run(ctx context.Context, child *process, req *lang.Request, call 
 // attempt starts a child if it is given none. With no request it only does that.
 func (p *pool) attempt(ctx context.Context, child *process, req *lang.Request, l listener, trace bool) (reply *lang.Reply, err error) {
 	if child == nil {
-		if child, err = startProcess(); err != nil {
+		if child, err = startProcess(p.cpu); err != nil {
 			return nil, fmt.Errorf("start a process for the script: %w", err)
 		}
-		if reply, err = child.ask(ctx, greeting{os.Getpid(), p.source, trace}, p.patience, l); err != nil {
+		if reply, err = child.ask(ctx, greeting{os.Getpid(), p.source, p.cpu, trace}, maxWait, l); err != nil {
 			return nil, err
 		} else if reply.Error != nil {
 			child.stop()
@@ -94,7 +97,7 @@ func (p *pool) attempt(ctx context.Context, child *process, req *lang.Request, l
 		}
 	}
 	if req != nil {
-		if reply, err = child.ask(ctx, req, p.patience, l); err != nil {
+		if reply, err = child.ask(ctx, req, maxWait, l); err != nil {
 			return nil, err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"skillforest/internal/arena/suite/script/lang"
 	"skillforest/internal/arena/world"
 )
 
@@ -64,12 +65,22 @@ func TestBombCostsOneCall(t *testing.T) {
 	}
 }
 
-func TestTimeBackstop(t *testing.T) {
+func TestTimeBombIsTheScriptsFault(t *testing.T) {
+	_, err := load(t.Context(), File, "max(range(4000000000000000000))", io.Discard, time.Millisecond)
+	if _, ok := errors.AsType[*Error](err); !ok || !strings.Contains(err.Error(), "suite.star:1: it computes for more than") {
+		t.Error(err)
+	}
+}
+
+func TestStalledChildIsNotTheScriptsFault(t *testing.T) {
 	s, _ := mustLoad(t, bombs)
 	child := <-s.pool.idle
-	_, err := child.ask(t.Context(), map[string]any{"Op": "tool", "Tool": "bomb", "State": struct{}{}, "Args": map[string]string{"kind": "time"}},
-		time.Millisecond, listener{print: func(int, string) {}})
-	if d, ok := errors.AsType[*death](err); !ok || !d.scripts || !strings.Contains(d.cause, "runs for more than") {
+	if err := child.cmd.Process.Signal(syscall.SIGSTOP); err != nil {
+		t.Fatal(err)
+	}
+	bomb := lang.Request{Op: lang.RunTool, Tool: "bomb", State: []byte("{}"), Args: []byte(`{"kind":"time"}`)}
+	_, err := child.ask(t.Context(), bomb, time.Millisecond, listener{print: func(int, string) {}})
+	if d, ok := errors.AsType[*death](err); !ok || d.scripts {
 		t.Error(err)
 	}
 }
@@ -128,11 +139,11 @@ func TestCloseEndsChildren(t *testing.T) {
 
 // A child whose parent has died finds that it has another, as this one does.
 func TestBusyOrphanExits(t *testing.T) {
-	child, err := startProcess()
+	child, err := startProcess(time.Hour)
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, err = child.ask(t.Context(), greeting{Parent: -1, Source: "max(range(4000000000000000000))"}, time.Hour, listener{})
+	_, err = child.ask(t.Context(), greeting{Parent: -1, CPU: time.Hour, Source: "max(range(4000000000000000000))"}, time.Hour, listener{})
 	if code := child.cmd.ProcessState.ExitCode(); err == nil || code != 0 {
 		t.Errorf("exit code %d, %v", code, err)
 	}

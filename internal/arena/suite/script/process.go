@@ -28,6 +28,8 @@ type process struct {
 	in     *json.Encoder
 	out    *json.Decoder
 	stderr lastWords
+	// cpu is the processor time that it was given for a request.
+	cpu time.Duration
 	// line is where a traced child last said that it was.
 	line int
 }
@@ -42,14 +44,14 @@ func (w *lastWords) Write(p []byte) (int, error) {
 // A death is the end of a child in the middle of a request.
 type death struct {
 	cause string
-	// scripts is false if something outside killed it.
+	// scripts is false if something outside killed or stalled it.
 	scripts bool
 	line    int
 }
 
 func (d *death) Error() string { return "the script's process died: " + d.cause }
 
-func startProcess() (*process, error) {
+func startProcess(cpu time.Duration) (*process, error) {
 	if !initCalled {
 		return nil, errors.New("script.Init was not called at the start of main or TestMain")
 	}
@@ -57,7 +59,7 @@ func startProcess() (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &process{}
+	p := &process{cpu: cpu}
 	p.cmd = &exec.Cmd{
 		Path: path, Args: []string{os.Args[0], childArg}, Env: []string{}, Dir: "/", Stderr: &p.stderr,
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true}, // Ctrl-C is for the parent to handle
@@ -135,8 +137,10 @@ func (p *process) autopsy(late bool, patience time.Duration) *death {
 		d.cause = "a value or an expression nests too deeply; flatten it"
 	case code == exitOutOfMemory || said("out of memory") || said("allocate memory") || said("failed to allocate 0x") || said("address space collisions"):
 		d.cause = fmt.Sprintf("it needs more than %s of memory; build less", textfile.Size(maxMemoryBytes))
-	case late:
-		d.cause = fmt.Sprintf("it runs for more than %s; do less", patience)
+	case code == exitOutOfTime:
+		d.cause = fmt.Sprintf("it computes for more than %s; do less", p.cpu)
+	case late: // a script cannot wait, so it was not given the processor
+		d.cause, d.scripts = fmt.Sprintf("no reply within %s; lower --jobs, or the machine's load", patience), false
 	case code == exitGoCrash:
 		d.cause = "it crashes the interpreter: " + first
 	default:

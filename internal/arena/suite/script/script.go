@@ -43,15 +43,15 @@ type Suite struct {
 // Load runs a script's top level. file names it in errors. What it prints, and
 // warnings of its tools' failures, go to stderr.
 func Load(ctx context.Context, file, source string, stderr io.Writer) (*Suite, error) {
-	return load(ctx, file, source, stderr, maxRequestTime)
+	return load(ctx, file, source, stderr, maxRequestCPU)
 }
 
-func load(ctx context.Context, file, source string, stderr io.Writer, patience time.Duration) (*Suite, error) {
+func load(ctx context.Context, file, source string, stderr io.Writer, cpu time.Duration) (*Suite, error) {
 	if len(source) > MaxBytes {
 		return nil, fmt.Errorf("%s: is larger than the limit of %s; make it smaller", file, textfile.Size(MaxBytes))
 	}
 	s := &Suite{file: file, log: newLog(stderr), tasks: map[world.Key]*task{}}
-	s.pool = newPool(source, patience, func(line int, text string) { s.log.add(fmt.Sprintf("%s:%d: %s", file, line, text)) })
+	s.pool = newPool(source, cpu, func(line int, text string) { s.log.add(fmt.Sprintf("%s:%d: %s", file, line, text)) })
 	reply, err := s.pool.load(ctx)
 	if err != nil {
 		return nil, s.place(err)
