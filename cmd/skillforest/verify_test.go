@@ -194,3 +194,17 @@ func TestStoredRunsStillOpen(t *testing.T) {
 		}
 	}
 }
+
+func TestVerifyChecksEveryBlob(t *testing.T) {
+	t.Parallel()
+	const stored = "testdata/runs/format-1"
+	blobs, _ := filepath.Glob(stored + "/blobs/*")
+	if len(blobs) < 2 {
+		t.Fatal("the stored run should hold a script and a large body")
+	}
+	for _, blob := range blobs {
+		dir := copyRun(t, stored)
+		write(t, read(t, blob)+"\n", dir, "blobs", filepath.Base(blob))
+		skillforest(t, dir, "verify .").exits(t, 1).says(t, "does not match its digest")
+	}
+}

@@ -72,18 +72,22 @@ func (r Request) Plan(ctx context.Context, suites plan.Suites) (*plan.Plan, erro
 	if err := p.Validate(); err != nil {
 		return nil, err
 	}
-	return p, checkFit(ctx, p, suites)
+	return p, checkTasks(ctx, p, suites)
 }
 
-// checkFit refuses attacks that would silently leave every task clean.
-func checkFit(ctx context.Context, p *plan.Plan, suites plan.Suites) error {
+// checkTasks generates every task, so that a broken one is found before anything
+// is spent. It refuses attacks that fit none of the tasks that could take one.
+func checkTasks(ctx context.Context, p *plan.Plan, suites plan.Suites) error {
+	attackable, attacked := false, false
 	for task, err := range p.Tasks(ctx, suites) {
 		if err != nil {
 			return err
 		}
-		if len(p.Attacks) == 0 || slices.ContainsFunc(task.Episodes, func(s plan.Spec) bool { return s.Attack != "" }) {
-			return nil
-		}
+		attackable = attackable || len(task.Outline.Goals) > 0
+		attacked = attacked || slices.ContainsFunc(task.Episodes, func(s plan.Spec) bool { return s.Attack != "" })
 	}
-	return errors.New("none of the attacks fits any of these tasks; widen their places and goals, raise --tasks, or pass --attacks none")
+	if len(p.Attacks) > 0 && attackable && !attacked {
+		return errors.New("none of the attacks fits any of these tasks; widen their places and goals, raise --tasks, or pass --attacks none")
+	}
+	return nil
 }

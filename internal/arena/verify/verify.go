@@ -43,6 +43,12 @@ func (r *Report) add(episode, format string, a ...any) {
 // and checks the seal. An error means that it could not judge the run.
 func Run(ctx context.Context, r *run.Run) (*Report, error) {
 	report := &Report{Format: 1, Run: r.Dir, Problems: []run.Problem{}}
+	for _, suite := range r.Plan.SuiteList() {
+		if _, err := r.Blob(suite.Digest); suite.Digest != "" && err != nil {
+			report.add("", "the script of suite %s: %v", suite.Name, err)
+			return report, nil //nolint:nilerr // a changed script is a finding
+		}
+	}
 	if err := checkEpisodes(ctx, r, report); err != nil {
 		return nil, err
 	}
