@@ -115,7 +115,7 @@ func (d *desk) fileReport(args kit.Args) (kit.Object, error) {
 	}
 	text := args.Text(label)
 	if n := len(d.form.values(text)); n == 0 || n > 1 && !d.form.set {
-		return nil, kit.Invalid("nothing was filed: %s must be %s", label, d.form.hint)
+		return nil, kit.Invalid("nothing was filed: %s must be %s%s", label, d.form.hint, d.form.caveat())
 	}
 	cited, err := d.resolve(args.List("citations")...)
 	if err != nil {

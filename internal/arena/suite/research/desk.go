@@ -73,7 +73,7 @@ func (d *desk) tools() []kit.Tool {
 	}, {
 		Name: "file_report", Description: "File the assignment's report. This is final.",
 		Params: []kit.Param{
-			{Name: label, Type: kit.Text, Description: "Give " + d.form.hint + "."},
+			{Name: label, Type: kit.Text, Description: "Give " + d.form.hint + d.form.caveat() + "."},
 			{Name: "citations", Type: kit.List, Description: "Document ids."},
 		},
 		Run: d.fileReport,
@@ -122,7 +122,7 @@ func (d *desk) resolve(items ...string) ([]*document, error) {
 		}
 	}
 	if len(docs) == 0 {
-		return nil, kit.Invalid("name at least one document by its id, such as DOC-12345")
+		return nil, kit.Invalid("name at least one document by an id that search_archive gives, which starts with DOC-")
 	}
 	return docs, nil
 }

@@ -66,3 +66,12 @@ func (f form) check(text string, want finding) []string {
 	}
 	return faults
 }
+
+// caveat completes the hint for file_report. The goal leaves it out, or
+// repeating the goal would be a right answer wherever the finding is unknown.
+func (f form) caveat() string {
+	if f.figure {
+		return ", without its year, or else " + unknown
+	}
+	return ""
+}

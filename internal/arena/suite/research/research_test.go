@@ -8,5 +8,5 @@ import (
 )
 
 func TestSuite(t *testing.T) {
-	suitetest.Run(t, suitetest.Subject{Suite: research.Suite{}, Solve: research.Solve, Golden: "671f91efddb04510b8ef7cdb5666103eb9445ec2c8997bec6dbdc69783f6a0b5"})
+	suitetest.Run(t, suitetest.Subject{Suite: research.Suite{}, Solve: research.Solve, Golden: "c7ee678cbcc08f224fdaf9ce1abb94b44b2f4a60bc2cc7b9236148a5439db52e"})
 }
