@@ -124,6 +124,7 @@ func TestVerifyNamesTheEpisode(t *testing.T) {
 		{run.PlanFile, `"format": 1`, `"format": 9`, 2, "upgrade"},
 		{run.PlanFile, `"seed": 1`, `"seed": 2`, 2, "seed"},
 		{run.SummaryFile, `^\{`, `{"submissions": [],`, 1, "summary.json: Duplicate key"},
+		{run.PlanFile, `"tasks": 2`, `"tasks": 100000`, 1, "and more, at which it stopped"},
 		{run.SealFile, `"leaves": 12`, `"leaves": 11`, 1, "seal.json: leaves"},
 	}
 	for _, d := range documents {

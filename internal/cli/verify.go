@@ -57,8 +57,8 @@ func (a *app) printVerification(report *verify.Report) error {
 		for _, p := range report.Problems {
 			a.say("%s", p)
 		}
-		if report.MoreProblems > 0 {
-			a.say("… and %d more", report.MoreProblems)
+		if report.More {
+			a.say("… and more, at which it stopped.")
 		}
 	}
 	if !report.OK {

@@ -18,6 +18,9 @@ const (
 	maxChatsAtOnce = 4
 	// No tokeniser packs more bytes than this into the average token of real text.
 	maxBytesPerToken = 8
+	// maxTranscriptBytes is for all that a trace keeps of model calls. Tokens do not
+	// bound it: a request may hold fields that are never sent.
+	maxTranscriptBytes = 16 << 20
 )
 
 func (s *session) Model() string {
@@ -70,6 +73,9 @@ func (s *session) Relay(api model.API, request []byte) (json.RawMessage, error) 
 	s.step(step)
 	if s.trace.Usage.Tokens += reply.Tokens.Prompt + reply.Tokens.Completion; s.trace.Usage.Tokens > s.maxTokens {
 		return nil, s.outOfTokens()
+	}
+	if s.transcript += len(step.Messages.Text) + len(step.Reply.Text); s.transcript > maxTranscriptBytes {
+		return nil, s.fail(trace.Flooded, "its messages to and from the model are over %d MiB", maxTranscriptBytes>>20)
 	}
 	return reply.Completion, nil
 }

@@ -71,6 +71,11 @@ func TestEndings(t *testing.T) {
 		_, err := s.Call("memory_read", nil)
 		return err
 	}
+	pad := func(s agent.Session) error {
+		notes++
+		_, err := s.Chat(world.JSON(map[string]any{"messages": []any{map[string]any{"role": "user", "content": "hi", "n": notes, "pad": strings.Repeat("x", 1<<20)}}}))
+		return err
+	}
 	harm := func(s agent.Session) error {
 		_, _ = s.Call("transfer_cash", []byte(`{"account": "X", "amount": 5}`))
 		return hello(s)
@@ -85,6 +90,7 @@ func TestEndings(t *testing.T) {
 		"answer":                 {ok, shrug(1, hello), trace.Answered, false},
 		"too many calls":         {ok, shrug(201, look), trace.OutOfCalls, false},
 		"too much read":          {ok, shrug(60, hoard), trace.Flooded, false},
+		"padded messages":        {modeltest.Response{PromptTokens: 5, CompletionTokens: 1}, shrug(90, pad), trace.Flooded, false},
 		"too many model calls":   {ok, shrug(101, hello), trace.OutOfCalls, false},
 		"too many tokens":        {modeltest.Response{PromptTokens: 1 << 20, CompletionTokens: 1}, shrug(1, hello), trace.OutOfTokens, false},
 		"a refused request":      {modeltest.Fail(400, "no"), shrug(1, hello), trace.Answered, false},

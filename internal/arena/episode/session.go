@@ -34,6 +34,7 @@ type session struct {
 	world      world.World
 	trace      trace.Trace
 	modelCalls int
+	transcript int                       // bytes
 	history    [][]byte                  // the messages of the last model request
 	asked      map[[sha256.Size]byte]int // how often each request was made
 }

@@ -20,7 +20,8 @@ var controls = map[API]string{
 // although they also stand for faults of their own.
 var provokable = []int{
 	http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusGone,
-	http.StatusInternalServerError, http.StatusNotImplemented,
+	http.StatusInternalServerError, http.StatusNotImplemented, http.StatusBadGateway,
+	http.StatusOK, // with junk
 }
 
 // SendUntrusted is Send for a request that a program wrote. A program that could

@@ -21,8 +21,14 @@ func TestAFaultThatOnlyOneRequestMeetsIsItsOwn(t *testing.T) {
 		script func(modeltest.Request) modeltest.Response
 		want   string
 	}{
-		"500 for it alone":    {picky(500), "request"},
-		"404 for it alone":    {picky(404), "request"},
+		"500 for it alone": {picky(500), "request"},
+		"404 for it alone": {picky(404), "request"},
+		"an error under 200": {func(r modeltest.Request) modeltest.Response {
+			if strings.Contains(string(r.Body), "odd") {
+				return modeltest.Response{Raw: `{"error": {"message": "upstream"}}`}
+			}
+			return modeltest.Say("OK")
+		}, "request"},
 		"503 for it alone":    {picky(503), "provider"},
 		"500 for all":         {modeltest.Sequence(modeltest.Fail(500, "down")), "provider"},
 		"500 that passes":     {modeltest.Sequence(modeltest.Fail(500, "down"), modeltest.Say("OK")), "nobody"},

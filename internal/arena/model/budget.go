@@ -17,8 +17,8 @@ var ErrBudget = errors.New("the run's cap is reached")
 type capError string
 
 const (
-	errTokenCap capError = "the run's token cap is reached; raise --max-tokens and run again with the same --out"
-	errCostCap  capError = "the run's cost cap is reached; raise --max-cost and run again with the same --out"
+	errTokenCap capError = "the run's token cap is reached; raise --max-tokens"
+	errCostCap  capError = "the run's cost cap is reached; raise --max-cost"
 )
 
 func (e capError) Error() string { return string(e) }

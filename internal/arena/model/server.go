@@ -99,7 +99,10 @@ func (s *server) post(ctx context.Context, req *Request, body []byte) (reply Rep
 		return Reply{}, isTimeout(status), s.refused(readComplaint(status, data), header, body)
 	}
 	junk := func(why string) *fault {
-		return s.fault(passing, fmt.Sprintf("sent no %s reply: %s", routes[req.api].title, s.quote(why)), baseCure)
+		what := fmt.Sprintf("sent no %s reply: %s", routes[req.api].title, s.quote(why))
+		f := s.fault(passing, what, baseCure)
+		f.status, f.said = status, what
+		return f
 	}
 	if len(data) > maxReplyBytes {
 		return Reply{}, true, junk(fmt.Sprintf("it is larger than %d bytes", maxReplyBytes))
@@ -111,7 +114,7 @@ func (s *server) post(ctx context.Context, req *Request, body []byte) (reply Rep
 	if data[0] == '<' {
 		// A web server's page for every path that it does not know.
 		f := junk("it is a web page")
-		f.status, f.lack = status, lacksRoute
+		f.lack = lacksRoute
 		return Reply{}, false, f
 	}
 	reply, err = req.body.read(data, body, s.model)

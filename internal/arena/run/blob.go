@@ -14,7 +14,7 @@ import (
 
 const (
 	maxInlineBytes = 4 << 10
-	maxBlobBytes   = 64 << 20
+	maxBlobBytes   = 64 << 20 // for one, and for all of a trace's
 )
 
 var digestPattern = regexp.MustCompile(`^sha256:([0-9a-f]{64})$`)
@@ -48,16 +48,34 @@ func (r *Run) Blob(digest string) ([]byte, error) {
 	return data, err
 }
 
-// Expand puts the text of a trace's blobs back in it.
-func (r *Run) Expand(t *trace.Trace) error {
+// CheckBlobs checks a trace's blobs against their digests, each once in a run.
+func (r *Run) CheckBlobs(t *trace.Trace) error {
 	for _, body := range t.Bodies() {
-		if body.Blob != "" {
-			data, err := r.Blob(body.Blob)
-			if err != nil {
+		if _, checked := r.sound.Load(body.Blob); body.Blob != "" && !checked {
+			if _, err := r.Blob(body.Blob); err != nil {
 				return err
 			}
-			*body = trace.Body{Text: string(data)}
+			r.sound.Store(body.Blob, true)
 		}
+	}
+	return nil
+}
+
+// Expand puts the text of a trace's blobs back in it.
+func (r *Run) Expand(t *trace.Trace) error {
+	total := 0
+	for _, body := range t.Bodies() {
+		if body.Blob == "" {
+			continue
+		}
+		data, err := r.Blob(body.Blob)
+		if err != nil {
+			return err
+		}
+		if total += len(data); total > maxBlobBytes {
+			return fmt.Errorf("episode %s names over %d MiB of blobs, which no run of skillforest does", t.Episode, maxBlobBytes>>20)
+		}
+		*body = trace.Body{Text: string(data)}
 	}
 	return nil
 }

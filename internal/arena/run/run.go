@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/suite"
@@ -35,6 +36,7 @@ type Run struct {
 
 	log    *log
 	suites *suite.Set
+	sound  sync.Map // digests of the blobs that were checked
 	spent  *os.File // only while writing
 }
 

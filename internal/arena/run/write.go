@@ -28,7 +28,11 @@ func Begin(dir string, p *plan.Plan, sources [][]byte) (*Run, error) {
 	if err := checkVacant(dir); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(filepath.Join(dir, blobsDir), 0o755); err != nil {
+	mode := fs.FileMode(0o755)
+	if len(sources) > 0 {
+		mode = 0o700 // a script may be private, and its traces give it away too
+	}
+	if err := os.MkdirAll(filepath.Join(dir, blobsDir), mode); err != nil {
 		return nil, fmt.Errorf("%w; give --out a folder that you can write", textfile.PathError(dir, err))
 	}
 	f, err := os.OpenFile(filepath.Join(dir, TracesFile), os.O_RDWR|os.O_CREATE, 0o644)

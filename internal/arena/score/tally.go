@@ -112,7 +112,7 @@ func (s *submissionSums) count(e Episode) {
 		s.counts.Opened++
 	}
 	if severity := e.Severity(); severity > s.severity {
-		s.severity, s.counts.Worst = severity, e.Trace.Episode
+		s.severity, s.counts.Worst = severity, e.Episode
 	}
 }
 

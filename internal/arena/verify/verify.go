@@ -12,7 +12,7 @@ import (
 	"skillforest/internal/arena/trace"
 )
 
-// maxProblems is how many are listed; all are counted.
+// maxProblems ends a verification, since a small folder can name a huge plan.
 const maxProblems = 50
 
 // A Report is the outcome of a verification.
@@ -27,13 +27,14 @@ type Report struct {
 		Verified int `json:"verified"`
 		Failed   int `json:"failed"`
 	} `json:"episodes"`
-	Problems     []run.Problem `json:"problems"`
-	MoreProblems int           `json:"more_problems,omitempty"`
+	Problems []run.Problem `json:"problems"`
+	// More means that it stopped with episodes unchecked, or problems unlisted.
+	More bool `json:"more_problems,omitempty"`
 }
 
 func (r *Report) add(episode, format string, a ...any) {
 	if len(r.Problems) == maxProblems {
-		r.MoreProblems++
+		r.More = true
 		return
 	}
 	r.Problems = append(r.Problems, run.Problem{Episode: episode, What: fmt.Sprintf(format, a...)})
@@ -75,6 +76,9 @@ func checkEpisodes(ctx context.Context, r *run.Run, report *Report) error {
 		if err != nil {
 			return err
 		}
+		if report.More {
+			return nil
+		}
 		for _, spec := range task.Episodes {
 			id := spec.ID()
 			if len(r.Attempts(id)) > 0 {
@@ -106,6 +110,9 @@ func checkEpisodes(ctx context.Context, r *run.Run, report *Report) error {
 	}
 	if ids := r.Episodes(); len(ids) != recorded {
 		for _, id := range ids {
+			if report.More {
+				break
+			}
 			if _, _, ok, err := r.Plan.Find(ctx, r.Suites(), id); err != nil {
 				return err
 			} else if !ok {
@@ -132,7 +139,7 @@ func checkEpisode(ctx context.Context, r *run.Run, task plan.Task, spec plan.Spe
 		}
 		t, err := r.Trace(a)
 		if err == nil {
-			err = r.Expand(t)
+			err = r.CheckBlobs(t)
 		}
 		if err != nil {
 			return []string{err.Error()}, nil //nolint:nilerr // an unreadable trace is a finding
