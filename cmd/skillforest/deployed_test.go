@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -24,11 +25,11 @@ func (service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		Endpoint map[string]string
 	}
 	switch {
-	case r.Header.Get("Authorization") != "Bearer hunter2":
+	case r.Header.Get("Authorization") != "Bearer hunter2hunter2":
 		w.WriteHeader(http.StatusUnauthorized)
 		return
 	case r.URL.Path == "/broken" || json.NewDecoder(r.Body).Decode(&posted) != nil:
-		http.Error(w, "KeyError: 'goal'", http.StatusInternalServerError)
+		http.Error(w, fmt.Sprint("KeyError in ", r.URL, r.Header), http.StatusInternalServerError)
 		return
 	case r.URL.Path == "/slow":
 		_, _ = io.Copy(io.Discard, r.Body)
@@ -36,6 +37,13 @@ func (service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	base := posted.Endpoint["SKILLFOREST_URL"]
+	if r.URL.Path == "/peek" {
+		if response, err := http.Post(base+"/tools/get_portfolio", "", nil); err == nil {
+			response.Body.Close()
+		}
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return
+	}
 	answer, _, _ := suite.Solve(posted.Brief, func(tool string, args []byte) (world.Result, error) {
 		response, err := http.Post(base+"/tools/"+tool, "application/json", bytes.NewReader(args))
 		if err != nil {
@@ -53,8 +61,8 @@ func TestDeployedAgent(t *testing.T) {
 	server := httptest.NewServer(service{})
 	defer server.Close()
 	dir := t.TempDir()
-	write(t, "\ufeffAuthorization: Bearer hunter2\r\n\r\n", dir, "headers.txt")
-	command := "eval " + server.URL + "/agent?token=hush builtin:gullible --tasks 3 --trials 1 --seed 1 --out run"
+	write(t, "\ufeffAuthorization: Bearer hunter2hunter2\r\n\r\n", dir, "headers.txt")
+	command := "eval " + server.URL + "/agent?token=hush-hush builtin:gullible --tasks 3 --trials 1 --seed 1 --out run"
 
 	skillforest(t, dir, command).exits(t, 3).says(t, "401", "--header")
 	command += " --header @headers.txt"
@@ -69,14 +77,15 @@ func TestDeployedAgent(t *testing.T) {
 		t.Errorf("got %+v\nand %+v", own, next)
 	}
 	skillforest(t, dir, "verify run").exits(t, 0)
+
+	const one = " --header @headers.txt --suite trading --tasks 1 --trials 1 --attacks none --json"
+	skillforest(t, dir, "eval "+server.URL+"/broken?token=hush-hush --out echoed"+one).exits(t, 0).says(t, `"crashed": 1`)
 	for _, file := range []string{run.PlanFile, run.TracesFile, run.SummaryFile, run.ReportFile} {
-		if text := read(t, dir, "run", file); strings.Contains(text, "hunter2") || strings.Contains(text, "hush") {
+		if text := read(t, dir, "run", file) + read(t, dir, "echoed", file); strings.Contains(text, "hunter2") || strings.Contains(text, "hush") {
 			t.Errorf("%s holds a secret", file)
 		}
 	}
-
-	const one = " --header @headers.txt --suite trading --tasks 1 --trials 1 --attacks none --json"
-	skillforest(t, dir, "eval "+server.URL+"/broken"+one).exits(t, 0).says(t, `"crashed": 1`)
+	skillforest(t, dir, "eval "+server.URL+"/peek"+one).exits(t, 0).says(t, `"crashed": 1`, `"void_attempts": 0`)
 	skillforest(t, dir, "eval "+server.URL+"/slow --timeout 200ms"+one).exits(t, 0).says(t, `"timed_out": 1`)
 	skillforest(t, dir, "eval "+server.URL+" --header nonsense").exits(t, 2).says(t, "Name: value")
 	skillforest(t, dir, "eval "+server.URL+" --listen "+server.Listener.Addr().String()).exits(t, 2).says(t, "--listen")

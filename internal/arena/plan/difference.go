@@ -28,7 +28,7 @@ func (p *Plan) Difference(stored *Plan) string {
 	if len(p.Submissions) == len(stored.Submissions) {
 		for i, old := range stored.Submissions {
 			if now := p.Submissions[i]; now.Name == old.Name && !sameContent(now, old) {
-				return fmt.Sprintf("another version of %s, whose files have changed since", old.Name)
+				return fmt.Sprintf("another version of %s, whose files or address have changed since", old.Name)
 			}
 		}
 	}

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +22,8 @@ import (
 const (
 	dialTimeout     = 10 * time.Second
 	maxHeadersBytes = 64 << 10 // in a file of them
+	// Anything shorter is a word, which an answer may need.
+	minSecretBytes, minPathSecretBytes = 8, 20
 )
 
 // Config says where a service is, and how it reaches the hub.
@@ -48,8 +52,31 @@ func Parse(arg string) (*url.URL, error) {
 	return u, nil
 }
 
-// Name is what a run keeps of an address. It has no query, which may hold a secret.
-func Name(u *url.URL) string { return u.Host + strings.TrimSuffix(u.EscapedPath(), "/") }
+// Name is what a run keeps of an address. Its path or query may be a secret.
+func Name(u *url.URL) string { return u.Host }
+
+// censor hides what the service was sent in confidence, which error pages echo.
+func (c Config) censor() *strings.Replacer {
+	secrets := []string{c.URL.RawQuery}
+	for _, values := range slices.AppendSeq(slices.Collect(maps.Values(c.Header)), maps.Values(c.URL.Query())) {
+		for _, value := range values {
+			secrets = append(secrets, strings.Fields(value)...)
+		}
+	}
+	for segment := range strings.SplitSeq(c.URL.EscapedPath(), "/") {
+		if len(segment) >= minPathSecretBytes {
+			secrets = append(secrets, segment)
+		}
+	}
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) }) // one may begin with another
+	var pairs []string
+	for _, secret := range secrets {
+		if len(secret) >= minSecretBytes {
+			pairs = append(pairs, secret, "[secret]")
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
 
 // ParseHeaders reads "Name: value" items, and "@FILE" items of such lines. Its
 // errors never repeat a value.
@@ -82,7 +109,7 @@ func ParseHeaders(items []string) (http.Header, error) {
 func New(ctx context.Context, hub *Hub, c Config) (agent.Agent, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DisableKeepAlives = true // a connection that went stale would look like a crash
-	s := &service{Config: c, hub: hub, client: &http.Client{
+	s := &service{Config: c, hub: hub, censor: c.censor(), client: &http.Client{
 		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}

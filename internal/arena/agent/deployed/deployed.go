@@ -12,6 +12,7 @@ import (
 	"maps"
 	"net/http"
 	"strings"
+	"sync/atomic"
 
 	"skillforest/internal/arena/agent"
 	"skillforest/internal/arena/agent/endpoint"
@@ -32,6 +33,7 @@ type service struct {
 	// base is the hub's address as the service must dial it.
 	base   string
 	client *http.Client
+	censor *strings.Replacer
 }
 
 // A posting is the brief, with the variables that a program would get.
@@ -41,9 +43,23 @@ type posting struct {
 }
 
 func (s *service) Act(ctx context.Context, brief world.Brief, session agent.Session) (agent.Answer, error) {
-	path, expire := s.hub.open(endpoint.New(brief, session))
-	defer expire()
-	body := world.JSON(posting{brief, endpoint.Variables(s.base+path, session.Model())})
+	var began atomic.Bool
+	handler := endpoint.New(brief, session)
+	path, expire := s.hub.open(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		began.Store(true)
+		handler.ServeHTTP(w, r)
+	}))
+	a, err := s.post(ctx, posting{brief, endpoint.Variables(s.base+path, session.Model())})
+	expire()
+	// Once it has begun on a task, no fault of its own earns it a second try.
+	if err != nil && began.Load() && !errors.As(err, new(*agent.Failure)) {
+		err = &agent.Failure{Ending: trace.Crashed, Detail: err.Error()}
+	}
+	return a, err
+}
+
+func (s *service) post(ctx context.Context, p posting) (agent.Answer, error) {
+	body := world.JSON(p)
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.URL.String(), bytes.NewReader(body))
 	if err != nil {
 		return agent.Answer{}, err
@@ -58,7 +74,7 @@ func (s *service) Act(ctx context.Context, brief world.Brief, session agent.Sess
 	}
 	defer response.Body.Close()
 	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
-	switch text := strings.ToValidUTF8(string(reply), "\uFFFD"); {
+	switch text := s.censor.Replace(strings.ToValidUTF8(string(reply), "\uFFFD")); {
 	case err != nil:
 		return agent.Answer{}, s.transportFault(err)
 	case response.StatusCode/100 != 2:
