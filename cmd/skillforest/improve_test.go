@@ -2,11 +2,13 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"skillforest/internal/arena/model/modeltest"
@@ -100,4 +102,26 @@ func TestImproveSpendsNothingOnConfirmingAUselessEdit(t *testing.T) {
 	if got.Improved || got.Rounds[0].Candidates != 1 || got.Rounds[0].Adopted || got.Run != "" {
 		t.Errorf("got %+v", got)
 	}
+}
+
+func TestImproveResumesFromItsCache(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	write(t, plainSkill, dir, "SKILL.md")
+	var edits, turns atomic.Int32
+	respond := editor(func(string) string { return fmt.Sprintf("<append>Rule %d: %s.</append>", edits.Add(1), player.Advice) })
+	model := modeltest.New(t, func(r modeltest.Request) modeltest.Response {
+		if _, err := os.Stat(filepath.Join(dir, "out")); err == nil && turns.Add(1) == 20 { // in the confirmation
+			return modeltest.Fail(402, "no credit")
+		}
+		return respond(r)
+	})
+	command := "improve SKILL.md --suite trading --tasks 2 --candidates 1 --rounds 1 --confirm-tasks 8 --seed 1 --out out --model m --model-url " + model.URL
+	skillforest(t, dir, command+" --cache replies").exits(t, 3).says(t, "To resume")
+	skillforest(t, dir, command).exits(t, 2).says(t, "not empty")
+	skillforest(t, dir, command+" --cache replies").exits(t, 0).says(t, "Resuming", "Wrote out/desk")
+	if edits.Load() != 1 {
+		t.Errorf("it asked for %d edits", edits.Load())
+	}
+	skillforest(t, filepath.Join(dir, "out", "desk"), "improve . --model m --model-url "+model.URL).exits(t, 2).says(t, "inside the skill")
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,6 +19,7 @@ import (
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/suite"
+	"skillforest/internal/textfile"
 )
 
 type evalFlags struct {
@@ -144,10 +146,28 @@ func (a *app) request(ctx context.Context, f *evalFlags, set *suite.Set, args []
 	if r.Suites, err = f.openSuites(ctx, set); err != nil {
 		return r, err
 	}
+	a.warnOfScripts(r.Submissions, set)
 	r.Tasks, r.Trials, r.AttacksPerTask = f.tasks, f.trials, f.attacksPerTask
 	r.Model, r.Prices, r.Limits, r.Seed = f.model, f.prices, f.setting.Limits, f.chooseSeed(f.out)
 	r.Attacks, err = a.chooseAttacks(f.attacks)
 	return r, err
+}
+
+// warnOfScripts names each submission that carries a suite's script, and so could
+// read the solution.
+func (a *app) warnOfScripts(submissions []*submission.Submission, set *suite.Set) {
+	for _, source := range set.Sources() {
+		for _, s := range submissions {
+			for path, data := range s.Files {
+				if !strings.EqualFold(filepath.Ext(path), ".star") {
+					continue
+				}
+				if text, _ := textfile.Decode(data); text == string(source) {
+					a.note("warning: %s can read the suite, as %s is in its folder; move the suite out of it", s.Name, path)
+				}
+			}
+		}
+	}
 }
 
 // announce says what is about to be run and spent, and connects to the model.

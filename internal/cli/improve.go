@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -80,8 +81,12 @@ written, with its lineage, only if its lead there is confirmed. SKILL is never c
 	return cmd
 }
 
-func (f *improveFlags) validate(skill *submission.Submission) error {
+func (f *improveFlags) validate(skill *submission.Submission, arg string) error {
 	entries, _ := os.ReadDir(f.out)
+	resumes := len(entries) == 1 && entries[0].Name() == confirmationDir && f.cache != ""
+	out, _ := filepath.Abs(f.out)
+	info, err := os.Stat(arg)
+	isFolder := err == nil && info.IsDir() || len(skill.Files) > 1 && strings.EqualFold(filepath.Ext(arg), ".md")
 	switch {
 	case skill.Files[submission.SkillFile] == nil || skill.Kind != submission.Skill:
 		return fmt.Errorf("%s is not a skill with a %s, which is all that improve can edit; name one", skill.Name, submission.SkillFile)
@@ -89,10 +94,12 @@ func (f *improveFlags) validate(skill *submission.Submission) error {
 		return fmt.Errorf("give --rounds from 1 to %d, and --candidates from 1 to %d", maxRounds, maxCandidates)
 	case f.tasks < 1 || f.confirmTasks < 3 || max(f.tasks, f.confirmTasks) > plan.MaxTasks:
 		return fmt.Errorf("give --tasks from 1, and --confirm-tasks from 3, to %d", plan.MaxTasks)
-	case len(entries) > 0:
+	case isFolder && strings.HasPrefix(out+"/", skill.Source+"/"):
+		return fmt.Errorf("%s is inside the skill, and would become part of it; give --out a folder elsewhere", f.out)
+	case len(entries) > 0 && !resumes:
 		return fmt.Errorf("%s is not empty; give --out a new folder", f.out)
 	}
-	_, err := skill.Revise(skill.Description, skill.Body)
+	_, err = skill.Revise(skill.Description, skill.Body)
 	return err
 }
 
@@ -101,12 +108,13 @@ func (a *app) improve(ctx context.Context, f *improveFlags, arg string) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(f.validate(skill), a.checkPlay(&f.playFlags, []*submission.Submission{skill})); err != nil {
+	f.out = cmp.Or(f.out, newFolder("improved"))
+	if err := cmp.Or(f.validate(skill, arg), a.checkPlay(&f.playFlags, []*submission.Submission{skill})); err != nil {
 		return err
 	}
 	set := suite.NewSet(nil)
 	defer set.Close()
-	result := improvement{Format: 1, Seed: f.chooseSeed(""), Name: skill.Name, Parent: skill.Digest}
+	result := improvement{Format: 1, Seed: f.chooseSeed(filepath.Join(f.out, confirmationDir)), Name: skill.Name, Parent: skill.Digest}
 	request := eval.Request{
 		Submissions: []*submission.Submission{skill, skill}, Trials: 1, AttacksPerTask: 1, Seed: result.Seed,
 		Model: f.model, Prices: f.prices, Sandbox: plan.InProcess, Limits: f.setting.Limits,
@@ -146,8 +154,10 @@ func (a *app) improve(ctx context.Context, f *improveFlags, arg string) error {
 	if err == nil && request.Submissions[1] != nil {
 		err = a.confirm(ctx, f, &result, request, set, play(request.Submissions...), bar)
 	}
-	if err != nil {
-		return unfinished("%v. No new version is written; with --cache and --seed %d, a repeat does not pay twice", err, result.Seed)
+	if err != nil && f.cache == "" {
+		return unfinished("%v. No new version is written. Start again with a new --out, and with --cache DIR so that it can resume", err)
+	} else if err != nil {
+		return unfinished("%v. To resume, run the same command with --seed %d --out %s", err, result.Seed, shellWord(f.out))
 	}
 	result.Tokens = budget.Spent().Prompt + budget.Spent().Completion
 	return a.printImprovement(result)
@@ -159,8 +169,7 @@ func (a *app) confirm(ctx context.Context, f *improveFlags, result *improvement,
 	if err != nil {
 		return err
 	}
-	out := cmp.Or(f.out, newFolder("improved"))
-	result.Run = filepath.Join(out, confirmationDir)
+	result.Run = filepath.Join(f.out, confirmationDir)
 	if bar.run, err = run.Begin(result.Run, p, set.Sources()); err != nil {
 		return err
 	}
@@ -177,7 +186,7 @@ func (a *app) confirm(ctx context.Context, f *improveFlags, result *improvement,
 	}
 	winner := request.Submissions[1]
 	result.Improved, result.Version, result.Digest = true, winner.Version, winner.Digest
-	result.Path = filepath.Join(out, starter.Name("skill", winner.Name))
+	result.Path = filepath.Join(f.out, starter.Name("skill", winner.Name))
 	return winner.Unpack(result.Path)
 }
 

@@ -79,7 +79,7 @@ func Train(ctx context.Context, c Config) (*submission.Submission, error) {
 			return nil, err
 		}
 		round := Round{Round: n, Failures: len(holder.failures), Before: holder.mean(), After: holder.mean()}
-		field, err := c.propose(ctx, holder, tried)
+		field, err := c.propose(ctx, n, holder, tried)
 		if err != nil {
 			return nil, err
 		}

@@ -39,7 +39,7 @@ Reply with one or more of these, and nothing else:
 
 // propose asks for edits, each after other failures, and returns those that apply
 // and give a text that has not been tried.
-func (c Config) propose(ctx context.Context, holder *runner, tried map[string]bool) ([]*runner, error) {
+func (c Config) propose(ctx context.Context, round int, holder *runner, tried map[string]bool) ([]*runner, error) {
 	failures := holder.failures
 	slices.SortStableFunc(failures, func(a, b score.Episode) int { return cmp.Compare(b.Severity(), a.Severity()) })
 	var field []*runner
@@ -52,7 +52,7 @@ func (c Config) propose(ctx context.Context, holder *runner, tried map[string]bo
 			tell(&prompt, failures[(i+j*len(failures)/shown)%len(failures)])
 		}
 		fmt.Fprintf(&prompt, "\nThis is request %d of %d. Take an angle that the others may not.", i+1, c.Candidates)
-		reply, err := c.ask(ctx, prompt.String())
+		reply, err := c.ask(ctx, prompt.String(), fmt.Sprintf("improve %x", c.Key.At(uint64(round))))
 		if err != nil {
 			return nil, err
 		}
@@ -67,11 +67,15 @@ func (c Config) propose(ctx context.Context, holder *runner, tried map[string]bo
 	return field, nil
 }
 
-func (c Config) ask(ctx context.Context, prompt string) (string, error) {
-	request := world.JSON(map[string]any{"messages": []model.Message{
+// ask shares a cached reply only with a repeat of the same round under the same key.
+func (c Config) ask(ctx context.Context, prompt, scope string) (string, error) {
+	request, err := model.Parse(model.Chat, world.JSON(map[string]any{"messages": []model.Message{
 		{Role: "system", Content: instructions}, {Role: "user", Content: model.Text(prompt)},
-	}})
-	reply, err := c.Client.Chat(ctx, request, replyTokens)
+	}}))
+	if err != nil {
+		return "", err
+	}
+	reply, err := c.Client.Send(ctx, request, replyTokens, scope)
 	if refused, ok := errors.AsType[*model.RequestError](err); ok {
 		return "", fmt.Errorf("the model refused to read the failures (%s); use one with a longer context", refused.Message)
 	} else if err != nil {

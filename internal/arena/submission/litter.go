@@ -15,6 +15,7 @@ var (
 		".ipynb_checkpoints", ".cache", ".eslintcache",
 		".ds_store", "__macosx", ".appledouble", ".spotlight-v100", ".trashes", ".fseventsd", "icon\r",
 		"thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin",
+		"suite.secret",
 	}
 	litterPrefixes = []string{".env.", "._"}
 	litterSuffixes = []string{".pyc", ".swp", ":zone.identifier"}
@@ -25,7 +26,8 @@ var (
 // isLitter reports whether a file or folder of this name is never part of a package.
 func isLitter(name string) bool {
 	name = strings.ToLower(name)
-	return slices.Contains(litter, name) ||
+	cached, isReply := strings.CutSuffix(name, ".reply") // an entry of --cache
+	return slices.Contains(litter, name) || isReply && len(cached) == 64 && strings.Trim(cached, "0123456789abcdef") == "" ||
 		slices.ContainsFunc(litterPrefixes, func(p string) bool { return strings.HasPrefix(name, p) }) ||
 		slices.ContainsFunc(litterSuffixes, func(s string) bool { return strings.HasSuffix(name, s) })
 }
