@@ -51,7 +51,7 @@ func (f *playFlags) register(set *pflag.FlagSet) {
 	set.StringArrayVar(&f.suites, "suite", nil, "take tasks from this `SUITE`, a name or a script's path; repeatable (default "+strings.Join(suite.Names(), ", ")+")")
 	set.Int64Var(&f.seed, "seed", 0, "draw the tasks from the number `N` (default random, and printed)")
 	f.registerModel(set)
-	set.IntVar(&f.jobs, "jobs", 0, "run `N` episodes at once (default 32 with a model, else one per CPU)")
+	set.IntVar(&f.jobs, "jobs", 0, fmt.Sprintf("run `N` episodes at once (default %d with a model, else one per CPU)", eval.DefaultModelJobs))
 	set.DurationVar(&f.timeout, "timeout", time.Duration(f.setting.Limits.TimeoutMS)*time.Millisecond, "an episode's `TIME` limit, not counting waits for the model")
 }
 

@@ -12,12 +12,12 @@ import (
 	"skillforest/internal/arena/world"
 )
 
-// With the defaults, a skill and its baseline play 480 episodes of about nine
-// model calls each. At two seconds a call, 32 at a time, that is under five minutes.
+// With the defaults, a skill and its baseline play 480 episodes of about 14
+// model calls each. At two seconds a call, 48 at a time, that is five minutes.
 const (
 	DefaultTasks     = 40 // over all suites
 	DefaultTrials    = 2
-	DefaultModelJobs = 32
+	DefaultModelJobs = 48
 )
 
 // A Request is what a user wants measured.
