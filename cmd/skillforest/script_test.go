@@ -109,6 +109,7 @@ var models = map[string]func(modeltest.Request) modeltest.Response{
 	"down":   modeltest.Sequence(refusing(503, "no instance")),
 	"busy":   modeltest.Sequence(refusing(429, "slow down")),
 	"locked": modeltest.Sequence(refusing(401, "bad key")),
+	"slow":   modeltest.Sequence(modeltest.Response{Hang: true}),
 	"mute":   modeltest.Sequence(modeltest.Say("I cannot use tools.")),
 	"flaky": func(r modeltest.Request) modeltest.Response {
 		if r.N%7 == 0 {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -27,6 +28,7 @@ type modelFlags struct {
 	maxCost         float64
 	cache, config   string
 	noPreflight     bool
+	modelTimeout    time.Duration
 
 	// These follow from the flags.
 	caps       model.Caps
@@ -37,6 +39,7 @@ type modelFlags struct {
 func (f *modelFlags) registerModel(set *pflag.FlagSet) {
 	set.StringVar(&f.model, "model", "", "the `NAME` of the model that skills and agents get (default $OPENAI_MODEL)")
 	set.StringVar(&f.modelURL, "model-url", "", "the `URL` of its OpenAI-compatible server (default $OPENAI_BASE_URL); the key is $OPENAI_API_KEY")
+	set.DurationVar(&f.modelTimeout, "model-timeout", model.DefaultRequestTimeout, "the `TIME` to wait for one reply of the model")
 	set.Int64Var(&f.maxTokens, "max-tokens", 0, "never spend more than `N` tokens in all")
 	set.Float64Var(&f.maxCost, "max-cost", 0, "never spend more than this many `USD`, at the configured prices")
 	set.StringVar(&f.config, "config", "", "read prices from `FILE` (default "+config.File+", if there is one)")
@@ -103,7 +106,7 @@ func (f *modelFlags) client(budget *model.Budget, warn func(string)) (*model.Cli
 	if f.model == "" {
 		return nil, nil
 	}
-	return model.New(model.Config{URL: f.modelURL, Key: os.Getenv("OPENAI_API_KEY"), Name: f.model, Budget: budget, Cache: f.cache, Warn: warn})
+	return model.New(model.Config{URL: f.modelURL, Key: os.Getenv("OPENAI_API_KEY"), Name: f.model, Budget: budget, Cache: f.cache, RequestTimeout: f.modelTimeout, Warn: warn})
 }
 
 // connect gives a client that has passed the preflight, or nil if no model is set.

@@ -78,6 +78,8 @@ func (a *app) checkPlay(f *playFlags, submissions []*submission.Submission) (err
 		return fmt.Errorf("--jobs is %d; give 1 to %d", f.jobs, maxJobs)
 	case f.timeout < time.Millisecond || f.timeout > maxTimeout:
 		return fmt.Errorf("--timeout is %s; give 1ms to %s", f.timeout, maxTimeout)
+	case f.modelTimeout < time.Millisecond || f.modelTimeout > maxTimeout:
+		return fmt.Errorf("--model-timeout is %s; give 1ms to %s", f.modelTimeout, maxTimeout)
 	case f.setting.Limits.Processes < 1:
 		return fmt.Errorf("--max-processes is %d; give a number above 0", f.setting.Limits.Processes)
 	case !slices.Contains(sandboxes, f.setting.Sandbox):

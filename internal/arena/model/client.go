@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	defaultRequestTimeout = 3 * time.Minute
+	DefaultRequestTimeout = 3 * time.Minute
 	// Together these give up on a dead server within 7.5 seconds.
 	defaultRetries = 4
 	defaultBackoff = 500 * time.Millisecond
@@ -86,7 +86,7 @@ func New(cfg Config) (*Client, error) {
 	if name == "" {
 		return nil, errors.New("no model is named; pass --model NAME")
 	}
-	srv, err := newServer(cfg.URL, cfg.Key, name, cmp.Or(cfg.RequestTimeout, defaultRequestTimeout))
+	srv, err := newServer(cfg.URL, cfg.Key, name, cmp.Or(cfg.RequestTimeout, DefaultRequestTimeout))
 	if err != nil {
 		return nil, err
 	}

@@ -172,7 +172,7 @@ func (s *server) unanswered(err error, sent bool) *fault {
 	case !sent:
 		return s.fault(kind, "cannot be reached: "+s.quote(err.Error()), "check that it is running, and --model-url")
 	case kind == timedOut:
-		return s.fault(kind, "did not answer within "+s.timeout.String(), "lower --jobs, or try again later")
+		return s.fault(kind, "did not answer within "+s.timeout.String(), "lower --jobs, or raise --model-timeout")
 	}
 	return s.fault(kind, "broke off: "+s.quote(err.Error()), "check its log, or try again later")
 }
