@@ -27,6 +27,7 @@ import (
 //	model KIND               start one of models, and set OPENAI_BASE_URL to it
 //	billed OP VALUE          compare the tokens that the last model has billed
 //	asked OP VALUE           compare the number of requests that it has had
+//	mode FILE MODE           compare a file's mode, as ls -l shows it
 //	needs WHAT...            skip without a program, or a sandbox (auto, namespaces, landlock)
 //
 // $REPO is the repository's root.
@@ -45,7 +46,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": cmdExits, "json": cmdJSON, "model": cmdModel, "billed": cmdBilled, "asked": cmdAsked, "needs": cmdNeeds,
+			"exits": cmdExits, "json": cmdJSON, "model": cmdModel, "billed": cmdBilled, "asked": cmdAsked, "mode": cmdMode, "needs": cmdNeeds,
 		},
 	})
 }
@@ -131,6 +132,12 @@ func cmdBilled(ts *testscript.TestScript, _ bool, args []string) {
 
 func cmdAsked(ts *testscript.TestScript, _ bool, args []string) {
 	compare(ts, "the count", float64((*ts.Value("model").(**modeltest.Server)).Count()), args[0], args[1])
+}
+
+func cmdMode(ts *testscript.TestScript, _ bool, args []string) {
+	info, err := os.Stat(ts.MkAbs(args[0]))
+	ts.Check(err)
+	compare(ts, "the mode", info.Mode().String(), "==", args[1])
 }
 
 var probes sync.Map // sandbox → func() string
