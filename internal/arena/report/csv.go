@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/world"
 )
@@ -23,7 +24,7 @@ var csvColumns = []string{
 	"confidence_score", "faults", "final_output",
 }
 
-var sandboxWarnings = map[string]string{landlockSandbox: "weaker", noSandbox: "unsandboxed"}
+var sandboxWarnings = map[string]string{landlockSandbox: "weaker", plan.NoSandbox: "unsandboxed"}
 
 // CSV writes a row for each episode of the plan, the baseline's too, in plan order.
 func CSV(ctx context.Context, w io.Writer, r *run.Run) error {

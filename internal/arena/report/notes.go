@@ -17,7 +17,6 @@ import (
 // run needs neither.
 const (
 	landlockSandbox = "landlock"
-	noSandbox       = "none"
 	skillKind       = "skill"
 )
 
@@ -33,7 +32,7 @@ func sandboxNote(name string) note {
 		return note{Text: "No program ran, so no sandbox was needed."}
 	case landlockSandbox:
 		return note{"Programs ran in the landlock sandbox, which is weaker than namespaces.", true}
-	case noSandbox:
+	case plan.NoSandbox:
 		return note{"Programs ran unsandboxed, so nothing kept them from the run's key or the network.", true}
 	}
 	return note{Text: "Sandbox: " + inline(name, maxNameRunes) + "."}

@@ -45,7 +45,10 @@ func (r *Report) add(episode, format string, a ...any) {
 func Run(ctx context.Context, r *run.Run) (*Report, error) {
 	report := &Report{Format: 1, Run: r.Dir, Problems: []run.Problem{}}
 	for _, suite := range r.Plan.SuiteList() {
-		if _, err := r.Blob(suite.Digest); suite.Digest != "" && err != nil {
+		if suite.Digest == "" {
+			continue // built in
+		}
+		if _, err := r.Blob(suite.Digest); err != nil {
 			report.add("", "the script of suite %s: %v", suite.Name, err)
 			return report, nil //nolint:nilerr // a changed script is a finding
 		}
