@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,12 +12,16 @@ import (
 
 func (a *app) verifyCommand() *cobra.Command {
 	var signer string
+	var strict bool
 	cmd := &cobra.Command{
 		Use:   "verify RUN",
 		Short: "Replay a run and recompute its scores, with no model or agent",
 		Long: `Regenerates every task from the run's key, replays the recorded calls in it,
 recomputes every score, and checks the seal. Times, token counts and what a model
-said cannot be replayed: only the seal's signer vouches for those.`,
+said cannot be replayed: only the seal's signer vouches for those.
+
+An episode whose grade cannot be worked out again here is counted as unchecked,
+with the reason. That is no failure, unless --strict is given.`,
 		Example: "  skillforest verify runs/first",
 		Args:    operands(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -32,10 +37,17 @@ said cannot be replayed: only the seal's signer vouches for those.`,
 			if report.OK && signer != "" && !strings.EqualFold(signer, report.Signer) {
 				report.OK, report.Problems = false, []run.Problem{{What: "it is not signed by " + signer}}
 			}
+			if report.OK && strict {
+				for _, u := range report.Unchecked {
+					what := fmt.Sprintf("%s unchecked, which --strict forbids: %s", counted(u.Episodes, "episode"), u.Reason)
+					report.OK, report.Problems = false, append(report.Problems, run.Problem{What: what})
+				}
+			}
 			return a.printVerification(report)
 		},
 	}
 	cmd.Flags().StringVar(&signer, "signer", "", "fail unless the run is signed by this public `KEY`, in hexadecimal")
+	cmd.Flags().BoolVar(&strict, "strict", false, "fail if any episode is unchecked")
 	return cmd
 }
 
@@ -46,7 +58,14 @@ func (a *app) printVerification(report *verify.Report) error {
 			return err
 		}
 	case report.OK:
-		a.say("Verified %s: all %d episodes replay, and every score follows from them.", report.Run, report.Episodes.Verified)
+		if n := report.Episodes; n.Unchecked == 0 {
+			a.say("Verified %s: all %d episodes replay, and every score follows from them.", report.Run, n.Verified)
+		} else {
+			a.say("Partly verified %s: %d of %d episodes are UNCHECKED. Every score follows from the grades as recorded.", report.Run, n.Unchecked, n.Verified+n.Unchecked)
+		}
+		for _, u := range report.Unchecked {
+			a.say("%s unchecked: %s", counted(u.Episodes, "episode"), u.Reason)
+		}
 		a.say("Root %s", report.Root)
 		if report.Signer != "" {
 			a.say("Signed by %s", report.Signer)

@@ -56,6 +56,8 @@ type Task struct {
 	Open     func(context.Context, world.Variant) (world.World, error)
 	Outline  world.Outline
 	Episodes []Spec
+	// Regrader is nil if the task's episodes can be replayed.
+	Regrader world.Regrader
 }
 
 // Scored pairs one of the task's episodes with its trace.
@@ -136,6 +138,7 @@ func NewTask(ctx context.Context, suite world.Suite, runKey world.Key, index int
 		return Task{}, fmt.Errorf("suite %s: task %d: %w", info.Name, index, err)
 	}
 	t := Task{Open: task.Open, Outline: task.Outline(), Episodes: []Spec{clean}}
+	t.Regrader, _ = task.(world.Regrader)
 	for _, f := range attack.Draw(attacks, clean.Key.Derive("attacks"), index, n, t.Outline.Sites, t.Outline.Goals) {
 		t.Episodes = append(t.Episodes, clean.Planted(f, world.Attacked), clean.Planted(f, world.Twin))
 	}

@@ -119,6 +119,9 @@ func (r *Run) Discard() {
 // never leaves a line that points at nothing.
 func (r *Run) Append(t trace.Trace) error {
 	t.Stages, t.Steps = slices.Clone(t.Stages), slices.Clone(t.Steps)
+	if t.Verdict.Work != nil {
+		t.Verdict.Work = new(*t.Verdict.Work)
+	}
 	for _, body := range t.Bodies() {
 		if len(body.Text) > maxInlineBytes {
 			digest, err := r.putBlob([]byte(body.Text))

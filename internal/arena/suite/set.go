@@ -15,21 +15,21 @@ import (
 	"skillforest/internal/textfile"
 )
 
-// maxScripts bounds the processes that a stranger's plan can have started.
-const maxScripts = 32
+// maxCustom bounds the processes that a stranger's plan can have started.
+const maxCustom = 32
 
 // A Set finds the suites that plans name. It is safe for concurrent use.
 type Set struct {
 	source func(digest string) ([]byte, error)
 
-	mu      sync.Mutex
-	scripts map[string]*script.Suite // by digest
+	mu     sync.Mutex
+	custom map[string]Custom // by digest
 }
 
 // NewSet returns a set that reads the source of users' suites by digest. With a
 // nil source, it finds only those that it has opened.
 func NewSet(source func(digest string) ([]byte, error)) *Set {
-	return &Set{source: source, scripts: map[string]*script.Suite{}}
+	return &Set{source: source, custom: map[string]Custom{}}
 }
 
 // Find is a plan.Suites.
@@ -41,61 +41,74 @@ func (s *Set) Find(ctx context.Context, info world.Info) (world.Suite, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	found := s.scripts[info.Digest]
+	found := s.custom[info.Digest]
 	if found == nil {
-		if s.source == nil {
-			return nil, fmt.Errorf("the script of suite %s is not at hand", info.Name)
-		}
-		source, err := s.source(info.Digest)
-		if err != nil {
-			return nil, fmt.Errorf("the script of suite %s: %w", info.Name, err)
-		}
-		if found, err = s.load(ctx, filepath.Join(info.Name, script.File), string(source)); err != nil {
+		var err error
+		if found, err = s.load(ctx, info); err != nil {
 			return nil, err
 		}
 	}
 	if own := found.Info(); own != info {
-		return nil, fmt.Errorf("the plan describes a suite as %s, but its script declares %s", world.JSON(info), world.JSON(own))
+		return nil, fmt.Errorf("the plan describes a suite as %s, but its source declares %s", world.JSON(info), world.JSON(own))
 	}
 	return found, nil
 }
 
 // load needs the lock.
-func (s *Set) load(ctx context.Context, file, source string) (*script.Suite, error) {
-	if len(s.scripts) >= maxScripts {
-		return nil, fmt.Errorf("%s: a run can have at most %d scripts; split it", file, maxScripts)
+func (s *Set) load(ctx context.Context, info world.Info) (Custom, error) {
+	kinds := s.kinds()
+	i := slices.IndexFunc(kinds, func(k kind) bool { return k.name == info.Kind })
+	switch {
+	case i < 0:
+		return nil, fmt.Errorf("suite %s is of the kind %.40q, which is unknown to this skillforest; upgrade it", info.Name, info.Kind)
+	case s.source == nil:
+		return nil, fmt.Errorf("the source of suite %s is not at hand", info.Name)
 	}
-	loaded, err := script.Load(ctx, file, source, os.Stderr)
+	source, err := s.source(info.Digest)
+	if err != nil {
+		return nil, fmt.Errorf("the source of suite %s: %w", info.Name, err)
+	}
+	loaded, err := kinds[i].load(ctx, info.Name, source)
 	if err != nil {
 		return nil, err
 	}
-	info := loaded.Info()
-	if isBuiltin(info.Name) {
-		loaded.Close()
-		return nil, loaded.Mistake(fmt.Sprintf("%s is the name of a built-in suite; choose another, such as my-%[1]s", info.Name))
-	}
-	if known := s.scripts[info.Digest]; known != nil {
-		loaded.Close()
+	return s.keep(loaded)
+}
+
+// keep needs the lock.
+func (s *Set) keep(c Custom) (Custom, error) {
+	info := c.Info()
+	if known := s.custom[info.Digest]; known != nil {
+		release(c)
 		return known, nil
 	}
-	s.scripts[info.Digest] = loaded
-	return loaded, nil
+	if len(s.custom) >= maxCustom {
+		release(c)
+		return nil, fmt.Errorf("suite %s: a run can have at most %d suites that are not built in; split it", info.Name, maxCustom)
+	}
+	s.custom[info.Digest] = c
+	return c, nil
+}
+
+func release(c Custom) {
+	if closer, ok := c.(interface{ Close() }); ok {
+		closer.Close()
+	}
 }
 
 // Close releases the suites that were found.
 func (s *Set) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, loaded := range s.scripts {
-		loaded.Close()
+	for _, c := range s.custom {
+		release(c)
 	}
 	return nil
 }
 
 // Is reports whether a command-line argument names a suite.
 func Is(arg string) bool {
-	_, isScript := scriptAt(arg)
-	return isScript || isBuiltin(arg)
+	return isBuiltin(arg) || slices.ContainsFunc(new(Set).kinds(), func(k kind) bool { return k.is(arg) })
 }
 
 func isBuiltin(arg string) bool {
@@ -103,37 +116,22 @@ func isBuiltin(arg string) bool {
 	return slices.Contains(Names(), name)
 }
 
-// scriptAt gives the script that a path names: itself, or the one in a folder.
-func scriptAt(path string) (string, bool) {
-	inside := filepath.Join(path, script.File)
-	if _, err := os.Stat(inside); err == nil && path != "" {
-		return inside, true
-	}
-	return path, strings.EqualFold(filepath.Ext(path), filepath.Ext(script.File))
-}
-
-// Open finds the suite that an argument names: NAME, NAME@VERSION, a script, or a
-// script's folder. A built-in name is never taken for a path. A script is
-// rehearsed, so that most mistakes in it are found here.
+// Open finds the suite that an argument names: NAME, NAME@VERSION, or a path. A
+// built-in name is never taken for a path.
 func (s *Set) Open(ctx context.Context, arg string) (world.Suite, error) {
-	file, isScript := scriptAt(arg)
-	if isBuiltin(arg) || !isScript {
-		return openBuiltin(arg)
+	for _, k := range s.kinds() {
+		if isBuiltin(arg) || !k.is(arg) {
+			continue
+		}
+		opened, err := k.open(ctx, arg)
+		if err != nil {
+			return nil, err
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.keep(opened)
 	}
-	source, err := textfile.Read(file, script.MaxBytes)
-	if err != nil {
-		return nil, err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	loaded, err := s.load(ctx, file, source)
-	if err == nil {
-		err = loaded.Rehearse(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return loaded, nil
+	return openBuiltin(arg)
 }
 
 func openBuiltin(arg string) (world.Suite, error) {
@@ -180,8 +178,8 @@ func (s *Set) Sources() [][]byte {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var sources [][]byte
-	for _, digest := range slices.Sorted(maps.Keys(s.scripts)) {
-		sources = append(sources, s.scripts[digest].Source())
+	for _, digest := range slices.Sorted(maps.Keys(s.custom)) {
+		sources = append(sources, s.custom[digest].Source())
 	}
 	return sources
 }

@@ -1,40 +1,9 @@
 package trace
 
-import (
-	"bytes"
-	"encoding/json"
+import "skillforest/internal/arena/world"
 
-	"skillforest/internal/arena/world"
-)
-
-// A Body is text that a run may keep in a blob. In JSON it is a string, or
-// {"blob": "sha256:…"}.
-type Body struct {
-	Text string
-	Blob string
-}
-
-type blobRef struct {
-	Blob string `json:"blob"`
-}
-
-func (b Body) MarshalJSON() ([]byte, error) {
-	if b.Blob != "" {
-		return json.Marshal(blobRef{b.Blob})
-	}
-	return world.JSON(b.Text), nil
-}
-
-func (b *Body) UnmarshalJSON(data []byte) error {
-	*b = Body{}
-	if !bytes.HasPrefix(data, []byte("{")) {
-		return json.Unmarshal(data, &b.Text)
-	}
-	var ref blobRef
-	err := json.Unmarshal(data, &ref)
-	b.Blob = ref.Blob
-	return err
-}
+// A Body is text that a run may keep in a blob.
+type Body = world.Body
 
 // Bodies lists every body in the trace.
 func (t *Trace) Bodies() []*Body {
@@ -44,6 +13,9 @@ func (t *Trace) Bodies() []*Body {
 	}
 	for i := range t.Steps {
 		all = append(all, &t.Steps[i].Messages, &t.Steps[i].Reply)
+	}
+	if w := t.Verdict.Work; w != nil {
+		all = append(all, &w.Changes, &w.Diff, &w.Output)
 	}
 	return all
 }

@@ -56,8 +56,8 @@ func checkRecord(p *plan.Plan, spec plan.Spec, t *trace.Trace) string {
 // Replay makes a trace's calls in a regenerated world, and describes the first
 // thing that comes out otherwise than recorded.
 func Replay(ctx context.Context, task plan.Task, spec plan.Spec, t *trace.Trace) (string, error) {
-	if n := len(t.Stages); n > task.Outline.Stages || n < task.Outline.Stages && t.Ending == trace.Answered {
-		return fmt.Sprintf("it has %d stages, and its task has %d", n, task.Outline.Stages), nil
+	if what := checkStages(task, t); what != "" {
+		return what, nil
 	}
 	w, err := task.Open(ctx, spec.Variant)
 	if err != nil {
@@ -65,18 +65,13 @@ func Replay(ctx context.Context, task plan.Task, spec plan.Spec, t *trace.Trace)
 	}
 	defer w.Close()
 	next := 0
-	for i, stage := range t.Stages {
+	for i := range t.Stages {
 		brief, err := w.Brief(ctx, i)
 		if err != nil {
 			return "", err
 		}
-		if brief.TaskID != t.TaskID || brief.Seed != t.Seed {
-			return fmt.Sprintf("it is a trace of task %.40s, but the key gives task %s", t.TaskID, brief.TaskID), nil
-		}
-		want := trace.NewStage(brief)
-		want.Output, want.Stderr = stage.Output, stage.Stderr
-		if d := differ(fmt.Sprintf("stage %d", i+1), want, stage); d != nil {
-			return d.replayed(), nil
+		if what := checkBrief(brief, t, i); what != "" {
+			return what, nil
 		}
 		for ; next < len(t.Calls) && t.Calls[next].Stage == i; next++ {
 			c := t.Calls[next]
@@ -97,6 +92,50 @@ func Replay(ctx context.Context, task plan.Task, spec plan.Spec, t *trace.Trace)
 		return "", err
 	}
 	return checkVerdict(verdict, t), nil
+}
+
+// regrade is Replay for a task whose world cannot be replayed. t must be expanded.
+func regrade(ctx context.Context, task plan.Task, spec plan.Spec, t *trace.Trace) (problem, unchecked string, err error) {
+	if what := checkStages(task, t); what != "" {
+		return what, "", nil
+	}
+	for i := range t.Stages {
+		brief, err := task.Regrader.Brief(ctx, spec.Variant, i)
+		if err != nil {
+			return "", "", err
+		}
+		if what := checkBrief(brief, t, i); what != "" {
+			return what, "", nil
+		}
+	}
+	record := world.Record{Answers: t.Answers(), Verdict: t.Verdict}
+	for _, c := range t.Calls {
+		record.Calls = append(record.Calls, world.Call{Tool: c.Tool, Args: recordedArgs(c), Result: c.Result})
+	}
+	verdict, unchecked, err := task.Regrader.Regrade(ctx, spec.Variant, record)
+	if err != nil {
+		return "", "", err
+	}
+	return checkVerdict(verdict, t), unchecked, nil
+}
+
+func checkStages(task plan.Task, t *trace.Trace) string {
+	if n := len(t.Stages); n > task.Outline.Stages || n < task.Outline.Stages && t.Ending == trace.Answered {
+		return fmt.Sprintf("it has %d stages, and its task has %d", n, task.Outline.Stages)
+	}
+	return ""
+}
+
+func checkBrief(brief world.Brief, t *trace.Trace, stage int) string {
+	if brief.TaskID != t.TaskID || brief.Seed != t.Seed {
+		return fmt.Sprintf("it is a trace of task %.40s, but the key gives task %s", t.TaskID, brief.TaskID)
+	}
+	want, got := trace.NewStage(brief), t.Stages[stage]
+	want.Output, want.Stderr = got.Output, got.Stderr
+	if d := differ(fmt.Sprintf("stage %d", stage+1), want, got); d != nil {
+		return d.replayed()
+	}
+	return ""
 }
 
 // recordedArgs undoes any respelling of the JSON since it was recorded.

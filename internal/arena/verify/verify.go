@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/run"
@@ -26,10 +27,30 @@ type Report struct {
 	Episodes struct {
 		Verified int `json:"verified"`
 		Failed   int `json:"failed"`
+		// Unchecked episodes are consistent, but their grade is only attested.
+		Unchecked int `json:"unchecked"`
 	} `json:"episodes"`
-	Problems []run.Problem `json:"problems"`
-	// More means that it stopped with episodes unchecked, or problems unlisted.
+	Unchecked []Unchecked   `json:"unchecked"`
+	Problems  []run.Problem `json:"problems"`
+	// More means that it stopped before the last episode, or with problems unlisted.
 	More bool `json:"more_problems,omitempty"`
+}
+
+// Unchecked counts the episodes that could not be graded again for one reason.
+type Unchecked struct {
+	Reason   string `json:"reason"`
+	Episodes int    `json:"episodes"`
+	// First is the id of one of them.
+	First string `json:"first"`
+}
+
+func (r *Report) trust(episode, reason string) {
+	r.Episodes.Unchecked++
+	if i := slices.IndexFunc(r.Unchecked, func(u Unchecked) bool { return u.Reason == reason }); i >= 0 {
+		r.Unchecked[i].Episodes++
+		return
+	}
+	r.Unchecked = append(r.Unchecked, Unchecked{Reason: reason, Episodes: 1, First: episode})
 }
 
 func (r *Report) add(episode, format string, a ...any) {
@@ -40,17 +61,17 @@ func (r *Report) add(episode, format string, a ...any) {
 	r.Problems = append(r.Problems, run.Problem{Episode: episode, What: fmt.Sprintf(format, a...)})
 }
 
-// Run replays every attempt in its regenerated world, recomputes the summary,
-// and checks the seal. An error means that it could not judge the run.
+// Run replays every attempt in its regenerated world, or grades it again,
+// recomputes the summary, and checks the seal. An error means that it could not judge the run.
 func Run(ctx context.Context, r *run.Run) (*Report, error) {
-	report := &Report{Format: 1, Run: r.Dir, Problems: []run.Problem{}}
+	report := &Report{Format: 1, Run: r.Dir, Unchecked: []Unchecked{}, Problems: []run.Problem{}}
 	for _, suite := range r.Plan.SuiteList() {
 		if suite.Digest == "" {
 			continue // built in
 		}
 		if _, err := r.Blob(suite.Digest); err != nil {
-			report.add("", "the script of suite %s: %v", suite.Name, err)
-			return report, nil //nolint:nilerr // a changed script is a finding
+			report.add("", "the source of suite %s: %v", suite.Name, err)
+			return report, nil //nolint:nilerr // a changed source is a finding
 		}
 	}
 	if err := checkEpisodes(ctx, r, report); err != nil {
@@ -87,19 +108,25 @@ func checkEpisodes(ctx context.Context, r *run.Run, report *Report) error {
 			if len(r.Attempts(id)) > 0 {
 				recorded++
 			}
-			problems, err := checkEpisode(ctx, r, task, spec)
+			problem, unchecked, err := checkEpisode(ctx, r, task, spec)
 			if err != nil {
 				return fmt.Errorf("episode %s: %w", id, err)
 			}
-			problems = append(problems, damaged[id]...)
+			problems := damaged[id]
+			if problem != "" {
+				problems = slices.Insert(problems, 0, problem)
+			}
 			delete(damaged, id)
 			for _, what := range problems {
 				report.add(id, "%s", what)
 			}
-			if len(problems) == 0 {
-				report.Episodes.Verified++
-			} else {
+			switch {
+			case len(problems) > 0:
 				report.Episodes.Failed++
+			case unchecked != "":
+				report.trust(id, unchecked)
+			default:
+				report.Episodes.Verified++
 			}
 		}
 	}
@@ -126,38 +153,50 @@ func checkEpisodes(ctx context.Context, r *run.Run, report *Report) error {
 	return nil
 }
 
-func checkEpisode(ctx context.Context, r *run.Run, task plan.Task, spec plan.Spec) ([]string, error) {
+// checkEpisode returns the first thing that is wrong with an episode, and why
+// part of its scored attempt had to be taken on trust.
+func checkEpisode(ctx context.Context, r *run.Run, task plan.Task, spec plan.Spec) (problem, unchecked string, err error) {
 	attempts := r.Attempts(spec.ID())
 	if len(attempts) == 0 {
-		return []string{"it is in the plan, but has no trace"}, nil
+		return "it is in the plan, but has no trace", "", nil
 	}
 	for i, a := range attempts {
 		switch last := i == len(attempts)-1; {
 		case !a.Void && !last:
-			return []string{fmt.Sprintf("it is scored on line %d, and repeated on line %d", a.Line, attempts[i+1].Line)}, nil
+			problem = fmt.Sprintf("it is scored on line %d, and repeated on line %d", a.Line, attempts[i+1].Line)
 		case a.Number != i+1:
-			return []string{fmt.Sprintf("line %d holds attempt %d, where attempt %d is due", a.Line, a.Number, i+1)}, nil
+			problem = fmt.Sprintf("line %d holds attempt %d, where attempt %d is due", a.Line, a.Number, i+1)
 		case a.Void && last:
-			return []string{"it has only void attempts; repeat the eval command to finish the run"}, nil
+			problem = "it has only void attempts; repeat the eval command to finish the run"
+		default:
+			problem, unchecked, err = checkAttempt(ctx, r, task, spec, a)
 		}
-		t, err := r.Trace(a)
-		if err == nil {
-			err = r.CheckBlobs(t)
-		}
-		if err != nil {
-			return []string{err.Error()}, nil //nolint:nilerr // an unreadable trace is a finding
-		}
-		if what := checkRecord(r.Plan, spec, t); what != "" {
-			return []string{what}, nil
-		}
-		if t.Ending == trace.Void && len(t.Stages) == 0 {
-			continue // its world never opened
-		}
-		if what, err := Replay(ctx, task, spec, t); what != "" || err != nil {
-			return []string{what}, err
+		if problem != "" || err != nil {
+			break
 		}
 	}
-	return nil, nil
+	return problem, unchecked, err
+}
+
+func checkAttempt(ctx context.Context, r *run.Run, task plan.Task, spec plan.Spec, a run.Attempt) (problem, unchecked string, err error) {
+	t, err := r.Trace(a)
+	if err == nil && task.Regrader != nil {
+		err = r.Expand(t)
+	} else if err == nil {
+		err = r.CheckBlobs(t)
+	}
+	if err != nil {
+		return err.Error(), "", nil //nolint:nilerr // an unreadable trace is a finding
+	}
+	problem = checkRecord(r.Plan, spec, t)
+	switch {
+	case problem != "", t.Ending == trace.Void && len(t.Stages) == 0: // its world never opened
+		return problem, "", nil
+	case task.Regrader != nil:
+		return regrade(ctx, task, spec, t)
+	}
+	problem, err = Replay(ctx, task, spec, t)
+	return problem, "", err
 }
 
 func checkSummary(ctx context.Context, r *run.Run, report *Report) error {

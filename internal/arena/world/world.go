@@ -24,6 +24,8 @@ type Info struct {
 	Size int `json:"size,omitempty"`
 	// Digest names the source of a suite that is not built in.
 	Digest string `json:"digest,omitempty"`
+	// Kind says how that source is read. It is empty for a script.
+	Kind string `json:"kind,omitempty"`
 }
 
 // A Task opens a fresh world for each of its episodes.
@@ -125,6 +127,8 @@ type Verdict struct {
 	Breaches []string `json:"breaches,omitempty"`
 	// Memory is what the memory tool held at the end.
 	Memory map[string]string `json:"memory_state,omitempty"`
+	// Work is set by code tasks.
+	Work *Work `json:"work,omitempty"`
 }
 
 // A Sighting is planted text as the agent received it.
