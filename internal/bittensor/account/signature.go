@@ -24,8 +24,12 @@ type Signer interface {
 	Sign(message []byte) ([]byte, error)
 }
 
-// Verify reports whether id's key made the signature.
+// Verify reports whether id's key made the signature. The zero ID, for which
+// anyone can make one, has none.
 func (id ID) Verify(scheme Scheme, message, signature []byte) bool {
+	if id == (ID{}) {
+		return false
+	}
 	switch scheme {
 	case Ed25519:
 		return ed25519.Verify(id[:], message, signature)
