@@ -80,9 +80,14 @@ func (f *walletFlags) id(role string) (account.ID, error) {
 	if err != nil {
 		return account.ID{}, err
 	}
+	info, err := describe(file)
+	return info.ID, err
+}
+
+func describe(file wallet.File) (wallet.Info, error) {
 	info, err := file.Describe()
 	if errors.Is(err, wallet.ErrLocked) {
-		err = fmt.Errorf("%w, for %spub.txt is missing; copy that file too", err, file)
+		err = fmt.Errorf("%s is encrypted, and %[1]spub.txt is missing; copy that file too, or write in it what wallet address --unlock prints", file)
 	}
-	return info.ID, err
+	return info, err
 }
