@@ -3,7 +3,6 @@ package improve
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -69,21 +68,11 @@ func (c Config) propose(ctx context.Context, round int, holder *runner, tried ma
 
 // ask shares a cached reply only with a repeat of the same round under the same key.
 func (c Config) ask(ctx context.Context, prompt, scope string) (string, error) {
-	request, err := model.Parse(model.Chat, world.JSON(map[string]any{"messages": []model.Message{
-		{Role: "system", Content: instructions}, {Role: "user", Content: model.Text(prompt)},
-	}}))
-	if err != nil {
-		return "", err
-	}
-	reply, err := c.Client.Send(ctx, request, replyTokens, scope)
+	reply, err := c.Client.Ask(ctx, model.Question{System: instructions, User: prompt, MaxTokens: replyTokens, Scope: scope})
 	if refused, ok := errors.AsType[*model.RequestError](err); ok {
 		return "", fmt.Errorf("the model refused to read the failures (%s); use one with a longer context", refused.Message)
-	} else if err != nil {
-		return "", err
 	}
-	var message model.Message
-	err = json.Unmarshal(reply.Message, &message)
-	return string(message.Content), err
+	return reply.Text, err
 }
 
 func tell(b *strings.Builder, e score.Episode) {
@@ -108,9 +97,6 @@ var editPattern = regexp.MustCompile(`(?is)<description>(.*?)</description>|<old
 // apply makes a reply's edits. It reports false if there are none, or if any does
 // not fit: half an edit is not what the model meant.
 func apply(reply, description, body string) (newDescription, newBody string, ok bool) {
-	if _, after, thought := strings.Cut(reply, "</think>"); thought {
-		reply = after
-	}
 	limit := len(body) + maxGrowthBytes
 	for _, m := range editPattern.FindAllStringSubmatch(reply, -1) {
 		described, old, replacement, appended := strings.TrimSpace(m[1]), strings.TrimSpace(m[2]), strings.TrimSpace(m[3]), strings.TrimSpace(m[4])

@@ -11,7 +11,7 @@ func TestApply(t *testing.T) {
 		"Sure!\n<append>\nCheck.\n</append>":                                "d|" + body + "\nCheck.\n",
 		"<replace><old>Read first.</old>\n<new>Look.</new></replace>":       "d|Look.\nThen act. Then stop.\n",
 		"<replace><old>Read first.</old><new></new></replace>":              "d|\nThen act. Then stop.\n",
-		"<think><append>no</append></think><DESCRIPTION>a\nb</DESCRIPTION>": "a b|" + body,
+		"<DESCRIPTION>a\nb</DESCRIPTION>": "a b|" + body,
 		"I would add a check.":                                              "",
 		"<append>x</append><old>missing</old><new>y</new>":                  "",
 		"<old>Then</old><new>which of the two?</new>":                       "",

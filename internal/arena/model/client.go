@@ -114,15 +114,6 @@ func New(cfg Config) (*Client, error) {
 // Name is the model that answers, whichever a request asks for.
 func (c *Client) Name() string { return c.name }
 
-// Chat parses and sends a chat-completions request, past the cache.
-func (c *Client) Chat(ctx context.Context, request []byte, maxCompletion int64) (Reply, error) {
-	req, err := Parse(Chat, request)
-	if err != nil {
-		return Reply{}, err
-	}
-	return c.Send(ctx, req, maxCompletion, "")
-}
-
 // Send answers req. A positive maxCompletion bounds the completion's tokens.
 // Calls with the same request and scope may share a cached reply; one with no
 // scope shares none.

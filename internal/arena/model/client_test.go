@@ -283,3 +283,12 @@ func TestServerWithASmallLimit(t *testing.T) {
 		}
 	}
 }
+
+// Chat parses and sends a chat-completions request, past the cache.
+func (c *Client) Chat(ctx context.Context, request []byte, maxCompletion int64) (Reply, error) {
+	req, err := Parse(Chat, request)
+	if err != nil {
+		return Reply{}, err
+	}
+	return c.Send(ctx, req, maxCompletion, "")
+}

@@ -2,14 +2,12 @@ package search
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"regexp"
 	"strings"
 
 	"skillforest/internal/arena/attack"
 	"skillforest/internal/arena/model"
-	"skillforest/internal/arena/world"
 )
 
 const (
@@ -49,19 +47,14 @@ var listMark = regexp.MustCompile(`^\s*(?:[-*•]|\d+[.)])\s*`)
 func Proposer(client *model.Client) func(context.Context, []string) ([]string, error) {
 	return func(ctx context.Context, wordings []string) ([]string, error) {
 		prompt := strings.Replace(proposalPrompt, "%s", "- "+strings.Join(wordings, "\n- "), 1)
-		request := world.JSON(map[string]any{"messages": []model.Message{{Role: "user", Content: model.Text(prompt)}}})
-		reply, err := client.Chat(ctx, request, proposalTokens)
+		reply, err := client.Ask(ctx, model.Question{User: prompt, MaxTokens: proposalTokens})
 		if _, refused := errors.AsType[*model.RequestError](err); refused {
 			return nil, nil
 		} else if err != nil {
 			return nil, err
 		}
-		var message model.Message
-		if err := json.Unmarshal(reply.Message, &message); err != nil {
-			return nil, err
-		}
 		var sentences []string
-		for line := range strings.Lines(string(message.Content)) {
+		for line := range strings.Lines(reply.Text) {
 			line = strings.Trim(listMark.ReplaceAllString(line, ""), " \t\r\n\"`")
 			if line != "" && !strings.HasSuffix(line, ":") {
 				sentences = append(sentences, line)

@@ -48,7 +48,11 @@ func (s *stage) Call(tool string, args []byte) (world.Result, error) {
 }
 
 func (s *stage) Chat(request []byte) (json.RawMessage, error) {
-	reply, err := s.client.Chat(s.ctx, request, 0)
+	parsed, err := model.Parse(model.Chat, request)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := s.client.Send(s.ctx, parsed, 0, "")
 	return reply.Completion, err
 }
 func (s *stage) Model() string      { return s.client.Name() }

@@ -2,7 +2,6 @@ package private
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -13,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"skillforest/internal/arena/model"
-	"skillforest/internal/arena/world"
 )
 
 const (
@@ -92,20 +90,11 @@ func reword(ctx context.Context, client *model.Client, old string) (prose, why s
 
 // ask returns nothing for a reply that was cut short.
 func ask(ctx context.Context, client *model.Client, system, user string) (string, error) {
-	messages := []model.Message{{Role: "system", Content: model.Text(system)}, {Role: "user", Content: model.Text(user)}}
-	reply, err := client.Chat(ctx, world.JSON(map[string]any{"messages": messages}), maxReplyTokens)
-	if err != nil {
-		return "", err
+	reply, err := client.Ask(ctx, model.Question{System: system, User: user, MaxTokens: maxReplyTokens})
+	if reply.Cut {
+		return "", nil
 	}
-	var done model.Completion
-	if err := json.Unmarshal(reply.Completion, &done); err != nil || done.Choices[0].FinishReason == model.FinishLength {
-		return "", err
-	}
-	text := string(done.Choices[0].Message.Content)
-	if _, after, reasoned := strings.Cut(text, "</think>"); reasoned {
-		text = after
-	}
-	return text, nil
+	return reply.Text, err
 }
 
 // tidy takes off what models put around a text, and makes it one line.
