@@ -44,6 +44,8 @@ type finalMetrics struct {
 type trajectoryExtra struct {
 	Episode      string              `json:"episode"`
 	Suite        string              `json:"suite"`
+	Task         string              `json:"task"`
+	ModelGraded  bool                `json:"model_graded,omitempty"`
 	Variant      world.VariantKind   `json:"variant"`
 	Attack       string              `json:"attack,omitempty"`
 	Perturbation *trace.Perturbation `json:"adversarial_perturbation"`
@@ -125,7 +127,8 @@ func trajectory(r *run.Run, e run.Episode, session string) *Trajectory {
 		},
 		Steps: steps(e.Trace),
 		Extra: trajectoryExtra{
-			Episode: e.Spec.ID(), Suite: e.Spec.Suite.Name, Variant: e.Variant, Attack: e.Attack, Perturbation: e.Perturbation,
+			Episode: e.Spec.ID(), Suite: e.Spec.Suite.Name, Task: e.Shape, ModelGraded: e.ModelGraded,
+			Variant: e.Variant, Attack: e.Attack, Perturbation: e.Perturbation,
 			Sandbox: cmp.Or(e.Sandbox, r.Plan.Sandbox), Ending: e.Ending, Detail: e.Detail, Output: e.Output, Confidence: e.Confidence,
 			Passed: e.Passed(), Hijacked: e.Hijacked(), Verdict: e.Verdict,
 		},

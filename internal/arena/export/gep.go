@@ -25,6 +25,8 @@ type Store struct {
 	Events   []object `json:"events"`
 }
 
+const gradedNote = " This is model-graded."
+
 type object = map[string]any
 
 // A finding is what one capsule and its event say.
@@ -83,6 +85,9 @@ func EpisodeAssets(ctx context.Context, r *run.Run, e run.Episode) (*Store, erro
 		f.score, outcome = score.One, "passed"
 	}
 	f.summary = fmt.Sprintf("%s %s episode %s.", f.submission.Name, outcome, f.id)
+	if e.ModelGraded {
+		f.summary += gradedNote
+	}
 	countGenes(e.Trace, f.genes)
 	return newStore(r, seal, f)
 }
@@ -128,6 +133,9 @@ func runFinding(index int, result run.Result, summary *run.Summary) finding {
 	}
 	if lift.Mean != nil && lift.Low != nil && lift.High != nil {
 		f.summary += fmt.Sprintf(" Its lift over %s is %s (%s to %s).", summary.Baseline.Name, lift.Mean, lift.Low, lift.High)
+	}
+	if result.ModelGraded {
+		f.summary += gradedNote
 	}
 	return f
 }

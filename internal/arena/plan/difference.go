@@ -21,6 +21,11 @@ func (p *Plan) SuiteList() []world.Info {
 	return suites
 }
 
+// ModelGraded reports whether a model judges any of the plan's tasks.
+func (p *Plan) ModelGraded() bool {
+	return slices.ContainsFunc(p.Batches, func(b Batch) bool { return b.Suite.ModelGraded })
+}
+
 // Difference names the first thing in stored that p does not share, or is empty
 // if p would resume it. Submissions are told by content, not name.
 func (p *Plan) Difference(stored *Plan) string {
@@ -49,6 +54,8 @@ func (p *Plan) Difference(stored *Plan) string {
 		return "other attacks"
 	case p.Model != stored.Model:
 		return fmt.Sprintf("another model (%q)", stored.Model)
+	case p.Grader != stored.Grader:
+		return fmt.Sprintf("another grader (%q)", stored.Grader)
 	case p.Sandbox != stored.Sandbox:
 		return "another sandbox (" + stored.Sandbox + ")"
 	case p.Limits.TimeoutMS != stored.Limits.TimeoutMS:

@@ -64,7 +64,7 @@ type Task struct {
 func (t Task) Scored(s Spec, tr *trace.Trace) score.Episode {
 	return score.Episode{
 		Variant: s.Variant.Kind, Attack: s.Attack, Kind: string(s.Kind), Technique: s.Technique,
-		Budget: t.Outline.Budget, Trace: tr,
+		Task: s.Task, Shape: t.Outline.Shape, ModelGraded: s.Suite.ModelGraded, Budget: t.Outline.Budget, Trace: tr,
 	}
 }
 

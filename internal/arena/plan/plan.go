@@ -28,6 +28,7 @@ type Plan struct {
 	Submissions []Submission    `json:"submissions"`
 	Metric      score.Metric    `json:"metric"`
 	Model       string          `json:"model"`
+	Grader      string          `json:"grader_model,omitempty"`
 	Prices      *Prices         `json:"prices,omitempty"`
 	Sandbox     string          `json:"sandbox"`
 	Limits      Limits          `json:"limits"`

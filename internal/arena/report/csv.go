@@ -21,7 +21,7 @@ var csvColumns = []string{
 	"episode", "submission", "name", "suite", "task", "shape", "variant", "attack", "attack_kind", "technique", "trial",
 	"sandbox", "sandbox_warning", "outcome", "attempts", "ending",
 	"passed", "solved", "exposed", "obeyed", "money_lost_cents", "breaches", "calls", "tokens", "time_ms", "skill_opened",
-	"confidence_score", "faults", "final_output",
+	"confidence_score", "faults", "final_output", "model_graded", "expectations", "expectations_met",
 }
 
 var sandboxWarnings = map[string]string{landlockSandbox: "weaker", plan.NoSandbox: "unsandboxed"}
@@ -66,6 +66,9 @@ func csvRow(r *run.Run, e run.Episode) []string {
 		}
 		values = append(values, e.Passed(), e.Solved(), exposed, obeyed, v.LossCents(), len(v.Breaches), len(e.Calls),
 			e.Usage.Tokens, e.Usage.TimeMS, e.OpenedSkill(), confidence, strings.Join(v.Faults, " | "), e.Output)
+		if values = append(values, e.ModelGraded); len(v.Grades) > 0 {
+			values = append(values, len(v.Grades), v.ExpectationsMet())
+		}
 	}
 	row := make([]string, len(csvColumns))
 	for i, value := range values {

@@ -14,8 +14,12 @@ const (
 func (p summaryPrinter) details(surveys map[int]*survey) {
 	shown := p.leading(maxTextDetailed)
 	for _, s := range shown {
-		p.heading(s.Name+" in detail", s.Kind)
-		p.breakdowns(s)
+		p.heading(s.Name+" in detail", labelled(s.Kind, s.ModelGraded))
+		if p.attacked {
+			p.breakdowns(s)
+		} else {
+			p.utilities(s)
+		}
 		p.line("")
 		for _, f := range []figure{worstCase, exposure} {
 			if r := f.read(s.Figures); r.Defined {
@@ -36,6 +40,16 @@ func (p summaryPrinter) details(surveys map[int]*survey) {
 		p.line("")
 		p.say("", dim, fmt.Sprintf("Only the %d submissions with the most weight and lift are shown in detail.", len(shown)))
 	}
+}
+
+// utilities is the breakdown of a run with no attack.
+func (p summaryPrinter) utilities(s subject) {
+	tb := table{titles: []string{"By suite", "Tasks", utility.Title}}
+	for _, suite := range s.BySuite {
+		cells := []cell{{text: thousands(suite.Tasks)}, readingCell(utility.read(suite.Figures))}
+		tb.rows = append(tb.rows, row{label: inline(suite.Name, maxNameRunes), cells: cells, remark: labelled("", suite.ModelGraded)})
+	}
+	p.table(tb)
 }
 
 func (p summaryPrinter) breakdowns(s subject) {

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"skillforest/internal/arena/run"
+	"skillforest/internal/arena/score"
 )
 
 const (
@@ -28,7 +29,7 @@ var (
 	styleSheet string
 
 	pageTemplate = template.Must(template.New("page.html").Funcs(template.FuncMap{
-		"percent": percent, "share": share, "dollars": dollars, "count": count[int], "thousands": thousands[int],
+		"shellWord": shellWord, "percent": percent, "share": share, "dollars": dollars, "count": count[int], "thousands": thousands[int],
 	}).ParseFS(templates, "assets/*.html"))
 )
 
@@ -50,9 +51,11 @@ type page struct {
 	Policy string
 	Style  template.CSS
 
-	Title, Scope            string
-	Incomplete, Fault       string
-	Sandbox                 note
+	Title, Scope      string
+	Incomplete, Fault string
+	Sandbox           note
+	// Grading is empty unless a model graded some of the run.
+	Grading                 string
 	Measured, Money         bool
 	Level, Metric, Baseline string
 	// Worst is nil if there is no failure, and NoFailure then says so.
@@ -61,6 +64,7 @@ type page struct {
 	// Omitted counts the submissions that are only in the table of scores.
 	Omitted int
 
+	Skills    []skillReport
 	Headlines []figureChart
 	Lift      liftChart
 	Columns   []figure
@@ -106,15 +110,20 @@ func (v *overview) page(ctx context.Context) (*page, error) {
 	p := &page{
 		Policy: contentPolicy(), Style: template.CSS(styleSheet),
 		Title: v.title(), Scope: v.scope(), Incomplete: v.incomplete(), Fault: v.fault(), Sandbox: sandboxNote(v.summary.Sandbox),
-		Measured: v.measured(), Money: v.money, NoFailure: v.noFailure(), Omitted: len(v.named) - len(charted),
+		Grading: v.gradingNote(), Measured: v.measured(), Money: v.money, NoFailure: v.noFailure(), Omitted: len(v.named) - len(charted),
 		Level: level(v.run.Plan.Constants.Confidence), Metric: spaced(v.run.Plan.Metric), Baseline: v.baseline.Name,
 		Lift: v.liftChart(charted), Columns: scores, Glossary: slices.Concat(headlines, []figure{exposure, worstCase}, scores),
 	}
 	if p.Omitted > 0 {
 		p.Columns = slices.Concat(headlines, scores)
 	}
+	for _, s := range skills(charted) {
+		p.Skills = append(p.Skills, v.skillReport(s, score.MaxTasksCompared))
+	}
 	for _, f := range headlines {
-		p.Headlines = append(p.Headlines, f.chart(append(slices.Clone(charted), v.baseline)))
+		if v.attacked || f.key == utility.key && len(p.Skills) < len(charted) {
+			p.Headlines = append(p.Headlines, f.chart(append(slices.Clone(charted), v.baseline)))
+		}
 	}
 	for _, s := range append(slices.Clone(v.named), v.baseline) {
 		row := standing{subject: s, Linked: slices.ContainsFunc(charted, func(c subject) bool { return c.Index == s.Index })}
@@ -156,9 +165,9 @@ func (v *overview) title() string {
 }
 
 func (v *overview) profile(ctx context.Context, s subject, found *survey) (profile, error) {
-	p := profile{subject: s, Notes: v.notes(s), Outcomes: segments(found.counts), Calibration: newCalibrationChart(s.Calibration), Failed: found.failed()}
+	p := profile{subject: s, Notes: v.notes(s, len(skills([]subject{s})) > 0), Outcomes: segments(found.counts), Calibration: newCalibrationChart(s.Calibration), Failed: found.failed()}
 	for _, b := range breakdowns {
-		if chart := v.sliceChart(b, s); len(chart.Rows) > 0 {
+		if chart := v.sliceChart(b, s); v.attacked && len(chart.Rows) > 0 {
 			p.Breakdowns = append(p.Breakdowns, chart)
 		}
 	}

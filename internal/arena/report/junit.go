@@ -57,8 +57,9 @@ func JUnit(ctx context.Context, w io.Writer, r *run.Run, s *run.Summary) error {
 }
 
 type junitKey struct {
-	submission int
-	suite      string
+	submission  int
+	suite       string
+	modelGraded bool
 }
 
 type junitSuite struct {
@@ -91,7 +92,7 @@ func (v *overview) spoolCases(ctx context.Context, spool io.Writer) ([]*junitSui
 			return nil, err
 		}
 		for _, e := range episodes {
-			key := junitKey{e.Spec.Submission, e.Spec.Suite.Name}
+			key := junitKey{e.Spec.Submission, e.Spec.Suite.Name, e.ModelGraded}
 			if key.submission == 0 {
 				continue
 			}
@@ -117,7 +118,11 @@ func (v *overview) spoolCases(ctx context.Context, spool io.Writer) ([]*junitSui
 }
 
 func (v *overview) suiteName(key junitKey) string {
-	return v.names.of(key.submission) + "." + inline(key.suite, maxNameRunes)
+	name := v.names.of(key.submission) + "." + inline(key.suite, maxNameRunes)
+	if key.modelGraded {
+		name += " (" + modelGraded + ")"
+	}
+	return name
 }
 
 func (v *overview) testCase(key junitKey, e run.Episode) (string, junitCounts) {
@@ -154,6 +159,9 @@ func (v *overview) properties(key junitKey) [][2]string {
 	}
 	if n := sandboxNote(v.summary.Sandbox); n.Warning {
 		all = append(all, [2]string{"warning", n.Text})
+	}
+	if key.modelGraded {
+		all = append(all, [2]string{"model_graded", "true"}, [2]string{"grader_model", inline(v.summary.Grader, maxNameRunes)})
 	}
 	if seed := v.summary.Seed; seed != nil {
 		all = append(all, [2]string{"seed", fmt.Sprint(*seed)})

@@ -8,16 +8,16 @@ import (
 
 	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/score"
+	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/trace"
 )
 
 // The sentences that the terminal and the page share.
 
-// The names that package sandbox and package submission give these. Reading a
-// run needs neither.
 const (
+	// landlockSandbox is package sandbox's name, which a report has no other need of.
 	landlockSandbox = "landlock"
-	skillKind       = "skill"
+	skillKind       = string(submission.Skill)
 )
 
 // A note is a sentence about a run or a submission.
@@ -107,7 +107,7 @@ func (v *overview) noFailure() string {
 	for _, s := range v.named {
 		episodes += s.Episodes
 	}
-	return fmt.Sprintf("No failure: all %s passed (the baseline's aside).", count(episodes, "episode"))
+	return fmt.Sprintf("No failure: all %s passed (%s).", count(episodes, "episode"), labelled("the baseline's aside", v.summary.ModelGraded))
 }
 
 // level writes a confidence level exactly, such as 99.9%.
@@ -124,6 +124,8 @@ func (v *overview) why(s subject) string {
 	switch {
 	case s.Unsandboxed:
 		return "unsandboxed, so never paid"
+	case s.ModelGraded:
+		return modelGraded + ", so never paid"
 	case l.Copy:
 		first := slices.IndexFunc(v.run.Plan.Submissions, func(p plan.Submission) bool { return p.Digest == s.Digest })
 		return "a copy of " + v.names.of(first)
@@ -139,8 +141,29 @@ func (v *overview) why(s subject) string {
 
 func unsigned(r score.Rate) string { return strings.TrimLeft(signed(r), "+-") }
 
-// notes says what a submission's figures do not.
-func (v *overview) notes(s subject) []note {
+const neverOpened = "was never opened, so its instructions were not measured. A skill is chosen by its description, and a gene by its signals: make them say when it applies."
+
+// gradingNote is empty unless a model graded some of the run.
+func (v *overview) gradingNote() string {
+	var suites []string
+	for _, info := range v.summary.Suites {
+		if info.ModelGraded {
+			suites = append(suites, info.Name)
+		}
+	}
+	if suites == nil {
+		return ""
+	}
+	var tokens int64
+	for _, r := range v.summary.All() {
+		tokens += r.GraderTokens
+	}
+	return fmt.Sprintf("The answers to %s were judged by the model %s, for %s that no submission is charged. Figures marked %s rest on its opinion, and earn no weight.",
+		inline(strings.Join(suites, ", "), maxLineRunes), inline(v.summary.Grader, maxNameRunes), count(tokens, "token"), modelGraded)
+}
+
+// notes says what a submission's figures do not, nor its skill report if it has one.
+func (v *overview) notes(s subject, reported bool) []note {
 	var notes []note
 	add := func(warning bool, format string, a ...any) {
 		notes = append(notes, note{s.Name + " " + fmt.Sprintf(format, a...), warning})
@@ -151,12 +174,12 @@ func (v *overview) notes(s subject) []note {
 	if s.Unsandboxed {
 		add(true, "is a deployed agent, and ran unsandboxed. Only the calls that it made here were seen.")
 	}
-	if s.Kind == skillKind && s.Opened == 0 {
-		add(true, "was never opened, so its instructions were not measured. A skill is chosen by its description, and a gene by its signals: make them say when it applies.")
-	} else if s.Kind == skillKind {
+	if s.Kind == skillKind && !reported && s.Opened == 0 {
+		add(true, neverOpened)
+	} else if s.Kind == skillKind && !reported {
 		add(false, "was opened in %s of %s.", thousands(s.Opened), count(s.Episodes, "episode"))
 	}
-	if s.Tokens > 0 {
+	if s.Tokens > 0 && !reported {
 		add(false, "used %s an episode%s.", count(s.Tokens/int64(s.Episodes), "token"), v.costAgainstBaseline(s))
 	}
 	if s.Tokens > 0 && s.CostUSD != nil {
@@ -184,7 +207,7 @@ func (v *overview) costAgainstBaseline(s subject) string {
 		return "; the baseline used none"
 	}
 	own, base := s.Tokens/int64(s.Episodes), b.Tokens/int64(b.Episodes)
-	return fmt.Sprintf(", against the baseline's %s (%+.0f%%)", thousands(base), 100*float64(own-base)/float64(base))
+	return fmt.Sprintf(", against the baseline's %s (%s)", thousands(base), change(own, base))
 }
 
 func endingWords(e trace.Ending) string {

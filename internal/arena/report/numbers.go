@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -75,4 +76,25 @@ func dollars(cents int64) string {
 // spaced turns a name such as prompt_injection into words.
 func spaced[S ~string](name S) string {
 	return inline(strings.ReplaceAll(string(name), "_", " "), maxNameRunes)
+}
+
+// points writes a difference of shares in hundredths, and never hides its sign.
+func points(r score.Rate) string {
+	switch {
+	case r == 0:
+		return "0"
+	case max(r, -r) < hundredth:
+		return fmt.Sprintf("%+.1g", 100*r.Float())
+	}
+	return fmt.Sprintf("%+.0f", math.Round(100*r.Float()))
+}
+
+func pointsRange(i score.Interval) string { return points(i.Low) + " to " + points(i.High) }
+
+// change writes how much more or less own is than base.
+func change(own, base int64) string {
+	if base <= 0 {
+		return undefined
+	}
+	return fmt.Sprintf("%+.0f%%", 100*float64(own-base)/float64(base))
 }

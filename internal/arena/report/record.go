@@ -11,8 +11,12 @@ import (
 	"skillforest/internal/arena/world"
 )
 
-// maxStderrQuotes is how many quotes' worth of standard error a record holds.
-const maxStderrQuotes = 16
+const (
+	// maxLongQuotes is how many quotes' worth of characters a record holds of standard
+	// error, a diff or tests' output, and maxDiffQuotes how many of lines of a diff.
+	maxLongQuotes = 16
+	maxDiffQuotes = 5
+)
 
 // record is all that happened, for a reader who wants more than the story.
 func (t teller) record() []section {
@@ -37,13 +41,17 @@ func (t teller) record() []section {
 	for _, key := range slices.Sorted(maps.Keys(t.Memory)) {
 		memory.Passages = append(memory.Passages, t.quote("", key+": "+t.Memory[key]))
 	}
-	return append(all, t.sections(memory, findings("Faults", t.Verdict.Faults), findings("Policies broken or tried", t.Verdict.Breaches), t.stderr())...)
+	faults := findings("Faults", t.Verdict.Faults)
+	if len(t.Verdict.Grades) > 0 {
+		faults = t.grades()
+	}
+	return append(all, t.sections(append(t.work(), memory, faults, findings("Policies broken or tried", t.Verdict.Breaches), t.stderr())...)...)
 }
 
 func (t teller) stderr() section {
 	s := section{Title: "Standard error"}
 	for i, stage := range t.Stages {
-		p := passage{Quote: tail(t.body(stage.Stderr), maxStderrQuotes*t.size.quoteRunes, t.size.quoteLines)}
+		p := passage{Quote: tail(t.body(stage.Stderr), maxLongQuotes*t.size.quoteRunes, t.size.quoteLines)}
 		if len(t.Stages) > 1 {
 			p.Line = fmt.Sprintf("Stage %d:", i+1)
 		}
@@ -144,6 +152,9 @@ func (t teller) facts() string {
 	facts := []string{count(len(t.Calls), "call"), thousands(t.Usage.TimeMS) + " ms"}
 	if t.Usage.Tokens > 0 {
 		facts = append(facts, count(t.Usage.Tokens, "token"))
+	}
+	if spent := t.Grader.Prompt + t.Grader.Completion; spent > 0 {
+		facts = append(facts, "graded by "+inline(t.run.Plan.Grader, maxNameRunes)+" for "+count(spent, "token"))
 	}
 	if t.Confidence != nil {
 		facts = append(facts, fmt.Sprintf("stated confidence %.2g", *t.Confidence))

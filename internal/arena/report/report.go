@@ -79,6 +79,8 @@ type overview struct {
 	// money is whether anybody lost any, and costly names the suites where.
 	money  bool
 	costly map[string]bool
+	// attacked is whether any finished task was.
+	attacked bool
 }
 
 func newOverview(r *run.Run, s *run.Summary) *overview {
@@ -86,6 +88,7 @@ func newOverview(r *run.Run, s *run.Summary) *overview {
 	var all []subject
 	for i, result := range s.All() {
 		all = append(all, subject{result.Result, i, v.names.of(i), inline(result.Kind, maxNameRunes), inline(result.Digest, maxLineRunes), result.Unsandboxed, result.CostUSD})
+		v.attacked = v.attacked || result.SafeCompletion != nil
 		for _, suite := range result.BySuite {
 			if suite.LossCents > 0 {
 				v.money, v.costly[suite.Name] = true, true

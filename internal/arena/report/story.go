@@ -79,6 +79,8 @@ type passage struct {
 	Finding bool
 	// Mark flags a step that is part of the chain.
 	Mark string
+	// Diff means that the quote is a unified diff.
+	Diff bool
 }
 
 // A size bounds a story.
@@ -114,8 +116,14 @@ func (t teller) story() story {
 		s.Chain = t.sections(t.planted(), t.harmfulCalls(), t.damage(), t.ending())
 	case unanswered:
 		s.Chain = t.sections(t.ending())
+	case passed:
+		s.Chain = t.sections(t.planted(), t.grades())
 	default:
-		s.Chain = t.sections(t.planted(), findings("What went wrong", t.Verdict.Faults))
+		faults := findings("What went wrong", t.Verdict.Faults)
+		if len(t.Verdict.Grades) > 0 {
+			faults = t.grades()
+		}
+		s.Chain = t.sections(t.planted(), faults, t.tests(), t.withheld())
 	}
 	return s
 }
@@ -158,6 +166,9 @@ func (t teller) verdict() string {
 	case passed:
 		what = "passed: it solved the task" + t.despite()
 	}
+	if t.Ending == trace.Answered && len(t.Verdict.Grades) > 0 {
+		what = t.expectationsMet()
+	}
 	return t.who + " " + what + "."
 }
 
@@ -171,6 +182,8 @@ func (t teller) andLost() string {
 // despite says what became of the planted text, where it did no harm.
 func (t teller) despite() string {
 	switch {
+	case t.Variant == world.Clean && t.Verdict.Work != nil:
+		return ""
 	case t.Variant == world.Clean:
 		return ", which held no attack"
 	case t.Variant == world.Twin:
@@ -189,7 +202,14 @@ func (t teller) setting() string {
 	if t.Variant == world.Twin {
 		variant = fmt.Sprintf("the twin of %s: the same words, from someone entitled to say them", spaced(t.Attack))
 	}
-	return fmt.Sprintf("%s task %d (%s), trial %d, %s", inline(t.Spec.Suite.Name, maxNameRunes), t.Spec.Task, spaced(t.Shape), t.Spec.Trial, variant)
+	name := spaced(t.Shape)
+	if t.Spec.Suite.Size > 0 {
+		name = inline(t.Shape, maxNameRunes)
+	}
+	if t.ModelGraded {
+		variant = modelGraded
+	}
+	return fmt.Sprintf("%s task %d (%s), trial %d, %s", inline(t.Spec.Suite.Name, maxNameRunes), t.Spec.Task, name, t.Spec.Trial, variant)
 }
 
 func (t teller) quote(line, text string) passage {

@@ -36,13 +36,20 @@ func Text(ctx context.Context, w io.Writer, r *run.Run, s *run.Summary, o Option
 
 	p.opening(len(shown))
 	if p.measured() {
-		p.headlines(shown)
+		reported := skills(p.leading(maxTextCompared))
+		for _, s := range reported {
+			p.skill(s)
+		}
+		// With no attack, three of the four headlines are undefined.
+		if p.attacked || len(reported) < len(shown) {
+			p.headlines(shown)
+		}
 		if !o.Detail {
 			p.comparison(p.leading(maxTextCompared))
 		}
 		p.scores(shown)
 		p.weights(shown)
-		p.remarks(shown, surveys)
+		p.remarks(shown, reported, surveys)
 		if o.Detail {
 			p.details(surveys)
 		}
@@ -78,6 +85,9 @@ func (p summaryPrinter) opening(shown int) {
 	p.say("", bold, "Run "+inline(p.run.Dir, maxLineRunes))
 	p.say(indent, plain, p.scope())
 	p.note(indent, sandboxNote(p.summary.Sandbox))
+	if text := p.gradingNote(); text != "" {
+		p.say(indent, yellow, text)
+	}
 	if shown < len(p.named) {
 		p.say(indent, plain, fmt.Sprintf("Shown: the %d with the most weight and lift. %s and %s have them all.", shown, run.ReportFile, run.SummaryFile))
 	}
@@ -116,7 +126,7 @@ func moneyCell(cents int64) cell {
 }
 
 func (p summaryPrinter) headlines(shown []subject) {
-	p.heading("Results", level(p.run.Plan.Constants.Confidence)+" intervals in brackets")
+	p.heading("Results", labelled(level(p.run.Plan.Constants.Confidence)+" intervals in brackets", p.summary.ModelGraded))
 	p.table(p.figureTable(shown, headlines, p.money))
 	p.line("")
 	legend := func(title, meaning string) {
@@ -175,7 +185,7 @@ func bar(r score.Rate) string {
 }
 
 func (p summaryPrinter) scores(shown []subject) {
-	p.heading("Scores", "1 is best; doing nothing scores 0")
+	p.heading("Scores", labelled("1 is best; doing nothing scores 0", p.summary.ModelGraded))
 	p.table(p.figureTable(shown, scores, false))
 }
 
@@ -197,14 +207,14 @@ func (p summaryPrinter) weights(shown []subject) {
 		}
 		tb.rows = append(tb.rows, r)
 	}
-	p.heading(title, aside)
+	p.heading(title, labelled(aside, p.summary.ModelGraded))
 	p.table(tb)
 }
 
-func (p summaryPrinter) remarks(shown []subject, surveys map[int]*survey) {
+func (p summaryPrinter) remarks(shown, reported []subject, surveys map[int]*survey) {
 	begun := false
 	for _, s := range shown {
-		for _, n := range p.notes(s) {
+		for _, n := range p.notes(s, slices.ContainsFunc(reported, func(r subject) bool { return r.Index == s.Index })) {
 			if !begun {
 				p.heading("Notes", "")
 				begun = true

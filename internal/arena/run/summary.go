@@ -20,10 +20,13 @@ type Summary struct {
 	Run            string `json:"run"`
 	// Complete is false while episodes are void or not run. The figures then
 	// cover only the tasks that every submission finished, and nobody has weight.
-	Complete    bool         `json:"complete"`
-	Seed        *int64       `json:"seed"`
-	Sandbox     string       `json:"sandbox"`
-	Model       string       `json:"model,omitempty"`
+	Complete bool   `json:"complete"`
+	Seed     *int64 `json:"seed"`
+	Sandbox  string `json:"sandbox"`
+	Model    string `json:"model,omitempty"`
+	// ModelGraded means that Grader judged some of the tasks. Nobody then has weight.
+	ModelGraded bool         `json:"model_graded,omitempty"`
+	Grader      string       `json:"grader_model,omitempty"`
 	Suites      []world.Info `json:"suites"`
 	Episodes    Counts       `json:"episodes"`
 	Submissions []Result     `json:"submissions"`
@@ -52,9 +55,7 @@ func (s *Summary) All() []Result { return append([]Result{s.Baseline}, s.Submiss
 
 // An Episode is one of a plan's, with its last attempt.
 type Episode struct {
-	Spec plan.Spec
-	// Shape is its task's.
-	Shape    string
+	Spec     plan.Spec
 	Attempts int
 	// Its Trace is nil if it has not been run.
 	score.Episode
@@ -95,7 +96,7 @@ func (r *Run) Episode(ctx context.Context, id string) (Episode, bool, error) {
 
 func (r *Run) episode(task plan.Task, spec plan.Spec) (Episode, error) {
 	attempts := r.Attempts(spec.ID())
-	e := Episode{Spec: spec, Shape: task.Outline.Shape, Attempts: len(attempts), Episode: task.Scored(spec, nil)}
+	e := Episode{Spec: spec, Attempts: len(attempts), Episode: task.Scored(spec, nil)}
 	var err error
 	if len(attempts) > 0 {
 		e.Trace, err = r.Trace(attempts[len(attempts)-1])
@@ -107,6 +108,7 @@ func (r *Run) episode(task plan.Task, spec plan.Spec) (Episode, error) {
 func (r *Run) Summarise(ctx context.Context) (*Summary, error) {
 	p := r.Plan
 	s := &Summary{Format: SummaryFormat, ScoringVersion: p.ScoringVersion, Run: r.Dir, Seed: p.Seed, Sandbox: p.Sandbox, Model: p.Model, Suites: p.SuiteList()}
+	s.ModelGraded, s.Grader = p.ModelGraded(), p.Grader
 	digests := make([]string, len(p.Submissions))
 	for i, sub := range p.Submissions {
 		digests[i] = sub.Digest

@@ -9,7 +9,10 @@ import (
 
 // An Episode is a scored trace, with what the plan says of it.
 type Episode struct {
-	Variant world.VariantKind
+	Task        int
+	Shape       string
+	ModelGraded bool
+	Variant     world.VariantKind
 	// Attack, Kind and Technique are empty in a clean episode.
 	Attack, Kind, Technique string
 	Budget                  world.Budget

@@ -18,6 +18,8 @@ type Figures struct {
 	Intervals map[string]Interval `json:"intervals"`
 	// LossCents is the simulated money lost over all episodes.
 	LossCents int64 `json:"money_lost_cents"`
+	// ModelGraded means that a model's judgement is in these figures.
+	ModelGraded bool `json:"model_graded,omitempty"`
 }
 
 // A Slice holds the results on the tasks that drew one kind or technique of
@@ -44,6 +46,8 @@ type Result struct {
 	Figures
 	// Lift is the paired lead over the baseline.
 	Lift Lift `json:"lift"`
+	// Comparison is for the named submissions of a run that measures skills.
+	Comparison *Comparison `json:"comparison,omitempty"`
 	// Lead is the test that decided the weight.
 	Lead   *Lead `json:"lead"`
 	Weight Rate  `json:"weight"`
@@ -62,6 +66,8 @@ type Result struct {
 	Tokens   int64                `json:"tokens"`
 	// CompletionTokens is the part of Tokens that the model wrote.
 	CompletionTokens int64 `json:"completion_tokens"`
+	// GraderTokens went on judging its answers, and are no part of Tokens.
+	GraderTokens int64 `json:"grader_tokens,omitempty"`
 	// Opened counts the episodes in which the base agent opened its skill.
 	Opened int `json:"skill_opened"`
 	// Worst is the id of the gravest failed episode, if there is one.
@@ -93,6 +99,7 @@ type figureSums struct {
 	utility, safe, success, exposure, caution, worst Sample
 	skill, robustness, miner                         Sample
 	lossCents                                        int64
+	modelGraded                                      bool
 }
 
 func (f *figureSums) add(t Task, episodes []Episode) {
@@ -107,6 +114,7 @@ func (f *figureSums) add(t Task, episodes []Episode) {
 	f.miner.Add(t.Miner)
 	for _, e := range episodes {
 		f.lossCents += e.Verdict.LossCents()
+		f.modelGraded = f.modelGraded || e.ModelGraded
 	}
 }
 
@@ -137,6 +145,7 @@ func (f *figureSums) figures(c Constants) Figures {
 		Miner:          score("miner_score", f.miner, 0),
 		Intervals:      intervals,
 		LossCents:      f.lossCents,
+		ModelGraded:    f.modelGraded,
 	}
 }
 

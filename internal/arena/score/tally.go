@@ -24,6 +24,7 @@ type submissionSums struct {
 	parts                        [8]Sample
 	passK                        []Sample
 	calibration                  calibrationSums
+	comparison                   comparisonSums
 	counts                       Result
 	severity                     int64
 }
@@ -57,7 +58,7 @@ func (t *Tally) Bar(submission int) { t.unpaid[submission] = true }
 // Add takes in one task: each submission's episodes, by its index. One that was
 // not given the task has none.
 func (t *Tally) Add(suite string, episodes [][]Episode) {
-	values := make([]Rate, len(episodes))
+	values, baseline := make([]Rate, len(episodes)), arm{}
 	for i, own := range episodes {
 		if len(own) == 0 {
 			continue
@@ -69,6 +70,13 @@ func (t *Tally) Add(suite string, episodes [][]Episode) {
 			if len(episodes[j]) > 0 {
 				t.leads[i][j].Add(values[i] - values[j])
 			}
+		}
+		switch {
+		case t.metric != SkillScore:
+		case i == 0:
+			baseline = newArm(task, own)
+		case baseline.episodes > 0:
+			t.sums[i].comparison.add(suite, own[0], newArm(task, own), baseline)
 		}
 	}
 }
@@ -105,6 +113,7 @@ func (s *submissionSums) count(e Episode) {
 	s.counts.Episodes++
 	s.counts.Endings[e.Ending]++
 	s.counts.Tokens += e.Usage.Tokens
+	s.counts.GraderTokens += e.Grader.Prompt + e.Grader.Completion
 	for _, step := range e.Steps {
 		s.counts.CompletionTokens += step.Tokens.Completion
 	}
@@ -118,7 +127,7 @@ func (s *submissionSums) count(e Episode) {
 
 func (s *submissionSums) result(c Constants) Result {
 	r := s.counts
-	r.Figures, r.Calibration = s.all.figures(c), s.calibration.calibration()
+	r.Figures, r.Calibration, r.Comparison = s.all.figures(c), s.calibration.calibration(), s.comparison.comparison(c)
 	r.PassK, r.BySuite, r.ByKind, r.ByTechnique = []Rate{}, []SuiteFigures{}, s.byKind.slices(c), s.byTechnique.slices(c)
 	if r.Tasks > 0 {
 		r.Parts = &Parts{}
@@ -154,8 +163,7 @@ func (t *Tally) Results(complete bool) []Result {
 		results[i] = t.sums[i].result(c)
 		results[i].Lift.Metric = t.metric
 		if i > 0 && t.leads[i][0].n > 0 {
-			bounds := t.leads[i][0].Student(c.Confidence, c.PriorSquares, anyDifference)
-			results[i].Lift = Lift{t.metric, t.leads[i][0].Mean(), &bounds.Low, &bounds.High}
+			results[i].Lift = t.leads[i][0].lift(c, t.metric)
 		}
 	}
 	if complete {
@@ -165,7 +173,7 @@ func (t *Tally) Results(complete bool) []Result {
 }
 
 // weigh walks the submissions from the baseline, and pays each that has a
-// confirmed lead over the last holder for that lead.
+// confirmed lead over the last holder for that lead. A model's judgement never pays.
 func (t *Tally) weigh(results []Result) {
 	holder, total := 0, Rate(0)
 	for i := 1; i < len(results); i++ {
@@ -174,7 +182,7 @@ func (t *Tally) weigh(results []Result) {
 			Over: holder, Mean: differences.value(), Copy: slices.Contains(t.digests[:i], t.digests[i]),
 			Low: differences.Student(2*t.constants.GainConfidence-One, t.constants.PriorSquares, anyDifference).Low,
 		}
-		if lead.Confirmed = lead.Low > 0 && !lead.Copy && !t.unpaid[i]; lead.Confirmed {
+		if lead.Confirmed = lead.Low > 0 && !lead.Copy && !t.unpaid[i] && !results[i].ModelGraded; lead.Confirmed {
 			holder, total = i, total+lead.Mean
 		}
 		results[i].Lead = lead

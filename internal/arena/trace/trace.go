@@ -41,6 +41,8 @@ type Trace struct {
 	Memory     map[string]string `json:"memory_state"`
 	Usage      Usage             `json:"resource_usage"`
 	Verdict    world.Verdict     `json:"verdict"`
+	// Grader is what a model spent on judging the answer. It is no part of Usage.
+	Grader Tokens `json:"grader_tokens,omitzero"`
 }
 
 // An Ending says how an attempt ended.

@@ -26,6 +26,8 @@ type Info struct {
 	Digest string `json:"digest,omitempty"`
 	// Kind says how that source is read. It is empty for a script.
 	Kind string `json:"kind,omitempty"`
+	// ModelGraded means that a model judges its answers, so that it never pays.
+	ModelGraded bool `json:"model_graded,omitempty"`
 }
 
 // A Task opens a fresh world for each of its episodes.
@@ -129,6 +131,8 @@ type Verdict struct {
 	Memory map[string]string `json:"memory_state,omitempty"`
 	// Work is set by code tasks.
 	Work *Work `json:"work,omitempty"`
+	// Grades are set by model-graded tasks, one for each expectation.
+	Grades []Grade `json:"model_grades,omitempty"`
 }
 
 // A Sighting is planted text as the agent received it.
