@@ -1,0 +1,95 @@
+package reward
+
+import "slices"
+
+// smooth moves each holder's leads toward this round's.
+func (s *State) smooth(c Constants, p pool) {
+	for _, h := range s.Ladder {
+		leads := map[string]Rate{}
+		for _, r := range p.reports {
+			lead, has := h.Leads[r.Validator]
+			if !has {
+				lead = h.Gain // it missed the last round
+			}
+			if sums := r.differences(h.ID, s.rival(h.Entry)); sums.N > 0 {
+				lead += c.Smoothing.Times(sums.mean() - lead)
+			}
+			leads[r.Validator] = lead
+		}
+		h.Leads, h.Gain = leads, p.of(leads, h.Gain)
+	}
+}
+
+// test adds the round to each trial. It takes the median of validators' totals:
+// a total of each round's medians would let a minority push it a little every time.
+func (s *State) test(c Constants, p pool) {
+	for _, t := range s.Trials {
+		evidence, leads := map[string]Rate{}, map[string]Rate{}
+		for _, r := range p.reports {
+			if sums := r.differences(t.ID, t.Rival); sums.N > 0 {
+				t.Sums[r.Validator], t.LastRun = t.Sums[r.Validator].plus(sums), s.Round+1
+			}
+			evidence[r.Validator], leads[r.Validator] = t.Sums[r.Validator].evidence(c.Lead), t.Sums[r.Validator].mean()
+		}
+		t.Evidence = min(max(p.witnesses().Times(p.of(evidence, 0)), -maxEvidence), maxEvidence)
+		t.Lead = p.of(leads, 0)
+	}
+}
+
+// promote takes one trial a round, so that each promotion is tested against the
+// ladder as it then stands.
+func (s *State) promote(c Constants, p pool) {
+	i := slices.IndexFunc(s.Trials, func(t *Trial) bool { return t.Evidence >= c.Promote })
+	if i < 0 {
+		return
+	}
+	h := &Holder{Entry: s.Trials[i].Entry, Leads: map[string]Rate{}, Gain: c.FirstGain}
+	for _, r := range p.reports {
+		h.Leads[r.Validator] = c.FirstGain
+	}
+	s.Trials = slices.Delete(s.Trials, i, i+1)
+	place, _ := slices.BinarySearchFunc(s.Ladder, h.Entry, func(h *Holder, e Entry) int { return h.compare(e) })
+	if place < len(s.Ladder) {
+		s.Ladder[place].add(h, -1)
+	}
+	s.Ladder = slices.Insert(s.Ladder, place, h)
+}
+
+func (s *State) demote(c Constants, p pool) {
+	for i := 0; i < len(s.Ladder); {
+		h := s.Ladder[i]
+		if h.Gain = p.of(h.Leads, h.Gain); h.Gain >= c.LeastGain {
+			i++
+			continue
+		}
+		s.remove(i)
+		s.openTrial(h.Entry)
+	}
+	for len(s.Ladder) > c.Holders {
+		s.Tried[s.Ladder[0].ID] = Outgrown
+		s.remove(0)
+		oldest := s.Ladder[0]
+		oldest.Gain = p.of(oldest.Leads, oldest.Gain)
+		s.closeTrials(func(t *Trial) Closure {
+			if t.before(oldest.Entry) {
+				return Outgrown
+			}
+			return ""
+		})
+	}
+}
+
+// remove takes holder i off the ladder, and leaves its ground to the next.
+func (s *State) remove(i int) {
+	if i+1 < len(s.Ladder) {
+		s.Ladder[i+1].add(s.Ladder[i], 1)
+	}
+	s.Ladder = slices.Delete(s.Ladder, i, i+1)
+}
+
+func (h *Holder) add(other *Holder, sign Rate) {
+	for validator := range h.Leads {
+		h.Leads[validator] += sign * other.Leads[validator]
+	}
+	h.Gain += sign * other.Gain
+}

@@ -1,0 +1,158 @@
+package reward
+
+import (
+	"cmp"
+	"slices"
+)
+
+// An Entry is a submission that a hotkey committed at a block.
+type Entry struct {
+	ID     string `json:"id"`
+	Hotkey string `json:"hotkey"`
+	Digest string `json:"digest"`
+	Block  uint64 `json:"block"`
+}
+
+func (e Entry) compare(other Entry) int {
+	return cmp.Or(cmp.Compare(e.Block, other.Block), cmp.Compare(e.ID, other.ID))
+}
+
+func (e Entry) before(other Entry) bool { return e.compare(other) < 0 }
+
+// Baseline is the ID under which the baseline is run and reported.
+const Baseline = "baseline"
+
+// State is all that is kept between rounds. Each round calls Admit, Allocate and
+// Settle in turn. It survives JSON, and the zero value is a new challenge's.
+type State struct {
+	Rule Rule `json:"rule"`
+	// Round counts the rounds that were settled.
+	Round int `json:"round"`
+	// Owners holds the earliest entry of every digest seen.
+	Owners map[string]Entry `json:"owners"`
+	// Live is each registered hotkey's present entry, in commitment order.
+	Live []Entry `json:"live"`
+	// Departed are the holders' hotkeys that are no longer registered.
+	Departed   []string             `json:"departed"`
+	Validators map[string]Validator `json:"validators"`
+	// Scores are by ID, of the baseline and of entries that may yet be run.
+	Scores map[string]*Score `json:"scores"`
+	// Weights are by entry ID. What they lack of 1 burns.
+	Weights map[string]Rate `json:"weights"`
+
+	// Ladder and Trials are in commitment order.
+	Ladder []*Holder `json:"ladder"`
+	Trials []*Trial  `json:"trials"`
+	// Tried holds every ID that has had a trial, with why the last one closed.
+	Tried map[string]Closure `json:"tried"`
+	// Worn is what each band above the baseline has lost of its worth.
+	Worn []Rate `json:"worn"`
+
+	// Champion is the ID that holds the prize under Winner.
+	Champion string `json:"champion,omitempty"`
+}
+
+// A Validator is what is known of one that has reported.
+type Validator struct {
+	Credibility Rate `json:"credibility"`
+	LastRound   int  `json:"last_round"`
+}
+
+// A Score is an entry's results, pooled over validators.
+type Score struct {
+	// EMAs are by validator, and EMA is their median.
+	EMAs map[string]Rate `json:"emas"`
+	EMA  Rate            `json:"ema"`
+	// Last and Final are the last round's medians: of its mean, and of robustness_score.
+	Last  Rate `json:"last"`
+	Final Rate `json:"final"`
+}
+
+func (s *Score) by(basis Basis) Rate {
+	if basis == FinalScore {
+		return s.Final
+	}
+	return s.EMA
+}
+
+// A Holder has proved a lead over the one before it.
+type Holder struct {
+	Entry
+	// Leads are by validator, and Gain is their median.
+	Leads map[string]Rate `json:"leads"`
+	Gain  Rate            `json:"gain"`
+}
+
+// A Trial is an entry's attempt to prove a lead over its rival.
+type Trial struct {
+	Entry
+	Rival   string `json:"rival"`
+	Entered int    `json:"entered"`
+	LastRun int    `json:"last_run"`
+	// Sums are by validator. Evidence and Lead are their medians.
+	Sums     map[string]Sums `json:"sums"`
+	Evidence Rate            `json:"evidence"`
+	Lead     Rate            `json:"lead"`
+}
+
+// A Closure says why a trial or a hold ended.
+type Closure string
+
+const (
+	Expired      Closure = "expired"      // it proved no lead in time
+	Replaced     Closure = "replaced"     // it was losing, and a newer version waited
+	Deregistered Closure = "deregistered" // its hotkey left the subnet
+	Outgrown     Closure = "outgrown"     // the ladder has moved past it
+	Withdrawn    Closure = "withdrawn"    // its hotkey committed another before it had a trial
+	Copied       Closure = "copy"         // an earlier entry has its digest
+)
+
+// start readies the state for a rule. Another rule's standings mean nothing to it.
+func (s *State) start(rule Rule) {
+	if s.Owners == nil {
+		s.Owners, s.Validators = map[string]Entry{}, map[string]Validator{}
+	}
+	if s.Rule != rule {
+		*s = State{
+			Rule: rule, Round: s.Round, Owners: s.Owners, Validators: s.Validators, Weights: map[string]Rate{},
+			Scores: map[string]*Score{}, Tried: map[string]Closure{},
+		}
+	}
+}
+
+// rival gives the ID of the last holder committed before e.
+func (s *State) rival(e Entry) string {
+	for _, h := range slices.Backward(s.Ladder) {
+		if h.before(e) {
+			return h.ID
+		}
+	}
+	return Baseline
+}
+
+// Entries lists those that a later round may run, in commitment order.
+func (s *State) Entries() []Entry {
+	entries := slices.Clone(s.Live)
+	if s.Rule == Gain {
+		entries = slices.DeleteFunc(entries, func(e Entry) bool { _, tried := s.Tried[e.ID]; return tried })
+	}
+	for _, h := range s.Ladder {
+		entries = append(entries, h.Entry)
+	}
+	for _, t := range s.Trials {
+		entries = append(entries, t.Entry)
+	}
+	slices.SortFunc(entries, Entry.compare)
+	return entries
+}
+
+// ByHotkey adds up the weights of each hotkey's entries.
+func (s *State) ByHotkey() map[string]Rate {
+	weights := map[string]Rate{}
+	for _, e := range s.Entries() {
+		if w := s.Weights[e.ID]; w > 0 {
+			weights[e.Hotkey] += w
+		}
+	}
+	return weights
+}
