@@ -35,9 +35,11 @@ type cgroupParent struct {
 // controller says how to set one cap, and how to learn that it was hit.
 type controller struct {
 	settings func(Limits) []setting
-	// A count above 0, on the line of file that starts with key, means stop.
+	// A rise in the count, on the line of file that starts with key, means stop.
 	file, key string
 	stop      Stop
+	// heapKey starts the line of memory.stat that counts anonymous memory.
+	heapKey string
 }
 
 type setting struct {
@@ -60,13 +62,13 @@ var (
 				{"memory.swappiness", 0, true},
 			}
 		},
-		file: "memory.oom_control", key: "oom_kill ", stop: OutOfMemory,
+		file: "memory.oom_control", key: "oom_kill ", stop: OutOfMemory, heapKey: "rss ",
 	}
 	memoryControllerV2 = controller{
 		settings: func(l Limits) []setting {
 			return []setting{{"memory.max", l.MemoryBytes, false}, {"memory.swap.max", 0, true}}
 		},
-		file: "memory.events", key: "oom_kill ", stop: OutOfMemory,
+		file: "memory.events", key: "oom_kill ", stop: OutOfMemory, heapKey: "anon ",
 	}
 )
 
@@ -117,6 +119,9 @@ func (cs cgroups) confine(st *stage) error {
 				return err
 			}
 			st.meters = append(st.meters, c.meter(group.path))
+			if st.plan.Workspace != nil && c.heapKey != "" {
+				st.meters = append(st.meters, c.heapMeter(group.path, st.plan.Limits.MemoryBytes))
+			}
 		}
 		join, err := os.OpenFile(filepath.Join(group.path, parent.join), os.O_WRONLY, 0)
 		if err != nil {
@@ -139,8 +144,20 @@ func (c controller) apply(dir string, limits Limits) error {
 }
 
 func (c controller) meter(dir string) func() Stop {
+	var seen int64
 	return func() Stop {
-		if figure(readAt(unix.AT_FDCWD, filepath.Join(dir, c.file)), c.key) > 0 {
+		if count := figure(readAt(unix.AT_FDCWD, filepath.Join(dir, c.file)), c.key); count > seen {
+			seen = count
+			return c.stop
+		}
+		return ""
+	}
+}
+
+// heapMeter caps the memory that is not files, which no setting does.
+func (c controller) heapMeter(dir string, limit int64) func() Stop {
+	return func() Stop {
+		if figure(readAt(unix.AT_FDCWD, filepath.Join(dir, "memory.stat")), c.heapKey) > limit {
 			return c.stop
 		}
 		return ""

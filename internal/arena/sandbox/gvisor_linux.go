@@ -58,6 +58,9 @@ func openGVisor(ctx context.Context, trees cgroups) (*Sandbox, error) {
 // hostLimits are the limits on all that runs for the program.
 func (p *plan) hostLimits() Limits {
 	l := p.Limits
+	if p.Workspace != nil {
+		l.MemoryBytes += l.DiskBytes // its files are in memory
+	}
 	if p.Backend == GVisor {
 		l.MemoryBytes += gvisorMemoryBytes
 		l.Processes = l.Processes*gvisorTasksEach + gvisorTasks

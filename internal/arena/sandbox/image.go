@@ -106,6 +106,17 @@ func (im Image) stat(name string) (fs.FileMode, error) {
 	return mode, nil
 }
 
+// Workspace gives the spec of a workspace on the image.
+func (im Image) Workspace() (WorkspaceSpec, error) {
+	if !slices.ContainsFunc(shells, im.isExecutable) {
+		return WorkspaceSpec{}, errors.New("it has neither bash nor sh to run commands; install one in it")
+	}
+	if err := AdoptRoot(im.Root); err != nil {
+		return WorkspaceSpec{}, err
+	}
+	return WorkspaceSpec{Root: im.Root, Env: im.Env, Dir: im.Dir}, nil
+}
+
 // Supports says why the sandbox cannot run programs with this runtime, or gives nil.
 func (s *Sandbox) Supports(rt Runtime) error {
 	if rt.Root == "" {

@@ -56,6 +56,9 @@ func launch() error {
 	if err := json.NewDecoder(harness).Decode(&p); err != nil {
 		return fmt.Errorf("read the plan: %w", err)
 	}
+	if p.Workspace != nil {
+		return serveWorkspace(&p, harness)
+	}
 	start := startIsolated
 	if p.Backend == None {
 		start = startPlain

@@ -23,6 +23,11 @@ func DefaultLimits() Limits {
 	return Limits{MemoryBytes: 1 << 30, DiskBytes: 256 << 20, OutputBytes: 1 << 20, Processes: 256}
 }
 
+// DefaultWorkspaceLimits suits compilers and test suites.
+func DefaultWorkspaceLimits() Limits {
+	return Limits{MemoryBytes: 2 << 30, DiskBytes: 2 << 30, OutputBytes: 1 << 20, Processes: 1024}
+}
+
 // The limits that no caller chooses. docs/sandbox.md lists them all.
 const (
 	stderrFloodFactor = 16       // times OutputBytes: a chatty log is no offence, an endless one is
@@ -33,11 +38,10 @@ const (
 	killTimeout       = 10 * time.Second // for the launcher to clean up, before it is killed too
 )
 
-func (l Limits) withDefaults() (Limits, error) {
+func (l Limits) withDefaults(d Limits) (Limits, error) {
 	if l.MemoryBytes < 0 || l.DiskBytes < 0 || l.OutputBytes < 0 || l.Processes < 0 {
 		return l, fmt.Errorf("limits %+v: none may be negative", l)
 	}
-	d := DefaultLimits()
 	return Limits{
 		MemoryBytes: cmp.Or(l.MemoryBytes, d.MemoryBytes),
 		DiskBytes:   cmp.Or(l.DiskBytes, d.DiskBytes),

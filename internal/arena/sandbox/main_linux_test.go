@@ -64,13 +64,14 @@ var (
 		namespaces,
 		landlock,
 		gvisor,
-		backendOf("namespaces without cgroups", func(ctx context.Context) (*Sandbox, error) {
-			return try(ctx, Namespaces, nil, prepareNamespaces)
-		}),
+		namespacesWithoutCgroups,
 		backendOf("landlock 1 without cgroups", func(ctx context.Context) (*Sandbox, error) {
 			return openLandlock(ctx, min(1, landlockABI()), nil)
 		}),
 	}
+	namespacesWithoutCgroups = backendOf("namespaces without cgroups", func(ctx context.Context) (*Sandbox, error) {
+		return try(ctx, Namespaces, nil, prepareNamespaces)
+	})
 	gvisorWithoutCgroups = backendOf("gvisor without cgroups", func(ctx context.Context) (*Sandbox, error) {
 		return openGVisor(ctx, nil)
 	})

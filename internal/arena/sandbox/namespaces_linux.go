@@ -156,16 +156,21 @@ func listenOnLoopback() (socket int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	lo, err := unix.NewIfreq("lo")
-	if err != nil {
-		return 0, err
-	}
-	lo.SetUint16(unix.IFF_UP)
-	if err := unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, lo); err != nil {
+	if err := raiseLoopback(socket); err != nil {
 		return 0, err
 	}
 	if err := unix.Bind(socket, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: endpointPort}); err != nil {
 		return 0, err
 	}
 	return socket, unix.Listen(socket, maxOpenFiles)
+}
+
+// raiseLoopback takes any socket.
+func raiseLoopback(socket int) error {
+	lo, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	lo.SetUint16(unix.IFF_UP)
+	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, lo)
 }

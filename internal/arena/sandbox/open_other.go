@@ -16,6 +16,13 @@ func openIsolated(context.Context, string) (*Sandbox, error) { return nil, errNe
 
 func startIsolated(*plan) (int, error) { return 0, errNeedsLinux }
 
+func serveWorkspace(*plan, *os.File) error { return errNeedsLinux }
+
+func (*Sandbox) prepareWorkspace(*stage, *Workspace) error { return errNeedsLinux }
+
+// AdoptRoot has nothing to do where there are no workspaces.
+func AdoptRoot(string) error { return nil }
+
 func imageCure(string) string { return "images need Linux, so use a Linux VM" }
 
 func endOf(_ *plan, status unix.WaitStatus) report { return report{Status: &status} }

@@ -68,6 +68,28 @@ func namespacesPolicy() policy {
 	return p
 }
 
+// workspacePolicy adds what a container's root expects.
+func workspacePolicy() policy {
+	p := namespacesPolicy()
+	p.set(allow, unix.SYS_SOCKETPAIR, unix.SYS_CAPSET)
+	// The only terminals in reach are the workspace's own.
+	p.set(ifArg(1, everyBit, []uint32{
+		unix.TCSETS, unix.TCSETSW, unix.TCSETSF, unix.TCSETS2, unix.TCSETSW2, unix.TCSETSF2, unix.TCFLSH, unix.TCSBRK, unix.TCXONC,
+		unix.TIOCSWINSZ, unix.TIOCGPTN, unix.TIOCSPTLCK, unix.TIOCGPTPEER, unix.TIOCPKT, unix.TIOCSCTTY, unix.TIOCNOTTY,
+		unix.TIOCGPGRP, unix.TIOCSPGRP, unix.TIOCGSID,
+		unix.SIOCGIFCONF, unix.SIOCGIFFLAGS, unix.SIOCGIFADDR, unix.SIOCGIFINDEX, unix.SIOCGIFNAME,
+	}, allow, p[unix.SYS_IOCTL]), unix.SYS_IOCTL)
+	// There is one user. Failing to give a file to another would break tar and cp -a.
+	toRoot := func(owner uint32) rule {
+		ours := []uint32{0, everyBit}
+		return ifArg(owner, everyBit, ours, ifArg(owner+1, everyBit, ours, allow, pretend), pretend)
+	}
+	p.set(toRoot(1), chownCalls...)
+	p.set(toRoot(2), unix.SYS_FCHOWNAT)
+	p.set(pretend, unix.SYS_SETGROUPS, unix.SYS_SYNC, unix.SYS_SYNCFS)
+	return p
+}
+
 // landlockPolicy closes what Landlock leaves open to a process of the same user.
 func landlockPolicy(abi int) policy {
 	p := basePolicy()

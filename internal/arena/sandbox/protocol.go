@@ -36,6 +36,8 @@ type plan struct {
 	Scratch     string
 	LandlockABI int
 	Runsc       string
+	// Workspace, if set, takes the place of a program.
+	Workspace *workspacePlan
 }
 
 // view is the part of the host's files that the program can read.

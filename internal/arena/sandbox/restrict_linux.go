@@ -17,13 +17,25 @@ const (
 // restrict starts the recipe that the isolating backends share. It needs the
 // host's /proc, so it comes before any change of root.
 func restrict(p *plan) (*recipe, error) {
-	r, err := newRecipe()
+	proc, err := openHostProc()
 	if err != nil {
 		return nil, err
 	}
+	return restrictBy(p, proc)
+}
+
+func openHostProc() (int, error) {
 	proc, err := unix.Open("/proc", unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil, fmt.Errorf("open /proc: %w", err)
+		return 0, fmt.Errorf("open /proc: %w", err)
+	}
+	return proc, nil
+}
+
+func restrictBy(p *plan, proc int) (*recipe, error) {
+	r, err := newRecipe()
+	if err != nil {
+		return nil, err
 	}
 	for i := range p.Cgroups {
 		r.write("join the cgroup", firstCgroupFD+i, "0")
@@ -36,9 +48,12 @@ func restrict(p *plan) (*recipe, error) {
 	r.write("write oom_score_adj", openedFD, "1000")
 	r.call("start a session", unix.SYS_SETSID)
 	r.limit(unix.RLIMIT_CORE, 1) // unlike 0, this also stops a dump to a crash reporter
-	if p.Backend == GVisor {
+	switch {
+	case p.Backend == GVisor:
 		r.limit(unix.RLIMIT_NOFILE, gvisorOpenFiles)
-	} else {
+	case p.Workspace != nil:
+		r.limit(unix.RLIMIT_NOFILE, workspaceOpenFiles)
+	default:
 		r.limit(unix.RLIMIT_NOFILE, maxOpenFiles)
 	}
 	r.limit(unix.RLIMIT_SIGPENDING, maxPendingSignals)
@@ -57,15 +72,24 @@ func (r *recipe) limit(resource int, value uint64) {
 // dropPrivileges leaves no capability, and no way for execve to grant one,
 // even to user 0.
 func (r *recipe) dropPrivileges(p *plan) {
+	r.changeUser(p)
+	r.keepOnly(0)
+	r.call("enter "+p.Dir, unix.SYS_CHDIR, r.text(p.Dir))
+}
+
+func (r *recipe) changeUser(p *plan) {
 	if id := uintptr(p.UID); id != 0 {
 		r.call("drop groups", unix.SYS_SETGROUPS, 0, 0)
 		r.call("change group", unix.SYS_SETRESGID, id, id, id)
 		r.call("change user", unix.SYS_SETRESUID, id, id, id)
 	}
+}
+
+func (r *recipe) keepOnly(capabilities uint32) {
 	header := &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
-	r.call("drop capabilities", unix.SYS_CAPSET, pin(r, header), pin(r, new([2]unix.CapUserData)))
+	sets := &[2]unix.CapUserData{{Effective: capabilities, Permitted: capabilities}}
+	r.call("drop capabilities", unix.SYS_CAPSET, pin(r, header), pin(r, sets))
 	r.call("set no_new_privs", unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)
-	r.call("enter "+p.Dir, unix.SYS_CHDIR, r.text(p.Dir))
 }
 
 // filter installs a seccomp policy.

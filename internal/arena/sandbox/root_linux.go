@@ -24,6 +24,8 @@ const (
 
 var scratchDirs = []string{homeDir, "/dev/shm", "/tmp"}
 
+var deviceLinks = []link{{"/dev/fd", "/proc/self/fd"}, {"/dev/stdin", "fd/0"}, {"/dev/stdout", "fd/1"}, {"/dev/stderr", "fd/2"}}
+
 // tree is a detached copy of a part of the host, and where it will go.
 type tree struct {
 	fd int
@@ -41,6 +43,14 @@ func enterRoot(p *plan) error {
 	if err := parts.stage(staging, p); err != nil {
 		return err
 	}
+	if err := pivot(); err != nil {
+		return err
+	}
+	return parts.fill(p)
+}
+
+// pivot makes the working directory the root, with a /proc of its own.
+func pivot() error {
 	// The kernel grants a new /proc only while the host's is in sight.
 	if err := unix.Mount("proc", "proc", "proc", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
 		return fmt.Errorf("mount /proc: %w", err)
@@ -51,7 +61,7 @@ func enterRoot(p *plan) error {
 	if err := cmp.Or(unix.Unmount(".", unix.MNT_DETACH), os.Chdir("/")); err != nil {
 		return fmt.Errorf("detach the host's root: %w", err)
 	}
-	return parts.fill(p)
+	return nil
 }
 
 // parts is what a root takes from the host.
@@ -232,7 +242,7 @@ func furnish(p *plan) error {
 			return err
 		}
 	}
-	for _, l := range []link{{"/dev/fd", "/proc/self/fd"}, {"/dev/stdin", "fd/0"}, {"/dev/stdout", "fd/1"}, {"/dev/stderr", "fd/2"}} {
+	for _, l := range deviceLinks {
 		if err := os.Symlink(l.Target, "."+l.Path); err != nil {
 			return err
 		}
@@ -242,18 +252,26 @@ func furnish(p *plan) error {
 
 func (t tree) place() error {
 	defer unix.Close(t.fd)
+	if err := t.makePoint(t.to); err != nil {
+		return err
+	}
+	return unix.MoveMount(t.fd, "", unix.AT_FDCWD, t.to, unix.MOVE_MOUNT_F_EMPTY_PATH)
+}
+
+// makePoint makes a folder or a file at path, on which the tree can be mounted.
+func (t tree) makePoint(path string) error {
 	var stat unix.Stat_t
 	if err := unix.Fstat(t.fd, &stat); err != nil {
 		return err
 	}
-	err := os.MkdirAll(filepath.Dir(t.to), 0o755)
+	err := os.MkdirAll(filepath.Dir(path), 0o755)
 	if err == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR {
-		err = unix.Mkdir(t.to, 0o755)
+		err = unix.Mkdir(path, 0o755)
 	} else if err == nil {
-		err = unix.Mknod(t.to, unix.S_IFREG|0o644, 0)
+		err = unix.Mknod(path, unix.S_IFREG|0o644, 0)
 	}
-	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
+	if errors.Is(err, fs.ErrExist) {
+		return nil
 	}
-	return unix.MoveMount(t.fd, "", unix.AT_FDCWD, t.to, unix.MOVE_MOUNT_F_EMPTY_PATH)
+	return err
 }

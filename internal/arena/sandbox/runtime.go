@@ -55,13 +55,17 @@ func FindRuntime(ctx context.Context, command []string, files, source string) (R
 	if f.Argv, err = f.resolve(ctx, command[0], 0); err != nil {
 		return Runtime{}, fmt.Errorf("command %q: %w", command[0], err)
 	}
+	return f.found(), nil
+}
+
+func (f *finder) found() Runtime {
 	f.Paths = slices.DeleteFunc(f.Paths, func(path string) bool {
 		target, err := realPath(path)
 		return err != nil || holdsHome(target)
 	})
 	slices.Sort(f.Paths)
 	f.Paths = slices.Compact(f.Paths)
-	return f.Runtime, nil
+	return f.Runtime
 }
 
 type finder struct {

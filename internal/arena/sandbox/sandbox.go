@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"sync"
 )
 
 // The names that Open takes.
@@ -53,6 +54,10 @@ const (
 	OutOfDisk        Stop = "out_of_disk"
 	TooManyProcesses Stop = "too_many_processes"
 	Flooded          Stop = "flooded"
+	// TimedOut and Broken befall only a workspace's commands. Broken means that
+	// earlier ones have left nothing to run it with, such as a shell.
+	TimedOut Stop = "timed_out"
+	Broken   Stop = "broken"
 )
 
 // Result is how a program ended.
@@ -72,6 +77,11 @@ type Sandbox struct {
 	name    string
 	prepare func(*stage) error
 	caveats []string
+
+	workspaceTrial sync.Once
+	noWorkspaces   error
+	// tools holds the Runtime for each list of tools, which is slow to find.
+	tools sync.Map
 }
 
 // Name is the backend's name, never Auto.

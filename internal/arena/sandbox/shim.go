@@ -68,7 +68,7 @@ func (f *finder) untrusted(path string) bool {
 	if target, err := realPath(path); err == nil {
 		path = target
 	}
-	return within(path, f.files) || f.source != "" && !holdsHome(f.source) && within(path, f.source)
+	return f.files != "" && within(path, f.files) || f.source != "" && !holdsHome(f.source) && within(path, f.source)
 }
 
 var plainVersion = regexp.MustCompile(`^\w[\w.-]*$`)

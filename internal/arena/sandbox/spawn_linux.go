@@ -36,6 +36,8 @@ type step struct {
 // replaces one that the child has no use for.
 const openedFD = controlFD
 
+const sigsetBytes = 8
+
 var errNUL = &execError{errors.New("a NUL byte in its arguments or environment")}
 
 func newRecipe() (*recipe, error) {
@@ -79,16 +81,35 @@ func pin[T any](r *recipe, p *T) uintptr {
 // spawn runs the steps in a child and has it execute the plan's program. It
 // gives the descriptors that were handed over.
 func (r *recipe) spawn(p *plan) (pid int, fds []int, err error) {
-	argv, badArg := syscall.SlicePtrFromStrings(p.Argv)
-	env, badEnv := syscall.SlicePtrFromStrings(p.Env)
-	if badArg != nil || badEnv != nil {
-		return 0, nil, errNUL
+	if err := r.execute(p.Argv, p.Env); err != nil {
+		return 0, nil, err
 	}
-	const sigsetBytes = 8
+	if pid, err = r.start(); err != nil {
+		return 0, nil, err
+	}
+	fds, err = r.await()
+	if err != nil {
+		_, _ = unix.Wait4(pid, nil, 0, nil)
+	}
+	return pid, fds, err
+}
+
+// execute adds the last steps.
+func (r *recipe) execute(words, variables []string) error {
+	argv, badArg := syscall.SlicePtrFromStrings(words)
+	env, badEnv := syscall.SlicePtrFromStrings(variables)
+	if badArg != nil || badEnv != nil {
+		r.discard()
+		return errNUL
+	}
 	r.call("close descriptors", unix.SYS_CLOSE_RANGE, 3, ^uintptr(0), unix.CLOSE_RANGE_CLOEXEC)
 	r.call("unblock signals", unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, pin(r, new(uint64)), 0, sigsetBytes)
 	r.call("execute", unix.SYS_EXECVE, pin(r, argv[0]), pin(r, &argv[0]), pin(r, &env[0]))
+	return nil
+}
 
+// start forks the child, for which await must then be called.
+func (r *recipe) start() (pid int, err error) {
 	// The thread stays locked for good: the child's death signal follows it.
 	runtime.LockOSThread()
 	err = withoutSignals(func() error {
@@ -101,16 +122,14 @@ func (r *recipe) spawn(p *plan) (pid int, fds []int, err error) {
 	})
 	runtime.KeepAlive(r)
 	if err != nil {
-		return 0, nil, fmt.Errorf("fork: %w", err)
+		r.discard()
+		return 0, fmt.Errorf("fork: %w", err)
 	}
 	unix.Close(r.tell[1])
-	defer unix.Close(r.tell[0])
-	fds, err = r.await()
-	if err != nil {
-		_, _ = unix.Wait4(pid, nil, 0, nil)
-	}
-	return pid, fds, err
+	return pid, nil
 }
+
+func (r *recipe) discard() { closeFDs(r.tell[:]) }
 
 func withoutSignals(f func() error) error {
 	runtime.LockOSThread()
@@ -124,6 +143,7 @@ func withoutSignals(f func() error) error {
 
 // await reads the child's messages until it has executed the program or failed.
 func (r *recipe) await() (fds []int, err error) {
+	defer unix.Close(r.tell[0])
 	failure, oob := make([]byte, 8), make([]byte, unix.CmsgSpace(4))
 	for {
 		n, oobn, _, _, err := unix.Recvmsg(r.tell[0], failure, oob, unix.MSG_CMSG_CLOEXEC)

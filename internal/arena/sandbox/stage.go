@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -38,7 +39,7 @@ func newStage(backend string, spec Spec) (st *stage, err error) {
 	if len(spec.Command) == 0 || len(spec.Runtime.Argv) == 0 {
 		return nil, errors.New("the spec needs a command, and its runtime from FindRuntime")
 	}
-	if spec.Limits, err = spec.Limits.withDefaults(); err != nil {
+	if spec.Limits, err = spec.Limits.withDefaults(DefaultLimits()); err != nil {
 		return nil, err
 	}
 	if spec.Files != "" {
@@ -76,15 +77,21 @@ func (st *stage) setEnv(url, home, tmp string) {
 	if st.spec.Env != nil {
 		env = append(env, st.spec.Env(url)...)
 	}
-	// Runtimes disagree on which of two values wins, so keep only the last.
+	st.plan.Env = lastOfEach(env)
+}
+
+// lastOfEach keeps one value of each variable, since runtimes disagree on which
+// of two wins.
+func lastOfEach(env []string) (kept []string) {
 	seen := map[string]bool{}
 	for _, entry := range slices.Backward(env) {
 		if name, _, _ := strings.Cut(entry, "="); !seen[name] {
 			seen[name] = true
-			st.plan.Env = append(st.plan.Env, entry)
+			kept = append(kept, entry)
 		}
 	}
-	slices.Sort(st.plan.Env)
+	slices.Sort(kept)
+	return kept
 }
 
 func (st *stage) run(ctx context.Context) (Result, error) {
@@ -96,30 +103,11 @@ func (st *stage) run(ctx context.Context) (Result, error) {
 	stdout := &output{keepBytes: keep, floodBytes: keep, flooded: flood}
 	stderr := &output{keepBytes: keep, floodBytes: keep * stderrFloodFactor, flooded: flood}
 
-	ctl, theirs, err := newControl()
+	launcher, ctl, err := st.startLauncher(bytes.NewReader(st.spec.Stdin), stdout, stderr)
 	if err != nil {
 		return Result{}, err
 	}
 	defer ctl.conn.Close()
-	launcher := &exec.Cmd{
-		Path:        selfPath(),
-		Args:        []string{launcherName, launcherArg},
-		Env:         []string{"GOMAXPROCS=1"},
-		Dir:         "/",
-		Stdin:       bytes.NewReader(st.spec.Stdin),
-		Stdout:      stdout,
-		Stderr:      stderr,
-		ExtraFiles:  append([]*os.File{theirs}, st.cgroups...),
-		SysProcAttr: &st.attr,
-		// Only with no sandbox can a process outlive the launcher and hold a pipe.
-		WaitDelay: killTimeout,
-	}
-	st.plan.Cgroups = len(st.cgroups)
-	err = launcher.Start()
-	theirs.Close()
-	if err != nil {
-		return Result{}, fmt.Errorf("start the launcher: %w", err)
-	}
 
 	result, err := st.follow(ctx, ctl)
 	st.end(launcher, ctl)
@@ -133,6 +121,33 @@ func (st *stage) run(ctx context.Context) (Result, error) {
 	return result, err
 }
 
+func (st *stage) startLauncher(stdin io.Reader, stdout, stderr io.Writer) (*exec.Cmd, *control, error) {
+	ctl, theirs, err := newControl()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer theirs.Close()
+	launcher := &exec.Cmd{
+		Path:        selfPath(),
+		Args:        []string{launcherName, launcherArg},
+		Env:         []string{"GOMAXPROCS=1"},
+		Dir:         "/",
+		Stdin:       stdin,
+		Stdout:      stdout,
+		Stderr:      stderr,
+		ExtraFiles:  append([]*os.File{theirs}, st.cgroups...),
+		SysProcAttr: &st.attr,
+		// Only with no sandbox can a process outlive the launcher and hold a pipe.
+		WaitDelay: killTimeout,
+	}
+	st.plan.Cgroups = len(st.cgroups)
+	if err := launcher.Start(); err != nil {
+		ctl.conn.Close()
+		return nil, nil, fmt.Errorf("start the launcher: %w", err)
+	}
+	return launcher, ctl, nil
+}
+
 var errLauncherDied = errors.New("the launcher died")
 
 // follow sends the plan and reads reports until the program has ended or must.
@@ -143,7 +158,7 @@ func (st *stage) follow(ctx context.Context, ctl *control) (Result, error) {
 	defer func() { closeAll(ctl.takeFiles()) }()
 
 	_ = json.NewEncoder(ctl.conn).Encode(st.plan) // a failure shows as a missing report
-	result := Result{ExitCode: -1, Signal: unix.SignalName(unix.SIGKILL)}
+	result := resultOf(killed)
 	var stopWatching func() Stop
 	var err error
 	for reports := json.NewDecoder(ctl); ; {
@@ -156,10 +171,7 @@ func (st *stage) follow(ctx context.Context, ctl *control) (Result, error) {
 		case r.Error != "":
 			err = errors.New(r.Error)
 		case r.Status != nil:
-			result.ExitCode, result.Signal = r.Status.ExitStatus(), ""
-			if r.Status.Signaled() {
-				result.Signal = signalName(r.Status.Signal())
-			}
+			result = resultOf(*r.Status)
 		case r.Ready:
 			files := ctl.takeFiles()
 			st.onClose(func() { closeAll(files) })
@@ -217,6 +229,16 @@ func (st *stage) end(launcher *exec.Cmd, ctl *control) {
 		_ = unix.Kill(-st.group, unix.SIGKILL)
 	}
 	_ = launcher.Wait()
+}
+
+const killed = unix.WaitStatus(unix.SIGKILL)
+
+func resultOf(status unix.WaitStatus) Result {
+	result := Result{ExitCode: status.ExitStatus()}
+	if status.Signaled() {
+		result.Signal = signalName(status.Signal())
+	}
+	return result
 }
 
 func signalName(s unix.Signal) string {
