@@ -44,18 +44,13 @@ var quicknet = sync.OnceValue(func() *bls12381.G2 {
 // Encrypt seals payload so that the beacon's signature of round opens it.
 // random must be secret: use crypto/rand.Reader.
 func Encrypt(payload []byte, round uint64, random io.Reader) ([]byte, error) {
-	return encrypt(quicknet(), payload, round, random)
-}
-
-// encrypt is Boneh and Franklin's identity-based encryption of an AES key, with
-// the round as the identity.
-func encrypt(beacon *bls12381.G2, payload []byte, round uint64, random io.Reader) ([]byte, error) {
+	// Boneh and Franklin's identity-based encryption of an AES key, with the round as the identity.
 	drawn := make([]byte, 2*secretSize+nonceSize)
 	if _, err := io.ReadFull(random, drawn); err != nil {
 		return nil, fmt.Errorf("draw a timelock's key: %w", err)
 	}
 	key, sigma, nonce := drawn[:secretSize], drawn[secretSize:2*secretSize], drawn[2*secretSize:]
-	shared := bls12381.Pair(identity(round), blind(beacon, sigma, key))
+	shared := bls12381.Pair(identity(round), blind(quicknet(), sigma, key))
 	return envelope{
 		point:       blind(bls12381.G2Generator(), sigma, key).BytesCompressed(),
 		maskedSigma: mask(sigma, arkworksBytes(shared)),
