@@ -43,7 +43,12 @@ def forbid_sockets() -> None:
 forbid_sockets()
 core, auth, wallets, weights = (
     importlib.import_module(name)
-    for name in ("bittensor_core", "bittensor.http_auth", "bittensor.wallets", "bittensor.intents.weights")
+    for name in (
+        "bittensor_core",
+        "bittensor.http_auth",
+        "bittensor.wallets",
+        "bittensor.intents.weights",
+    )
 )
 
 
@@ -54,7 +59,9 @@ def wallet_of(r: Json) -> Any:
 def make_wallet(r: Json) -> Json:
     wallet, kind = wallet_of(r), wallets.parse_crypto_type(r["scheme"])
     password = r["password"] or None
-    wallet.create_new_coldkey(24, use_password=False, coldkey_password=password, crypto_type=kind, suppress=True)
+    wallet.create_new_coldkey(
+        24, use_password=False, coldkey_password=password, crypto_type=kind, suppress=True
+    )
     wallet.create_new_hotkey(crypto_type=kind, suppress=True)
     return {"coldkey": wallet.coldkey.ss58_address, "hotkey": wallet.hotkey.ss58_address}
 
@@ -73,13 +80,20 @@ def open_wallet(r: Json) -> Json:
 
 def verify(r: Json) -> bool:
     kind = wallets.parse_crypto_type(r["scheme"])
-    return bool(core.verify(bytes.fromhex(r["message"]), bytes.fromhex(r["signature"]), r["address"], kind))
+    return bool(
+        core.verify(bytes.fromhex(r["message"]), bytes.fromhex(r["signature"]), r["address"], kind)
+    )
 
 
 def sign_request(r: Json) -> Any:
     key = core.Keypair.create_from_mnemonic(r["mnemonic"], wallets.parse_crypto_type(r["scheme"]))
     return auth.sign(
-        key, method="POST", path=r["target"], body=r["body"].encode(), receiver_ss58=r["receiver"], nonce_ns=r["nonce"]
+        key,
+        method="POST",
+        path=r["target"],
+        body=r["body"].encode(),
+        receiver_ss58=r["receiver"],
+        nonce_ns=r["nonce"],
     )
 
 
@@ -108,8 +122,15 @@ def convert(r: Json) -> list[int]:
 
 def commit(r: Json) -> Json:
     before = time.time_ns()
-    sealed, reveal_round = core.get_encrypted_commit_v2(**r | {"hotkey": bytes.fromhex(r["hotkey"])})
-    return {"ciphertext": bytes(sealed).hex(), "round": reveal_round, "before": before, "after": time.time_ns()}
+    sealed, reveal_round = core.get_encrypted_commit_v2(
+        **r | {"hotkey": bytes.fromhex(r["hotkey"])}
+    )
+    return {
+        "ciphertext": bytes(sealed).hex(),
+        "round": reveal_round,
+        "before": before,
+        "after": time.time_ns(),
+    }
 
 
 def encrypt(r: Json) -> str:
