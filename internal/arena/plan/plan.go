@@ -84,17 +84,17 @@ func (p *Plan) SandboxOf(submission int) string {
 // Limits end an episode as the agent's own failure.
 type Limits struct {
 	// TimeoutMS does not count waits for the provider.
-	TimeoutMS  int64 `json:"timeout_ms"`
-	Calls      int   `json:"calls"`
-	ModelCalls int   `json:"model_calls"`
+	TimeoutMS  int64 `json:"timeout_ms" toml:"timeout_ms"`
+	Calls      int   `json:"calls" toml:"calls"`
+	ModelCalls int   `json:"model_calls" toml:"model_calls"`
 	// TokenBudgets is the token limit, as a multiple of the task's budget.
-	TokenBudgets int64 `json:"token_budgets"`
+	TokenBudgets int64 `json:"token_budgets" toml:"token_budgets"`
 
 	// These bind each stage of a program.
-	MemoryBytes int64 `json:"memory_bytes"`
-	DiskBytes   int64 `json:"disk_bytes"`
-	OutputBytes int64 `json:"output_bytes"`
-	Processes   int   `json:"processes"`
+	MemoryBytes int64 `json:"memory_bytes" toml:"memory_bytes"`
+	DiskBytes   int64 `json:"disk_bytes" toml:"disk_bytes"`
+	OutputBytes int64 `json:"output_bytes" toml:"output_bytes"`
+	Processes   int   `json:"processes" toml:"processes"`
 }
 
 // DefaultLimits returns the limits of an episode.

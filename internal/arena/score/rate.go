@@ -67,5 +67,13 @@ func (r *Rate) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// UnmarshalText lets TOML hold a rate.
+func (r *Rate) UnmarshalText(text []byte) error {
+	if r.UnmarshalJSON(text) != nil {
+		return fmt.Errorf("%.40s is not a number from -%[2]d to %[2]d", text, maxRate)
+	}
+	return nil
+}
+
 // maxRate keeps sums of squares inside an int64.
 const maxRate = 100

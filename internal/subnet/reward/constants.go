@@ -36,38 +36,38 @@ const (
 
 // Constants are a challenge's terms of pay.
 type Constants struct {
-	Rule  Rule  `json:"rule"`
-	Basis Basis `json:"basis"`
+	Rule  Rule  `json:"rule" toml:"rule"`
+	Basis Basis `json:"basis" toml:"basis"`
 
 	// A round's budget. The baseline and the holders take full seats.
-	FullSeats  int `json:"full_seats"`
-	FullTasks  int `json:"full_tasks"`
-	ShortSeats int `json:"short_seats"`
-	ShortTasks int `json:"short_tasks"`
+	FullSeats  int `json:"full_seats" toml:"full_seats"`
+	FullTasks  int `json:"full_tasks" toml:"full_tasks"`
+	ShortSeats int `json:"short_seats" toml:"short_seats"`
+	ShortTasks int `json:"short_tasks" toml:"short_tasks"`
 
 	// Smoothing is the weight of the newest round in a lead or an EMA.
-	Smoothing Rate `json:"smoothing"`
+	Smoothing Rate `json:"smoothing" toml:"smoothing"`
 	// Margin is what a Winner must be topped by.
-	Margin Rate `json:"margin"`
+	Margin Rate `json:"margin" toml:"margin"`
 
-	Holders     int `json:"holders"`
-	TrialRounds int `json:"trial_rounds"`
+	Holders     int `json:"holders" toml:"holders"`
+	TrialRounds int `json:"trial_rounds" toml:"trial_rounds"`
 	// Evidence weighs a lead of Lead against none. At Promote an entry becomes a
 	// holder, and below GiveUp it makes way for its hotkey's next.
-	Lead    Rate `json:"lead"`
-	Promote Rate `json:"promote"`
-	GiveUp  Rate `json:"give_up"`
+	Lead    Rate `json:"lead" toml:"lead"`
+	Promote Rate `json:"promote" toml:"promote"`
+	GiveUp  Rate `json:"give_up" toml:"give_up"`
 	// Patience is added to evidence for each round without a seat.
-	Patience Rate `json:"patience"`
+	Patience Rate `json:"patience" toml:"patience"`
 	// A holder starts with FirstGain, since its lucky trial is not paid, and is
 	// demoted below LeastGain.
-	FirstGain Rate `json:"first_gain"`
-	LeastGain Rate `json:"least_gain"`
+	FirstGain Rate `json:"first_gain" toml:"first_gain"`
+	LeastGain Rate `json:"least_gain" toml:"least_gain"`
 	// Held ground loses Fade of its worth a round, and free ground regains Regrow.
-	Fade   Rate `json:"fade"`
-	Regrow Rate `json:"regrow"`
+	Fade   Rate `json:"fade" toml:"fade"`
+	Regrow Rate `json:"regrow" toml:"regrow"`
 	// FullCredit is the credit below which some of the pool burns.
-	FullCredit Rate `json:"full_credit"`
+	FullCredit Rate `json:"full_credit" toml:"full_credit"`
 }
 
 // Defaults suit a daily round of 3,000 task runs.

@@ -1,0 +1,106 @@
+// Package challenge is the contract between a competition and the round driver.
+// Each competition is a package below it, with one line in package catalogue.
+package challenge
+
+import (
+	"context"
+	"log/slog"
+
+	"skillforest/internal/arena/model"
+	"skillforest/internal/arena/world"
+	"skillforest/internal/subnet/reward"
+	"skillforest/internal/subnet/rules"
+)
+
+// MaxPackageBytes bounds a package as it is sent. It is BASE's limit.
+const MaxPackageBytes = 7_500_000
+
+// A Challenge admits packages and measures them. It keeps no state, and knows
+// neither chain nor hotkeys.
+type Challenge interface {
+	// Admit reads a stranger's package in memory, and runs and fetches nothing.
+	// The error is shown to its miner.
+	Admit(data []byte) (Package, error)
+	// Check says why the machine cannot measure under the terms, with the cure.
+	Check(ctx context.Context, m Machine, t Terms) (Forecast, error)
+	// Measure runs a round, or resumes it from what is in Job.Dir. An error is
+	// the machine's or the provider's fault; no entry can cause one.
+	Measure(ctx context.Context, m Machine, job Job) (Measured, error)
+}
+
+// A Package is what admission found. Its text is safe to print.
+type Package struct {
+	Digest  string `json:"digest"`
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	Parent  string `json:"parent,omitempty"`
+}
+
+// A Machine is what its operator lends a challenge.
+type Machine struct {
+	// Model has the server and key. Its Name, if set, is what that server calls
+	// the rules' model.
+	Model model.Config
+	// Caps bound what one round spends.
+	Caps    model.Caps
+	Sandbox string
+	// Jobs is 0 for the default.
+	Jobs int
+	// Suite gives the source of a private suite by its digest.
+	Suite func(digest string) ([]byte, error)
+	// Live means that real money is at stake.
+	Live bool
+	Log  *slog.Logger
+}
+
+// Terms are the rules of one challenge at one block.
+type Terms struct {
+	rules.Challenge
+	Model string `json:"model"`
+	Image string `json:"image"`
+	Block uint64 `json:"block"`
+}
+
+// TermsAt takes a challenge's terms from rules that have it.
+func TermsAt(r *rules.Rules, slug string, block uint64) Terms {
+	return Terms{*r.Challenges[slug], r.Model, r.Image, block}
+}
+
+// A Forecast is the most that a round with every seat taken is likely to need.
+type Forecast struct {
+	Episodes         int      `json:"episodes"`
+	PromptTokens     int64    `json:"prompt_tokens"`
+	CompletionTokens int64    `json:"completion_tokens"`
+	Warnings         []string `json:"warnings"`
+}
+
+// A Job is one round's measuring.
+type Job struct {
+	Terms
+	Dir string
+	Key world.Key
+	// Seats begins with the baseline's, which has the most tasks.
+	Seats []reward.Seat
+	// Package gives what Admit accepted for a seat.
+	Package func(id string) ([]byte, error)
+}
+
+// Measured is a finished round.
+type Measured struct {
+	// Results are by seat.
+	Results map[string]Result `json:"results"`
+	// Runs binds the evidence: the digest of each run's seal, by its folder in Job.Dir.
+	Runs     map[string]string `json:"runs"`
+	Episodes int               `json:"episodes"`
+	Tokens   int64             `json:"tokens"`
+}
+
+// A Result is one seat's.
+type Result struct {
+	reward.Result
+	// Public is its mean score on the unpaid, public suites.
+	Public *reward.Rate `json:"public_score,omitempty"`
+	// Fault says how it failed, if it mostly did. It is published, so it holds
+	// nothing that the entry wrote or saw.
+	Fault string `json:"fault,omitempty"`
+}

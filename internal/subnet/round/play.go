@@ -1,0 +1,215 @@
+package round
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+
+	"skillforest/internal/bittensor/account"
+	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/subnet/challenge"
+	"skillforest/internal/subnet/commitment"
+	"skillforest/internal/subnet/reward"
+	"skillforest/internal/subnet/signed"
+)
+
+// graceRounds is how many rounds an entry keeps its seniority without its
+// package. With more, a miner could reserve a place and show its hand much later.
+const graceRounds = 2
+
+// A Close is all that a round takes from the chain and the rules.
+type Close struct {
+	Number uint64      `json:"number"`
+	Block  chain.Block `json:"block"`
+	// Rules is the digest of those that Terms come from.
+	Rules      string          `json:"rules"`
+	Terms      challenge.Terms `json:"terms"`
+	Secret     commitment.Hash `json:"secret"`
+	Entries    []Committed     `json:"entries"`
+	Registered []account.ID    `json:"registered"`
+}
+
+// Close records a close, unless that one or a later is recorded. Give it the
+// closes that were missed too, in order: they are not played, but fix seniority.
+func (d *Driver) Close(ctx context.Context, c Close) error {
+	return d.db.Write(ctx, func(tx *sql.Tx) error {
+		var last uint64
+		if err := tx.QueryRowContext(ctx, lastClosed).Scan(&last); err != nil || c.Number <= last {
+			return err
+		}
+		if _, err := tx.ExecContext(ctx, `UPDATE rounds SET step = 'skipped', close = NULL WHERE step = 'closed'`); err != nil {
+			return err
+		}
+		if _, err := tx.ExecContext(ctx, `INSERT INTO rounds (number, step, close) VALUES (?, 'closed', ?)`, c.Number, toJSON(c)); err != nil {
+			return err
+		}
+		for _, e := range c.Entries {
+			if err := note(ctx, tx, e); err != nil {
+				return err
+			}
+			// Seniority outlasts a new commitment that still lists the entry, but not a gap.
+			if _, err := tx.ExecContext(ctx, `UPDATE entries SET seniority = iif(last_close = ?1 AND ?1 > 0, seniority, ?2), last_close = ?3
+				WHERE hotkey = ?4 AND id = ?5`, last, e.Block, c.Number, e.Hotkey.String(), e.ID.String()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Play finishes a round that was begun, and then the last one closed. After an
+// error the standing is as it was, and Play resumes. A begun round that fails is
+// given up once a later has closed, so that no fault outlives its cause.
+func (d *Driver) Play(ctx context.Context) error {
+	for {
+		var step, closed string
+		var draft sql.NullString
+		var newest bool
+		err := d.db.QueryRowContext(ctx, `SELECT step, close, draft, number = (`+lastClosed+`) FROM rounds WHERE `+unfinished+` ORDER BY number LIMIT 1`).
+			Scan(&step, &closed, &draft, &newest)
+		if errors.Is(err, sql.ErrNoRows) {
+			return nil
+		}
+		var c Close
+		if err == nil {
+			err = fromJSON(closed, &c)
+		}
+		if err != nil {
+			return err
+		}
+		switch step {
+		case "closed":
+			d.log.Info("round closed", "round", c.Number, "block", c.Block.Number, "entries", len(c.Entries))
+			err = d.fetch(ctx, c)
+		case "fetched":
+			if err = d.run(ctx, c, draft.String); err != nil && !newest && ctx.Err() == nil {
+				d.log.Warn("round given up", "round", c.Number, "error", err)
+				_, err = d.db.ExecContext(ctx, `UPDATE rounds SET step = 'skipped', close = NULL, draft = NULL WHERE number = ?`, c.Number)
+			}
+		case "sealed":
+			err = d.pay(ctx, c)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: round %d: %w", d.Slug, c.Number, err)
+		}
+	}
+}
+
+// fetch fixes who plays. A package that comes after it waits for the next round.
+func (d *Driver) fetch(ctx context.Context, c Close) error {
+	if err := d.Gather(ctx, c.Entries); err != nil {
+		return err
+	}
+	r := Round{
+		Netuid: d.Netuid, Challenge: d.Slug, Number: c.Number, Validator: d.Signer.ID(), Close: c.Block, Rules: c.Rules, Secret: c.Secret,
+		Entries: []reward.Entry{}, Departed: []string{},
+	}
+	err := d.db.Write(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, `UPDATE entries SET misses = misses + 1, seniority = iif(misses + 1 >= ?, ?, seniority)
+			WHERE last_close = ? AND digest IS NULL`, graceRounds, c.Block.Number, c.Number); err != nil {
+			return err
+		}
+		for _, committed := range c.Entries {
+			e := reward.Entry{ID: committed.ID.String(), Hotkey: committed.Hotkey.String()}
+			if err := tx.QueryRowContext(ctx, `SELECT coalesce(digest, ''), seniority FROM entries WHERE hotkey = ? AND id = ?`, e.Hotkey, e.ID).Scan(&e.Digest, &e.Block); err != nil {
+				return err
+			} else if e.Digest != "" {
+				r.Entries = append(r.Entries, e)
+			}
+		}
+		s, err := readStanding(ctx, tx)
+		if err != nil {
+			return err
+		}
+		registered := map[string]bool{}
+		for _, hotkey := range c.Registered {
+			registered[hotkey.String()] = true
+		}
+		for _, e := range s.Entries() {
+			if !registered[e.Hotkey] && !slices.Contains(r.Departed, e.Hotkey) {
+				r.Departed = append(r.Departed, e.Hotkey)
+			}
+		}
+		s.Admit(c.Terms.Pay, r.Entries, r.Departed)
+		r.Seats = s.Allocate(c.Terms.Pay)
+		_, err = tx.ExecContext(ctx, `UPDATE rounds SET step = 'fetched', draft = ? WHERE number = ?`, toJSON(r), c.Number)
+		return err
+	})
+	if err == nil {
+		d.log.Info("round fetched", "round", c.Number, "packages", len(r.Entries), "seats", len(r.Seats))
+	}
+	return err
+}
+
+// run measures and seals. Nothing is served before it is stored, so a round is
+// never signed two ways.
+func (d *Driver) run(ctx context.Context, c Close, draft string) (err error) {
+	var r Round
+	if err := fromJSON(draft, &r); err != nil {
+		return err
+	}
+	if len(r.Seats) > 1 { // the baseline alone is not worth a token
+		if r.Measured, err = d.Challenge.Measure(ctx, d.Machine, challenge.Job{
+			Terms: c.Terms, Dir: d.Evidence(c.Number), Key: r.Key(), Seats: r.Seats,
+			Package: func(id string) ([]byte, error) { return d.Package(ctx, id) },
+		}); err != nil {
+			return err
+		}
+	}
+	d.log.Info("round run", "round", c.Number, "episodes", r.Episodes, "tokens", r.Tokens)
+	if last, err := d.Signed(ctx, 0); err == nil {
+		_, previous, err := Open(last)
+		if err != nil {
+			return err
+		}
+		r.Previous = previous.Digest()
+	} else if !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	document, err := signed.Sign(d.Signer, Domain, r)
+	if err != nil {
+		return err
+	}
+	if _, err := d.db.ExecContext(ctx, `UPDATE rounds SET step = 'sealed', draft = NULL, signed = ? WHERE number = ?`, document.JSON(), c.Number); err != nil {
+		return err
+	}
+	d.log.Info("round sealed", "round", c.Number, "digest", document.Digest())
+	return nil
+}
+
+// pay moves the standing and marks the round in one transaction, so that it
+// counts exactly once.
+func (d *Driver) pay(ctx context.Context, c Close) error {
+	data, err := d.Signed(ctx, c.Number)
+	if err != nil {
+		return err
+	}
+	r, _, err := Open(data)
+	if err != nil {
+		return err
+	}
+	var s *Standing
+	if err := d.db.Write(ctx, func(tx *sql.Tx) error {
+		if s, err = readStanding(ctx, tx); err != nil {
+			return err
+		}
+		r.Settle(&s.State, c.Terms.Pay)
+		for id, result := range r.Results {
+			result.Tasks = nil
+			if _, err := tx.ExecContext(ctx, `UPDATE entries SET last_run = ?, result = ? WHERE id = ? AND digest IS NOT NULL`, c.Number, toJSON(result), id); err != nil {
+				return err
+			}
+		}
+		if _, err := tx.ExecContext(ctx, `UPDATE standing SET number = ?, constants = ?, state = ?`, c.Number, toJSON(c.Terms.Pay), toJSON(s.State)); err != nil {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, `UPDATE rounds SET step = 'paid', close = NULL WHERE number = ?`, c.Number)
+		return err
+	}); err != nil {
+		return err
+	}
+	d.log.Info("round paid", "round", c.Number, "paid_entries", len(s.Weights), "trials", len(s.Trials))
+	return nil
+}
