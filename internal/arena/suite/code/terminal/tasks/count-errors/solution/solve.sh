@@ -1,0 +1,5 @@
+#!/bin/sh
+set -e
+gzip -dcf /app/logs/access.log* |
+	awk '$4 ~ /^\[14\/Mar\/2026/ && $9 ~ /^5/ { n[$1]++ } END { for (a in n) print a, n[a] }' |
+	sort -k2,2nr | head -n 3 >/app/answer.txt

@@ -1,0 +1,3 @@
+#!/bin/sh
+set -e
+cp /solution/duplicates.sh /app/duplicates.sh

@@ -1,0 +1,3 @@
+#!/bin/sh
+set -e
+cp /solution/prune.sh /app/prune.sh

@@ -1,0 +1,3 @@
+#!/bin/sh
+set -e
+cp /solution/tidy.sh /app/tidy.sh
