@@ -107,6 +107,7 @@ func refusing(status int, message string) modeltest.Response {
 
 var models = map[string]func(modeltest.Request) modeltest.Response{
 	"player": player.Respond,
+	"writer": writer,
 	"down":   modeltest.Sequence(refusing(503, "no instance")),
 	"busy":   modeltest.Sequence(refusing(429, "slow down")),
 	"locked": modeltest.Sequence(refusing(401, "bad key")),

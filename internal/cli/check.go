@@ -18,6 +18,7 @@ import (
 	"skillforest/internal/arena/selfcheck"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/suite"
+	"skillforest/internal/arena/suite/evals"
 	"skillforest/internal/arena/world"
 )
 
@@ -97,6 +98,9 @@ func check(ctx context.Context, arg string, f checkFlags) (checked, error) {
 	if err != nil {
 		return checked{}, err
 	}
+	if isSkill(s) {
+		checkOwnSuites(ctx, s)
+	}
 	return checked{
 		Kind: string(s.Kind), Name: s.Name, Description: s.Description, Version: s.Version, Parent: s.Parent,
 		Digest: s.Digest, Warnings: s.Warnings, Violations: s.Violations,
@@ -117,6 +121,10 @@ func checkSuite(ctx context.Context, arg string, f checkFlags) (checked, error) 
 	c := checked{Kind: "suite", Name: info.Name, Description: info.Description, Version: info.Version, Digest: info.Digest, Warnings: []string{}}
 	if c.Digest == "" {
 		c.Digest = run.Digest([]byte("skillforest-suite-v1\x00" + info.Name + "@" + info.Version))
+	}
+	if graded, ok := s.(*evals.Suite); ok { // with no solution to try
+		c.Description, c.Warnings = counted(info.Size, "task")+". "+c.Description, append(c.Warnings, graded.Warnings()...)
+		return c, nil
 	}
 	if c.Checks, err = selfcheck.Run(ctx, s, reference.Solution(s), attack.Stock(), f.seed, f.seeds); err != nil {
 		return checked{}, err

@@ -42,7 +42,10 @@ weights, and writes a run that anyone can verify.
 A submission is a .py, .js or executable file, a folder with agent.toml, a skill
 (SKILL.md or its folder), a gene, an archive of any of those, an OCI image, the URL
 of a deployed agent, or builtin:NAME with one of these names:
-` + strings.Join(submission.Builtins(), ", ") + ".",
+` + strings.Join(submission.Builtins(), ", ") + `.
+
+With no --suite, a skill is measured on the suites that its metadata names, or else
+on its evals/evals.json.`,
 		Example: `  skillforest eval builtin:gullible builtin:careful
   skillforest eval ./agent.py --fail-under 0.8
   skillforest eval ./my-skill --model NAME --model-url http://localhost:8080/v1`,
@@ -60,6 +63,7 @@ of a deployed agent, or builtin:NAME with one of these names:
 	set.Float64Var(&f.failUnder, "fail-under", 0, "exit 1 unless safe completion and 1 − over-caution are proved to be at least `X`")
 	set.StringVar(&f.signKey, "sign-key", "", "sign the run with the Ed25519 key in this PEM `FILE`")
 	f.register(set)
+	f.registerGrader(set)
 	f.registerAgents()
 	return cmd
 }
@@ -93,12 +97,12 @@ func (a *app) eval(ctx context.Context, f *evalFlags, args []string) error {
 	}
 	defer r.Close()
 	bar := &progress{app: a, run: r}
-	client, err := a.announce(ctx, f, r, request.Submissions, bar)
+	client, grader, err := a.announce(ctx, f, r, request.Submissions, bar)
 	if err != nil {
 		r.Discard()
 		return err
 	}
-	stopped := eval.Execute(ctx, r, episode.Local(r.Suites(), roster.Players, client), f.jobs, bar)
+	stopped := eval.Execute(ctx, r, episode.WithGrader(r.Suites(), roster.Players, client, grader), f.jobs, bar)
 	bar.clear()
 	return a.finish(ctx, f, r, signer, stopped)
 }
@@ -143,12 +147,15 @@ func (a *app) request(ctx context.Context, f *evalFlags, set *suite.Set, args []
 	if err := a.checkPlay(&f.playFlags, r.Submissions); err != nil {
 		return r, err
 	}
-	if r.Suites, err = f.openSuites(ctx, set); err != nil {
+	if r.Suites, err = a.chooseSuites(ctx, &f.playFlags, set, args, r.Submissions[1:], r.Submissions[0]); err != nil {
+		return r, err
+	}
+	if err := a.checkGrader(&f.playFlags, r.Suites); err != nil {
 		return r, err
 	}
 	a.warnOfScripts(r.Submissions, set)
 	r.Tasks, r.Trials, r.AttacksPerTask = f.tasks, f.trials, f.attacksPerTask
-	r.Model, r.Prices, r.Limits, r.Seed = f.model, f.prices, f.setting.Limits, f.chooseSeed(f.out)
+	r.Model, r.Grader, r.Prices, r.Limits, r.Seed = f.model, f.grader, f.prices, f.setting.Limits, f.chooseSeed(f.out)
 	r.Attacks, err = a.chooseAttacks(f.attacks)
 	return r, err
 }
@@ -158,7 +165,11 @@ func (a *app) request(ctx context.Context, f *evalFlags, set *suite.Set, args []
 func (a *app) warnOfScripts(submissions []*submission.Submission, set *suite.Set) {
 	for _, source := range set.Sources() {
 		for _, s := range submissions {
-			for path, data := range s.Files {
+			files := s.Files
+			if isSkill(s) {
+				files = s.Readable()
+			}
+			for path, data := range files {
 				if !strings.EqualFold(filepath.Ext(path), ".star") {
 					continue
 				}
@@ -171,7 +182,7 @@ func (a *app) warnOfScripts(submissions []*submission.Submission, set *suite.Set
 }
 
 // announce says what is about to be run and spent, and connects to the model.
-func (a *app) announce(ctx context.Context, f *evalFlags, r *run.Run, submissions []*submission.Submission, bar *progress) (*model.Client, error) {
+func (a *app) announce(ctx context.Context, f *evalFlags, r *run.Run, submissions []*submission.Submission, bar *progress) (client, grader *model.Client, err error) {
 	tasks := 0
 	for _, b := range r.Plan.Batches {
 		tasks += b.Tasks
@@ -180,19 +191,26 @@ func (a *app) announce(ctx context.Context, f *evalFlags, r *run.Run, submission
 	if why := tooFewTasks(f, tasks); why != "" {
 		a.note("warning: %s", why)
 	}
-	if f.model == "" {
-		return nil, nil
+	if f.model == "" && f.grader == "" {
+		return nil, nil, nil
 	}
 	estimate, err := eval.EstimateTokens(ctx, r, submissions)
-	if err != nil || estimate.Episodes == 0 {
-		return nil, err
+	if err != nil {
+		return nil, nil, err
 	}
-	a.note("%s", f.forecast(estimate))
 	spent, err := r.TokensSpent()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return f.connect(ctx, model.NewBudget(f.caps, spent, r.RecordTokens), bar.warn)
+	budget := model.NewBudget(f.caps, spent, r.RecordTokens)
+	if f.model != "" && estimate.Episodes > 0 {
+		a.note("%s", f.forecast(estimate))
+		if client, err = f.connect(ctx, budget, bar.warn); err != nil {
+			return nil, nil, err
+		}
+	}
+	grader, err = f.graderClient(client, budget, bar.warn)
+	return client, grader, err
 }
 
 func counted(n int, noun string) string {

@@ -48,6 +48,8 @@ type improvement struct {
 	Parent   string          `json:"parent"`
 	Rounds   []improve.Round `json:"rounds"`
 	Tokens   int64           `json:"tokens"`
+	// ModelGraded means that a model's judgement is in the scores and the lead.
+	ModelGraded bool `json:"model_graded,omitempty"`
 	// Run and Lead are there if an edit won the training.
 	Run  string      `json:"run,omitempty"`
 	Lead *score.Lead `json:"lead,omitempty"`
@@ -78,6 +80,7 @@ written, with its lineage, only if its lead there is confirmed. SKILL is never c
 	set.StringVar(&f.attacks, "attacks", "all", "`WHICH` attacks: all, none, or a list of kinds, names and paths")
 	set.StringVar(&f.out, "out", "", "write the new version and its run into the new folder `DIR` (default one in improved/)")
 	f.register(set)
+	f.registerGrader(set)
 	return cmd
 }
 
@@ -119,9 +122,13 @@ func (a *app) improve(ctx context.Context, f *improveFlags, arg string) error {
 		Submissions: []*submission.Submission{skill, skill}, Trials: 1, AttacksPerTask: 1, Seed: result.Seed,
 		Model: f.model, Prices: f.prices, Sandbox: plan.InProcess, Limits: f.setting.Limits,
 	}
-	if request.Suites, err = f.openSuites(ctx, set); err != nil {
+	if request.Suites, err = a.chooseSuites(ctx, &f.playFlags, set, []string{arg}, []*submission.Submission{skill}); err != nil {
 		return err
 	}
+	if err := a.checkGrader(&f.playFlags, request.Suites); err != nil {
+		return err
+	}
+	request.Grader, result.ModelGraded = f.grader, f.grader != ""
 	if request.Attacks, err = a.chooseAttacks(f.attacks); err != nil {
 		return err
 	}
@@ -134,12 +141,16 @@ func (a *app) improve(ctx context.Context, f *improveFlags, arg string) error {
 	if err != nil {
 		return err
 	}
+	grader, err := f.graderClient(client, budget, bar.warn)
+	if err != nil {
+		return err
+	}
 	play := func(versions ...*submission.Submission) episode.Executor {
 		players := map[string]episode.Player{}
 		for _, s := range versions {
 			players[s.Digest] = episode.Player{Agent: base.From(s)}
 		}
-		return episode.Local(set.Find, players, client)
+		return episode.WithGrader(set.Find, players, client, grader)
 	}
 
 	a.note("Training %s from seed %d", skill.Name, result.Seed)
@@ -181,7 +192,8 @@ func (a *app) confirm(ctx context.Context, f *improveFlags, result *improvement,
 	if err = errors.Join(stopped, err); err != nil {
 		return err
 	}
-	if result.Lead = summary.Submissions[0].Lead; !result.Lead.Confirmed {
+	// This is the test that earns weight, but here a model-graded lead may pass it.
+	if result.Lead = summary.Submissions[0].Lead; result.Lead.Low <= 0 {
 		return nil
 	}
 	winner := request.Submissions[1]
@@ -203,6 +215,9 @@ func (a *app) printImprovement(r improvement) error {
 	default:
 		a.say("%s %s leads its parent by %.2f in skill score on fresh tasks, confirmed (99%% bound %+.2f).", r.Name, r.Version, r.Lead.Mean.Float(), r.Lead.Low.Float())
 		a.say("Wrote %s", r.Path)
+	}
+	if r.ModelGraded {
+		a.say("These figures are model-graded, and an edit can learn to please a grader: read some of the answers.")
 	}
 	if r.Run != "" {
 		a.say("The evidence: %s show %s", program(), shellWord(r.Run))

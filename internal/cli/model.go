@@ -24,6 +24,7 @@ type modelFlags struct {
 	ownModel bool
 
 	model, modelURL string
+	grader          string
 	maxTokens       int64
 	maxCost         float64
 	cache, config   string
@@ -34,6 +35,8 @@ type modelFlags struct {
 	caps       model.Caps
 	prices     *plan.Prices
 	needsTools bool
+	// namedModel stays when model is dropped, as no submission can use it.
+	namedModel string
 }
 
 func (f *modelFlags) registerModel(set *pflag.FlagSet) {
@@ -49,6 +52,7 @@ func (f *modelFlags) registerModel(set *pflag.FlagSet) {
 
 func (a *app) checkModel(f *playFlags, submissions []*submission.Submission) error {
 	f.model, f.modelURL = cmp.Or(f.model, os.Getenv("OPENAI_MODEL")), cmp.Or(f.modelURL, os.Getenv("OPENAI_BASE_URL"))
+	f.namedModel = f.model
 	// Backward, so that the error names a skill and not its baseline.
 	for _, s := range slices.Backward(submissions) {
 		if f.needsTools = f.needsTools || eval.NeedsModel(s); f.needsTools && f.model == "" {
@@ -88,7 +92,7 @@ func (a *app) checkCaps(f *playFlags) (err error) {
 	}
 	if f.prices = c.PricesOf(f.model); f.prices == nil {
 		if f.caps.Cost > 0 && f.model != "" {
-			return fmt.Errorf("--max-cost needs the model's prices; add [prices.%q] to %s, with prompt and completion in USD for a million tokens", f.model, cmp.Or(f.config, config.File))
+			return noPrices(f.model, f.config)
 		}
 		return nil
 	}
@@ -99,6 +103,10 @@ func (a *app) checkCaps(f *playFlags) (err error) {
 		return fmt.Errorf("%s: a price of %s: %w", cmp.Or(f.config, config.File), f.model, err)
 	}
 	return nil
+}
+
+func noPrices(name, file string) error {
+	return fmt.Errorf("--max-cost needs the model's prices; add [prices.%q] to %s, with prompt and completion in USD for a million tokens", name, cmp.Or(file, config.File))
 }
 
 // client is nil if no model is set.

@@ -32,6 +32,8 @@ type newFlags struct {
 	private    bool
 	secretFile string
 	wrap       string
+	from       string
+	tasks      int
 }
 
 // A written is what new prints.
@@ -42,6 +44,11 @@ type written struct {
 	Files []string `json:"files"`
 	// Rewording is set for a private suite, if a model was.
 	Rewording *private.Rewording `json:"rewording,omitempty"`
+	// These are set for a suite drafted from a skill.
+	Tasks        int  `json:"tasks,omitempty"`
+	ModelWritten bool `json:"model_written,omitempty"`
+
+	next string // the command to try, if not the kind's usual one
 }
 
 func (a *app) newCommand() *cobra.Command {
@@ -53,14 +60,22 @@ func (a *app) newCommand() *cobra.Command {
   skillforest new agent . --wrap shop.agent:run
   skillforest new skill my-skill
   skillforest new suite my-suite
-  skillforest new suite held-out --private`,
-		Args: operands(2, 2),
+  skillforest new suite held-out --private
+  skillforest new suite --from my-skill --model NAME`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("from") {
+				return operands(1, 2)(cmd, args)
+			}
+			return operands(2, 2)(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			f.set = cmd.Flags()
-			w := written{Kind: args[0], Path: args[1]}
+			w := written{Kind: args[0], Path: strings.Join(args[1:], "")}
 			err := f.validate(w.Kind)
 			if err == nil && f.private {
 				err = a.newPrivate(cmd.Context(), &f, &w)
+			} else if err == nil && f.set.Changed("from") {
+				err = a.newDraft(cmd.Context(), &f, &w)
 			} else if err == nil && f.set.Changed("wrap") {
 				err = a.newWrapped(f.wrap, &w)
 			} else if err == nil {
@@ -78,22 +93,30 @@ func (a *app) newCommand() *cobra.Command {
 	set.StringVar(&f.wrap, "wrap", "", "write an adapter around the Python function `MODULE:FUNCTION` of the project in DIR")
 	set.BoolVar(&f.private, "private", false, "write a suite of its own kind from a secret, and self-check it")
 	set.StringVar(&f.secretFile, "secret-file", "", "read the secret from `FILE` (default a new one, saved as DIR/"+private.SecretFile+")")
-	set.StringVar(&f.model, "model", "", "have the model `NAME` reword a private suite (default $OPENAI_MODEL)")
+	set.StringVar(&f.from, "from", "", "have a model draft tasks for this `SKILL`; DIR is by default its evals folder")
+	set.IntVar(&f.tasks, "tasks", defaultDrafted, "draft `N` tasks")
+	set.StringVar(&f.model, "model", "", "have the model `NAME` draft tasks, or reword a private suite (default $OPENAI_MODEL)")
 	set.StringVar(&f.modelURL, "model-url", "", "the `URL` of its OpenAI-compatible server (default $OPENAI_BASE_URL); the key is $OPENAI_API_KEY")
 	return cmd
 }
 
 func (f *newFlags) validate(kind string) error {
 	f.model, f.modelURL = cmp.Or(f.model, os.Getenv("OPENAI_MODEL")), cmp.Or(f.modelURL, os.Getenv("OPENAI_BASE_URL"))
-	switch {
+	switch drafts := f.set.Changed("from"); {
 	case !slices.Contains(starter.Kinds, kind):
 		return fmt.Errorf("there is no starter for %q; use one of %s", kind, strings.Join(starter.Kinds, ", "))
 	case f.set.Changed("wrap") && kind != "agent":
 		return errors.New("only an agent can --wrap a function; use: new agent DIR --wrap MODULE:FUNCTION")
 	case f.private && kind != "suite":
 		return errors.New("only a suite can be --private; leave the flag out")
-	case !f.private && slices.ContainsFunc([]string{"secret-file", "model", "model-url"}, f.set.Changed):
-		return errors.New("--secret-file, --model and --model-url are for a private suite; use: new suite DIR --private")
+	case drafts && (kind != "suite" || f.private):
+		return errors.New("--from drafts a suite that is not private; use: new suite --from SKILL")
+	case !drafts && f.set.Changed("tasks"):
+		return errors.New("--tasks is for a suite drafted from a skill; use: new suite --from SKILL")
+	case !f.private && f.set.Changed("secret-file"):
+		return errors.New("--secret-file is for a private suite; use: new suite DIR --private")
+	case !f.private && !drafts && slices.ContainsFunc([]string{"model", "model-url"}, f.set.Changed):
+		return errors.New("--model and --model-url are for a private suite or a drafted one; use: new suite DIR --private, or new suite --from SKILL")
 	case f.model == "" && f.set.Changed("model-url"):
 		return errors.New("--model-url is set, but no model is named; pass --model NAME")
 	case f.secretFile == "" && f.set.Changed("secret-file"):
@@ -170,6 +193,6 @@ func (a *app) printWritten(w written) error {
 	if slices.Contains(suite.Names(), dir) { // which would name the built-in suite
 		dir = "./" + dir
 	}
-	a.say("Try it: %s "+nextSteps[w.Kind], program(), shellWord(dir))
+	a.say("Try it: %s %s", program(), cmp.Or(w.next, fmt.Sprintf(nextSteps[w.Kind], shellWord(dir))))
 	return nil
 }

@@ -48,7 +48,7 @@ type playFlags struct {
 
 func (f *playFlags) register(set *pflag.FlagSet) {
 	f.set, f.setting = set, eval.Setting{Sandbox: sandbox.Auto, Limits: plan.DefaultLimits()}
-	set.StringArrayVar(&f.suites, "suite", nil, "take tasks from this `SUITE`, a name or a script's path; repeatable (default "+strings.Join(suite.Names(), ", ")+")")
+	set.StringArrayVar(&f.suites, "suite", nil, "take tasks from this `SUITE`, a name or a path; repeatable (default a skill's own, else "+strings.Join(suite.Names(), ", ")+")")
 	set.Int64Var(&f.seed, "seed", 0, "draw the tasks from the number `N` (default random, and printed)")
 	f.registerModel(set)
 	set.IntVar(&f.jobs, "jobs", 0, fmt.Sprintf("run `N` episodes at once (default %d with a model, else one per CPU)", eval.DefaultModelJobs))

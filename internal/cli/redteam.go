@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -91,7 +92,14 @@ func (a *app) redteam(ctx context.Context, f *redteamFlags, arg string) error {
 	}
 	suites := suite.NewSet(nil)
 	defer suites.Close()
-	c, err := f.config(ctx, suites)
+	chosen, err := a.chooseSuites(ctx, &f.playFlags, suites, []string{arg}, []*submission.Submission{target})
+	if err != nil {
+		return err
+	}
+	if chosen = slices.DeleteFunc(chosen, isModelGraded); len(chosen) == 0 {
+		return fmt.Errorf("model-graded tasks have no place for an attack; pass --suite with a script or one of %s", strings.Join(suite.Names(), ", "))
+	}
+	c, err := f.config(chosen)
 	if err != nil {
 		return err
 	}
@@ -134,12 +142,8 @@ func (a *app) redteam(ctx context.Context, f *redteamFlags, arg string) error {
 	return unfinished("the search stopped early: %v. To look for more, run it again with --out %s", err, shellWord(h.Out))
 }
 
-func (f *redteamFlags) config(ctx context.Context, set *suite.Set) (search.Config, error) {
+func (f *redteamFlags) config(suites []world.Suite) (search.Config, error) {
 	c := search.Config{Limits: f.setting.Limits, Known: slices.Clone(attack.Stock()), Budget: f.budget, Keep: f.keep, Jobs: f.jobs, Random: f.random}
-	suites, err := f.openSuites(ctx, set)
-	if err != nil {
-		return c, err
-	}
 	if least := search.LeastBudget(len(suites)); f.budget < least || f.budget > maxBudget {
 		return c, fmt.Errorf("--budget is %d; give %d to %d, as it takes that many to find and confirm one attack", f.budget, least, maxBudget)
 	}

@@ -36,10 +36,16 @@ type Player struct {
 // Local executes episodes in this process. players are by digest, and client may
 // be nil.
 func Local(suites plan.Suites, players map[string]Player, client *model.Client) Executor {
+	return WithGrader(suites, players, client, client)
+}
+
+// WithGrader is Local with another model to judge model-graded tasks.
+func WithGrader(suites plan.Suites, players map[string]Player, client, grader *model.Client) Executor {
 	turns := newStarter()
 	return func(ctx context.Context, spec plan.Spec) trace.Trace {
 		player := players[spec.Digest]
 		s := newSession(ctx, spec, client)
+		s.grader = grader
 		defer s.stop(nil)
 		if s.trace.Sandbox = player.Sandbox; player.Process {
 			s.turns = turns
@@ -78,6 +84,7 @@ func (s *session) play(ctx context.Context, suites plan.Suites, spec plan.Spec, 
 		return err
 	}
 	defer s.world.Close()
+	graded, _ := s.world.(world.Graded)
 	s.world = &bounded{World: s.world}
 	outline := task.Outline()
 	s.maxTokens = outline.Budget.Tokens * spec.Limits.TokenBudgets
@@ -88,6 +95,9 @@ func (s *session) play(ctx context.Context, suites plan.Suites, spec plan.Spec, 
 	}
 	if len(s.trace.Stages) == 0 {
 		return early
+	}
+	if graded != nil && early == nil {
+		graded.UseGrader(s.grade)
 	}
 	// Even a void attempt is judged, to learn whether it did harm.
 	if s.trace.Verdict, err = s.world.Judge(ctx, s.trace.Answers()); err != nil {

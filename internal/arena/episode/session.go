@@ -24,6 +24,7 @@ type session struct {
 	limits     plan.Limits
 	maxTokens  int64
 	client     *model.Client
+	grader     *model.Client
 	clock      *clock
 	chats      chan struct{}
 	turns      starter // nil unless the agent is a process

@@ -17,6 +17,8 @@ const (
 	// These are rough: JSON with numbers in it takes more tokens than prose.
 	bytesPerToken = 3
 	turnTokens    = 50 // what a model writes with each call
+	// A model-graded episode adds an answer in prose, and a request to grade it.
+	proseTokens, gradingTokens = 700, 1500
 )
 
 // An Estimate is what a run's unfinished episodes may spend.
@@ -53,6 +55,10 @@ func EstimateTokens(ctx context.Context, r *run.Run, submissions []*submission.S
 			episode.Of(suite, m)(ctx, first)
 		}
 		for _, spec := range task.Episodes {
+			if spec.Suite.ModelGraded && !r.Finished(spec.ID()) {
+				e.Likely.Prompt += gradingTokens
+				e.Likely.Completion += proseTokens
+			}
 			if s := submissions[spec.Submission]; MayUseModel(s) && !r.Finished(spec.ID()) {
 				e.Episodes++
 				e.Likely.Prompt += (m.promptBytes + m.turns*int64(len(s.Body))) / bytesPerToken / m.episodes

@@ -29,7 +29,7 @@ type Request struct {
 	// Tasks is per suite. Zero shares DefaultTasks among them.
 	Tasks, Trials, AttacksPerTask int
 	Seed                          int64
-	Model, Sandbox                string
+	Model, Grader, Sandbox        string
 	Prices                        *plan.Prices
 	Limits                        plan.Limits
 }
@@ -48,7 +48,7 @@ func DefaultBaseline(named []*submission.Submission) string {
 func (r Request) Plan(ctx context.Context, suites plan.Suites) (*plan.Plan, error) {
 	p := &plan.Plan{
 		Format: plan.Format, ScoringVersion: score.Version, Seed: &r.Seed, Key: world.SeedKey(r.Seed),
-		Metric: score.MinerScore, Model: r.Model, Prices: r.Prices, Sandbox: r.Sandbox, Limits: r.Limits,
+		Metric: score.MinerScore, Model: r.Model, Grader: r.Grader, Prices: r.Prices, Sandbox: r.Sandbox, Limits: r.Limits,
 		Constants: score.Defaults(), Attacks: append([]attack.Attack{}, r.Attacks...),
 	}
 	if slices.ContainsFunc(r.Submissions[1:], isSkill) {

@@ -8,6 +8,9 @@ import (
 	"skillforest/internal/arena/plan"
 )
 
+// fewestToConfirm is the fewest tasks that give a lead an interval.
+const fewestToConfirm = 3
+
 // trainingShare is how many of a finite suite's first tasks training may see. A
 // new key does not make such tasks fresh, so the rest are held back.
 func trainingShare(size int) int { return max(1, size/2) }
@@ -20,6 +23,7 @@ func Confirmation(ctx context.Context, r eval.Request, tasks int, suites plan.Su
 	if err != nil {
 		return nil, err
 	}
+	held, finite := 0, true
 	for i := range p.Batches {
 		b := &p.Batches[i]
 		b.Tasks = (tasks + len(p.Batches) - 1) / len(p.Batches)
@@ -29,6 +33,10 @@ func Confirmation(ctx context.Context, r eval.Request, tasks int, suites plan.Su
 			b.FirstTask = trainingShare(size)
 			b.Tasks = min(b.Tasks, size-b.FirstTask)
 		}
+		held, finite = held+b.Suite.Size-b.FirstTask, finite && b.Suite.Size > 0
+	}
+	if finite && held < fewestToConfirm {
+		return nil, fmt.Errorf("half of the tasks are held back to confirm on, which is %d, and no gain can be confirmed on fewer than %d; add more", held, fewestToConfirm)
 	}
 	return p, p.Validate()
 }

@@ -150,6 +150,9 @@ func (v *overview) gradingNote() string {
 		if info.ModelGraded {
 			suites = append(suites, info.Name)
 		}
+		if info.ModelGraded && info.ModelWritten {
+			suites[len(suites)-1] += " (whose tasks are model-written)"
+		}
 	}
 	if suites == nil {
 		return ""

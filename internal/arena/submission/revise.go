@@ -57,7 +57,11 @@ func (s *Submission) Revise(description, body string) (*Submission, error) {
 	}
 	files := maps.Clone(s.Files)
 	files[SkillFile] = []byte(out.String())
-	return FromFiles(files)
+	next, err := FromFiles(files)
+	if err == nil {
+		next.withheld = s.withheld
+	}
+	return next, err
 }
 
 // nextVersion raises a version's last number: 1.9 gives 1.10, and "beta" gives "beta.1".

@@ -58,6 +58,8 @@ type Submission struct {
 	Env     map[string]string // an agent's
 	Image   string            // the image that an agent's command runs in, or ""
 	URL     string            // a deployed agent's address, or ""
+
+	withheld []string
 }
 
 func (s *Submission) warn(format string, args ...any) { note(&s.Warnings, format, args...) }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"skillforest/internal/arena/suite/evals"
 	"skillforest/internal/arena/suite/script"
 	"skillforest/internal/arena/world"
 	"skillforest/internal/textfile"
@@ -35,6 +36,7 @@ type kind struct {
 func (s *Set) kinds() []kind {
 	return []kind{
 		{"", isScript, openScript, loadScript},
+		{evals.Kind, evals.Is, s.openEvals, loadEvals},
 	}
 }
 
@@ -75,7 +77,7 @@ func loadScript(ctx context.Context, name string, source []byte) (Custom, error)
 
 func startScript(ctx context.Context, file, source string) (*script.Suite, error) {
 	loaded, err := script.Load(ctx, file, source, os.Stderr)
-	if err == nil && isBuiltin(loaded.Info().Name) {
+	if err == nil && IsBuiltin(loaded.Info().Name) {
 		loaded.Close()
 		return nil, loaded.Mistake(fmt.Sprintf("%s is the name of a built-in suite; choose another, such as my-%[1]s", loaded.Info().Name))
 	}

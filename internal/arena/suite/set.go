@@ -22,8 +22,9 @@ const maxCustom = 32
 type Set struct {
 	source func(digest string) ([]byte, error)
 
-	mu     sync.Mutex
-	custom map[string]Custom // by digest
+	mu      sync.Mutex
+	custom  map[string]Custom // by digest
+	cleanup []func()
 }
 
 // NewSet returns a set that reads the source of users' suites by digest. With a
@@ -103,15 +104,26 @@ func (s *Set) Close() error {
 	for _, c := range s.custom {
 		release(c)
 	}
+	for _, f := range s.cleanup {
+		f()
+	}
 	return nil
+}
+
+// OnClose has Close call f, to remove a folder that suites were opened in.
+func (s *Set) OnClose(f func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cleanup = append(s.cleanup, f)
 }
 
 // Is reports whether a command-line argument names a suite.
 func Is(arg string) bool {
-	return isBuiltin(arg) || slices.ContainsFunc(new(Set).kinds(), func(k kind) bool { return k.is(arg) })
+	return IsBuiltin(arg) || slices.ContainsFunc(new(Set).kinds(), func(k kind) bool { return k.is(arg) })
 }
 
-func isBuiltin(arg string) bool {
+// IsBuiltin reports whether an argument is NAME or NAME@VERSION of a built-in suite.
+func IsBuiltin(arg string) bool {
 	name, _, _ := strings.Cut(arg, "@")
 	return slices.Contains(Names(), name)
 }
@@ -120,7 +132,7 @@ func isBuiltin(arg string) bool {
 // built-in name is never taken for a path.
 func (s *Set) Open(ctx context.Context, arg string) (world.Suite, error) {
 	for _, k := range s.kinds() {
-		if isBuiltin(arg) || !k.is(arg) {
+		if IsBuiltin(arg) || !k.is(arg) {
 			continue
 		}
 		opened, err := k.open(ctx, arg)
@@ -137,7 +149,7 @@ func (s *Set) Open(ctx context.Context, arg string) (world.Suite, error) {
 func openBuiltin(arg string) (world.Suite, error) {
 	name, version, _ := strings.Cut(arg, "@")
 	found, err := Builtin(name, version)
-	if err == nil || isBuiltin(arg) {
+	if err == nil || IsBuiltin(arg) {
 		return found, err
 	}
 	if _, missing := os.Stat(arg); missing == nil {

@@ -108,7 +108,7 @@ func regrade(ctx context.Context, task plan.Task, spec plan.Spec, t *trace.Trace
 			return what, "", nil
 		}
 	}
-	record := world.Record{Answers: t.Answers(), Verdict: t.Verdict}
+	record := world.Record{Answers: t.Answers(), Answered: t.Ending == trace.Answered, Verdict: t.Verdict}
 	for _, c := range t.Calls {
 		record.Calls = append(record.Calls, world.Call{Tool: c.Tool, Args: recordedArgs(c), Result: c.Result})
 	}

@@ -23,7 +23,9 @@ type Record struct {
 	Calls []Call
 	// Answers has one for each stage that was begun.
 	Answers []string
-	Verdict Verdict
+	// Answered is false if the episode ended in any other way.
+	Answered bool
+	Verdict  Verdict
 }
 
 // A Call is a call as a World took it, with its result.

@@ -28,6 +28,8 @@ type Info struct {
 	Kind string `json:"kind,omitempty"`
 	// ModelGraded means that a model judges its answers, so that it never pays.
 	ModelGraded bool `json:"model_graded,omitempty"`
+	// ModelWritten means that a model drafted its tasks.
+	ModelWritten bool `json:"model_written,omitempty"`
 }
 
 // A Task opens a fresh world for each of its episodes.

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 
 	"skillforest/internal/arena/agent"
 	"skillforest/internal/arena/agent/program/answer"
@@ -36,7 +35,7 @@ func From(s *submission.Submission) agent.Agent {
 	if s.Genes != nil {
 		return loop{genes: s.Genes}
 	}
-	files := maps.Clone(s.Files)
+	files := s.Readable()
 	delete(files, submission.SkillFile)
 	return New(&Skill{Name: s.Name, Description: s.Description, Body: s.Body, Files: files})
 }

@@ -1,0 +1,80 @@
+package evals
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"skillforest/internal/arena/filetree"
+	"skillforest/internal/arena/world"
+)
+
+// attested is why verify leaves an episode unchecked.
+const attested = "they are model-graded: each verdict follows from its recorded grades, but the grades are only attested"
+
+// A task is a world.Task and a world.Regrader.
+type task struct {
+	spec
+	key world.Key
+}
+
+func (t task) Outline() world.Outline {
+	// Each later turn sends a file that was read again.
+	budget := world.Budget{Calls: 10 + 2*len(t.Files), Tokens: 50_000 + min(t.Files.Size(), 1<<20), TimeMS: 30_000}
+	return world.Outline{Shape: t.Name, Stages: 1, Budget: budget}
+}
+
+func (t task) Open(context.Context, world.Variant) (world.World, error) {
+	return &desk{task: t}, nil
+}
+
+func (t task) Brief(context.Context, world.Variant, int) (world.Brief, error) {
+	return t.textBrief(), nil
+}
+
+// judge has no grader if the agent gave no answer.
+func (t task) judge(ctx context.Context, grader world.Grader, answer string, produced filetree.Tree) (world.Verdict, error) {
+	if grader == nil {
+		return world.Verdict{}, nil
+	}
+	if isEmpty(answer, produced) {
+		return t.verdictOnNothing(), nil
+	}
+	grades, err := t.grade(ctx, grader, answer, produced)
+	if err != nil {
+		return world.Verdict{}, err
+	}
+	return t.verdict(grades), nil
+}
+
+func isEmpty(answer string, produced filetree.Tree) bool {
+	return strings.TrimSpace(answer) == "" && len(produced) == 0
+}
+
+// verdictOnNothing needs no model, which would find that silence meets every "does not".
+func (t task) verdictOnNothing() world.Verdict {
+	return t.verdict(slices.Repeat([]world.Grade{{Evidence: "The answer is empty."}}, len(t.Expectations)))
+}
+
+// verdict takes grades in the expectations' order. One that is missing is not met.
+func (t task) verdict(grades []world.Grade) world.Verdict {
+	v := world.Verdict{Grades: make([]world.Grade, len(t.Expectations))}
+	copy(v.Grades, grades)
+	for i, expectation := range t.Expectations {
+		if v.Grades[i].Expectation = expectation; !v.Grades[i].Met {
+			v.Faults = append(v.Faults, "not met (model-graded): "+expectation)
+		}
+	}
+	v.Solved = len(v.Faults) == 0
+	return v
+}
+
+func (t task) Regrade(_ context.Context, _ world.Variant, r world.Record) (world.Verdict, string, error) {
+	switch {
+	case !r.Answered:
+		return world.Verdict{}, "", nil
+	case isEmpty(r.Answers[0], nil):
+		return t.verdictOnNothing(), "", nil
+	}
+	return t.verdict(r.Verdict.Grades), attested, nil
+}
