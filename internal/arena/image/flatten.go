@@ -14,6 +14,9 @@ import (
 // flatten writes the layers into the empty folder root. It may leave files in scratch.
 func (i *Image) flatten(ctx context.Context, root, scratch string) error {
 	from := i.source
+	if from == nil {
+		return errors.New("it has just been removed from the cache; run this again")
+	}
 	if a, ok := from.(*archive); ok && a.compressed {
 		var err error
 		if from, err = a.inflate(ctx, filepath.Join(scratch, "archive.tar")); err != nil {

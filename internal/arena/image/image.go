@@ -28,7 +28,7 @@ type Image struct {
 	// hold any character.
 	Name string
 	// ID is the configuration's digest, as sha256:HEX. It is the same in every
-	// form of the image.
+	// form of the image. It is empty for one that Find has left with an engine.
 	ID string
 	// Command is the entrypoint and then its arguments. It may be empty.
 	Command []string
@@ -36,6 +36,8 @@ type Image struct {
 	config v1.Config
 	source source
 	layers []layer
+	// export, if set, gets the image itself from a container engine.
+	export func(context.Context) (*Image, error)
 }
 
 // A source holds an image's parts. It keeps nothing open between calls.
@@ -128,6 +130,32 @@ func (i *Image) runtime(ctx context.Context, command []string) (sandbox.Runtime,
 		return sandbox.Runtime{}, err
 	}
 	return sandbox.Image{Root: root, Dir: i.workingDir(), Home: i.home(), Env: slices.Clone(i.config.Env)}.Runtime(command[0])
+}
+
+// Workspace gives the Root, Env and Dir of a workspace on the image. Dir is empty
+// if the image names none. Like Runtime, the first call reads the layers.
+func (i *Image) Workspace(ctx context.Context) (sandbox.WorkspaceSpec, error) {
+	spec, err := i.workspace(ctx)
+	if err != nil {
+		return sandbox.WorkspaceSpec{}, fmt.Errorf("image %s: %w", i.Name, err)
+	}
+	return spec, nil
+}
+
+func (i *Image) workspace(ctx context.Context) (spec sandbox.WorkspaceSpec, err error) {
+	if i.export != nil {
+		if i, err = i.export(ctx); err != nil {
+			return spec, err
+		}
+	}
+	flat := sandbox.Image{Env: slices.Clone(i.config.Env)}
+	if i.config.WorkingDir != "" {
+		flat.Dir = i.workingDir()
+	}
+	if flat.Root, err = cached(ctx, i.ID, i.flatten); err != nil {
+		return spec, err
+	}
+	return flat.Workspace()
 }
 
 func (i *Image) workingDir() string { return path.Join("/", i.config.WorkingDir) }

@@ -29,6 +29,13 @@ const (
 	sniffEntries = 32
 	sniffBytes   = 64 << 20
 
+	engineTimeout   = time.Minute // for podman, buildah or docker to answer a question
+	exportTimeout   = time.Hour
+	maxContextBytes = 1 << 30 // of a folder with a Dockerfile
+	maxContextFiles = 1 << 17
+	logTailBytes    = 16 << 10 // of a failed build, searched for its cause
+	logTailLines    = 6
+
 	maxReasonRunes = 300 // of a registry's own words in an error
 )
 

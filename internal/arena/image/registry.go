@@ -71,8 +71,32 @@ func (r registry) open(ctx context.Context, p part) (io.ReadCloser, error) {
 	if err == nil {
 		return body, nil
 	}
+	return nil, r.explain(ctx, p.digest.String(), err)
+}
+
+// pin gives the reference, by digest, to what a tag names now.
+func pin(ctx context.Context, ref name.Reference) (string, error) {
+	digest := ref.Identifier()
+	if _, isTag := ref.(name.Tag); isTag {
+		ctx, cancel := context.WithTimeout(ctx, registryTimeout)
+		defer cancel()
+		found, err := remote.Get(ref, remoteOptions(ctx)...)
+		if err != nil {
+			return "", registry{ref.Context()}.explain(ctx, ref.Identifier(), err)
+		}
+		digest = found.Digest.String()
+	}
+	return ref.Context().Digest(digest).Name(), nil
+}
+
+func remoteOptions(ctx context.Context) []remote.Option {
+	return []remote.Option{remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain)}
+}
+
+// explain words the failure to get a digest or a tag.
+func (r registry) explain(ctx context.Context, what string, err error) error {
 	if errors.Is(ctx.Err(), context.Canceled) {
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
 	host, status := r.repository.RegistryStr(), 0
 	if refusal := (*transport.Error)(nil); errors.As(err, &refusal) {
@@ -80,16 +104,16 @@ func (r registry) open(ctx context.Context, p part) (io.ReadCloser, error) {
 	}
 	switch status {
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return nil, fmt.Errorf("%s refuses access (HTTP %d); check the name, and run docker login %[1]s", host, status)
+		return fmt.Errorf("%s refuses access (HTTP %d); check the name, and run docker login %[1]s", host, status)
 	case http.StatusNotFound:
-		return nil, fmt.Errorf("%s has no %s; check the name and the digest, or push the image", r.repository, p.digest)
+		return fmt.Errorf("%s has no %s; check the name and the digest, or push the image", r.repository, what)
 	}
-	return nil, fmt.Errorf("pull from %s: %w; check the address and your network", host, tame(err))
+	return fmt.Errorf("pull from %s: %w; check the address and your network", host, tame(err))
 }
 
 func (r registry) fetch(ctx context.Context, p part) (io.ReadCloser, error) {
 	ref := r.repository.Digest(p.digest.String())
-	options := []remote.Option{remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain)}
+	options := remoteOptions(ctx)
 	if p.isManifest {
 		found, err := remote.Get(ref, options...)
 		if err != nil {
