@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -84,4 +85,15 @@ const TAO Rao = 1_000_000_000
 // String gives whole tokens, exactly and with no unit.
 func (r Rao) String() string {
 	return strings.TrimSuffix(strings.TrimRight(fmt.Sprintf("%d.%09d", r/TAO, r%TAO), "0"), ".")
+}
+
+// ParseRao reads whole tokens, as String writes them.
+func ParseRao(text string) (Rao, error) {
+	whole, fraction, _ := strings.Cut(text, ".")
+	if len(fraction) <= 9 && whole+fraction != "" {
+		if n, err := strconv.ParseUint(whole+fraction+strings.Repeat("0", 9-len(fraction)), 10, 64); err == nil {
+			return Rao(n), nil
+		}
+	}
+	return 0, fmt.Errorf("%.40q is not an amount; give one such as 2.5, under 18 billion and with at most 9 decimals", text)
 }

@@ -12,8 +12,8 @@ import (
 // Settings are a subnet's hyperparameters.
 type Settings struct {
 	chain.Params
-	MaxValidators uint16
-	Yuma3         bool
+	MaxValidators uint16 `json:"max_validators"`
+	Yuma3         bool   `json:"yuma3"`
 }
 
 // DefaultSettings are mainnet's for a new subnet, but for a short tempo and rate limit.

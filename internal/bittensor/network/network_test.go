@@ -1,0 +1,32 @@
+package network
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+)
+
+func TestParse(t *testing.T) {
+	t.Setenv("HOME", "/home/me")
+	t.Setenv("XDG_DATA_HOME", "")
+	for name, want := range map[string]Network{
+		"local ":                              {Path: "/home/me/.local/share/skillforest/chain.db"},
+		"local:a,b.db":                        {Path: "a,b.db"},
+		"local:~/c.db":                        {Path: "/home/me/c.db"},
+		"ws://127.0.0.1:1, wss://127.0.0.1/k": {Endpoints: []string{"ws://127.0.0.1:1", "wss://127.0.0.1/k"}},
+	} {
+		if got, err := Parse(name); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%q is %+v, %v", name, got, err)
+		}
+	}
+	for _, name := range []string{"test", "finney"} {
+		if got, err := Parse(name); err != nil || got.Local() || len(got.Endpoints) == 0 {
+			t.Errorf("%q is %+v, %v", name, got, err)
+		}
+	}
+	for _, name := range []string{"", "local:", "mainnet", "ws://", "ws://127.0.0.1,", "https://127.0.0.1/secret"} {
+		if got, err := Parse(name); err == nil || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%q is %+v, %v", name, got, err)
+		}
+	}
+}

@@ -1,0 +1,54 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// A Folder keeps small documents, a file each, for what needs no database.
+type Folder string
+
+func (f Folder) path(name string) string { return filepath.Join(string(f), name+".json") }
+
+// Load gives nil for a name that holds nothing.
+func (f Folder) Load(_ context.Context, name string) ([]byte, error) {
+	document, err := os.ReadFile(f.path(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return document, err
+}
+
+// Save replaces a document durably, whole or not at all. Nil deletes it.
+func (f Folder) Save(_ context.Context, name string, document []byte) error {
+	if err := f.replace(name, document); err != nil {
+		return err
+	}
+	dir, err := os.Open(string(f))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+func (f Folder) replace(name string, document []byte) error {
+	if err := os.MkdirAll(string(f), 0o700); err != nil {
+		return err
+	}
+	if document == nil {
+		return os.RemoveAll(f.path(name))
+	}
+	file, err := os.CreateTemp(string(f), ".partial-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(document)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), f.path(name))
+}
