@@ -86,7 +86,8 @@ func loadFolder(dir string) (*Submission, error) {
 	if err != nil {
 		return nil, textfile.PathError(dir, err)
 	}
-	if !slices.ContainsFunc(entries, isManifest) && !holdsGEP(dir) {
+	isMarked := slices.ContainsFunc(entries, isManifest) || holdsGEP(dir)
+	if !isMarked && !holdsChallenge(dir) {
 		return nil, explainNoManifest(dir, entries)
 	}
 	s, err := begin(dir)
@@ -95,6 +96,9 @@ func loadFolder(dir string) (*Submission, error) {
 	}
 	if s.Files, err = readFolder(dir, s.warn); err != nil {
 		return nil, err
+	}
+	if !isMarked && !isChallenge(s.Files) {
+		return nil, explainNoManifest(dir, entries)
 	}
 	return s, s.fromFiles(origin{dir: dir, name: filepath.Base(s.Source), isFolder: true})
 }
@@ -133,6 +137,9 @@ func (s *Submission) fromFiles(from origin) error {
 			s.violate(nameDiffers, s.Name, from.name)
 		}
 		return err
+	}
+	if isChallenge(s.Files) {
+		return s.readChallenge(from)
 	}
 	paths := slices.Sorted(maps.Keys(s.Files))
 	if !slices.ContainsFunc(paths, isGEPFile) {

@@ -62,10 +62,14 @@ func loadProgram(path string) (*Submission, error) {
 	if s.Name = s.label("name", stem(name)); s.Name == "" {
 		s.Name = s.label("name", name)
 	}
-	if siblings := importedSiblings(path, interpreter, data); len(siblings) > 0 {
-		s.warn("%s imports %s, but a single file runs alone; add %s to its folder and name the folder", path, some(siblings), ManifestFile)
+	cure := "add " + ManifestFile + " to its folder and name the folder"
+	if isChallenge(s.Files) {
+		cure, err = "name its folder", s.readChallenge(origin{dir: path})
 	}
-	return s, nil
+	if siblings := importedSiblings(path, interpreter, data); len(siblings) > 0 {
+		s.warn("%s imports %s, but a single file runs alone; %s", path, some(siblings), cure)
+	}
+	return s, err
 }
 
 var errNotExecutable = errors.New("cannot be started by itself; begin it with a line such as #!/bin/sh, or put its interpreter first in the command")

@@ -60,6 +60,8 @@ type Submission struct {
 	URL     string            // a deployed agent's address, or ""
 
 	withheld []string
+
+	adapted bool // Command runs the adapter, which Unpack adds
 }
 
 func (s *Submission) warn(format string, args ...any) { note(&s.Warnings, format, args...) }

@@ -3,6 +3,7 @@ package submission
 import (
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 )
@@ -13,7 +14,12 @@ const unpackedMode = 0o755
 
 // Unpack writes the package into dir, which must be empty or absent.
 func (s *Submission) Unpack(dir string) error {
-	if err := unpack(dir, s.Files); err != nil {
+	files := s.Files
+	if s.adapted {
+		files = maps.Clone(files)
+		files[adapterFile] = adapter
+	}
+	if err := unpack(dir, files); err != nil {
 		return fmt.Errorf("unpack %s into %s: %w", s.Name, dir, err)
 	}
 	return nil
