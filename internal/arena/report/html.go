@@ -55,7 +55,9 @@ type page struct {
 	Incomplete, Fault string
 	Sandbox           note
 	// Grading is empty unless a model graded some of the run.
-	Grading                 string
+	Grading string
+	// Standing is false where skills' reports say it all, as nobody can be paid.
+	Standing                bool
 	Measured, Money         bool
 	Level, Metric, Baseline string
 	// Worst is nil if there is no failure, and NoFailure then says so.
@@ -120,6 +122,7 @@ func (v *overview) page(ctx context.Context) (*page, error) {
 	for _, s := range skills(charted) {
 		p.Skills = append(p.Skills, v.skillReport(s, score.MaxTasksCompared))
 	}
+	p.Standing = !v.summary.ModelGraded || len(p.Skills) < len(v.named)
 	for _, f := range headlines {
 		if v.attacked || f.key == utility.key && len(p.Skills) < len(charted) {
 			p.Headlines = append(p.Headlines, f.chart(append(slices.Clone(charted), v.baseline)))

@@ -68,7 +68,7 @@ func (v *overview) skillReport(s subject, maxTasks int) skillReport {
 	}
 	lift := readLift(c.Lift)
 	r.Facts = []fact{
-		{"Lift", points(lift.value) + " points", fmt.Sprintf("in pass rate; %s interval %s", level(v.run.Plan.Constants.Confidence), pointsRange(lift.bounds))},
+		{"Lift in pass rate", points(lift.value) + " points", fmt.Sprintf("%s interval: %s", level(v.run.Plan.Constants.Confidence), pointsRange(lift.bounds))},
 		gain,
 		{"Tasks", thousands(c.Worse) + " worse", fmt.Sprintf("%s better, %s the same", thousands(c.Better), thousands(c.Same))},
 		{"Opened", percent(score.Ratio(s.Opened, s.Episodes)), fmt.Sprintf("in %s of %s", thousands(s.Opened), count(s.Episodes, "episode"))},

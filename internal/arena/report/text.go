@@ -47,8 +47,11 @@ func Text(ctx context.Context, w io.Writer, r *run.Run, s *run.Summary, o Option
 		if !o.Detail {
 			p.comparison(p.leading(maxTextCompared))
 		}
-		p.scores(shown)
-		p.weights(shown)
+		// Scores and weights are for pay, so they would add nothing to a model-graded skill's report.
+		if !p.summary.ModelGraded || len(reported) < len(shown) {
+			p.scores(shown)
+			p.weights(shown)
+		}
 		p.remarks(shown, reported, surveys)
 		if o.Detail {
 			p.details(surveys)

@@ -22,8 +22,11 @@ type file struct {
 	text []byte
 }
 
-// parseJSON forgives comments and trailing commas.
+// parseJSON forgives comments, trailing commas, and the fence of a file pasted from a chat.
 func parseJSON(name, text string) (node, error) {
+	if head, rest, _ := strings.Cut(text, "```"); strings.TrimSpace(head) == "" && rest != "" {
+		text = head + "//" + strings.TrimSuffix(strings.TrimSpace(rest), "```")
+	}
 	root := node{file: &file{name, blankExtras([]byte(text))}}
 	if root.raw = bytes.TrimSpace(root.file.text); len(root.raw) == 0 {
 		return root, root.errorf("the file is empty; write tasks in it, or remove it and run: skillforest new suite --from SKILL")
@@ -141,14 +144,14 @@ func (f fields) first(keys ...string) node {
 	return node{}
 }
 
-// text reads a string, or a number as it is written.
+// text reads a string, or a number.
 func (n node) text(what string) (string, error) {
 	var text string
 	switch {
 	case n.absent():
 	case json.Unmarshal(n.raw, &text) == nil:
 	case json.Unmarshal(n.raw, new(json.Number)) == nil:
-		text = string(n.raw)
+		text = strings.TrimSuffix(string(n.raw), ".0")
 	default:
 		return "", n.errorf("%s must be text; write it as one string in double quotes", what)
 	}

@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"skillforest/internal/arena/world"
 	"skillforest/internal/textfile"
@@ -124,7 +127,13 @@ func (r *reader) document(path, text string) (document, error) {
 
 // suiteName has the form that a plan asks for, and is no built-in suite's.
 func suiteName(skill string) string {
-	words := strings.FieldsFunc(strings.ToLower(skill), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+	plain := strings.Map(func(r rune) rune {
+		if unicode.IsMark(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, norm.NFD.String(skill))
+	words := strings.FieldsFunc(plain, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
 	name := strings.TrimLeft(strings.Join(words, "-"), "0123456789-")
 	return strings.TrimLeft(strings.TrimRight(name[:min(len(name), 34)], "-")+"-"+Dir, "-")
 }
