@@ -59,6 +59,19 @@ func (k *keeper) openRegular(name string, resolve uint64) (int, error) {
 	return unix.Open(fdPath(found), unix.O_RDONLY|unix.O_CLOEXEC, 0)
 }
 
+func (k *keeper) stamp(name string) Stamp {
+	fd, err := k.lookUp(name, unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return Stamp{}
+	}
+	defer unix.Close(fd)
+	var stat unix.Stat_t
+	if unix.Fstat(fd, &stat) != nil {
+		return Stamp{}
+	}
+	return Stamp{Exists: true, Regular: kindOf(&stat) == unix.S_IFREG, Inode: stat.Ino, Size: stat.Size, Changed: stat.Ctim.Nano()}
+}
+
 func kindOf(stat *unix.Stat_t) uint32 { return stat.Mode & unix.S_IFMT }
 
 func (k *keeper) write(dir string, files filetree.Tree) error {

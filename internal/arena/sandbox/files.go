@@ -38,6 +38,24 @@ func (w *Workspace) Read(ctx context.Context, name string, maxBytes int64) ([]by
 	return data, nil
 }
 
+// A Stamp differs once its path has been changed, even if the change was undone,
+// since no command can set the time of the last change.
+type Stamp struct {
+	Exists, Regular bool
+	Inode           uint64
+	Size, Changed   int64
+}
+
+// Stamp describes a path, and not what it links to.
+func (w *Workspace) Stamp(ctx context.Context, name string) (Stamp, error) {
+	if err := w.take(ctx); err != nil {
+		return Stamp{}, err
+	}
+	defer w.turn.Unlock()
+	answer, err := w.ask(request{Kind: askStat, Path: w.resolve(name)})
+	return answer.Stamp, err
+}
+
 // Write puts files below dir, and removes those marked Removed. Each entry
 // replaces whatever has its path, be it a link or a whole folder; links above it
 // are followed, inside the workspace. An *fs.PathError, such as a full disk or a

@@ -139,6 +139,8 @@ func (k *keeper) serve(r request, fds []int) {
 			unix.Close(fd)
 			return
 		}
+	case askStat:
+		answer.Stamp = k.stamp(r.Path)
 	case askWrite:
 		err = k.write(r.Path, r.Files)
 	case askChanges:

@@ -42,6 +42,7 @@ const (
 	askKill
 	askKillAll
 	askOpen // the reply comes with the file
+	askStat
 	askWrite
 	askChanges
 	askSave // comes with the folder
@@ -53,6 +54,7 @@ type reply struct {
 	// Unstartable says why no command can start.
 	Unstartable string
 	Files       filetree.Tree
+	Stamp       Stamp
 }
 
 // failure is an error on the wire. With an Op, it is an *fs.PathError.
