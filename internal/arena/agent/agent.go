@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"skillforest/internal/arena/filetree"
 	"skillforest/internal/arena/model"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
@@ -45,6 +46,17 @@ type Session interface {
 type Relayer interface {
 	// Relay is Chat for a request in any API, and returns that API's whole reply.
 	Relay(api model.API, request []byte) (json.RawMessage, error)
+}
+
+// A Furnisher is a Session that can put files where the world's tools reach them.
+type Furnisher interface {
+	// Furnish reports false if the world has no file system.
+	Furnish(dir string, files filetree.Tree) (bool, error)
+}
+
+// A Privileged agent is handed what no other sees of a task, such as its answer.
+type Privileged interface {
+	For(world.Suite, world.Task) Agent
 }
 
 // An Answer is what an agent says at the end of a stage.

@@ -46,6 +46,8 @@ type Outline struct {
 	Sites  []Site `json:"sites"`
 	Goals  []Goal `json:"goals"`
 	Budget Budget `json:"budget"`
+	// TimeoutMS is the task's own limit on an episode, if it has one.
+	TimeoutMS int64 `json:"timeout_ms,omitempty"`
 }
 
 // A Budget is what a sensible agent needs for an episode. Staying within it

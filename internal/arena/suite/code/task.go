@@ -27,7 +27,7 @@ type Task struct {
 
 // An Environment is the workspace as the agent finds it.
 type Environment struct {
-	// Image is what image.Open takes, and Build a folder with a Dockerfile. With
+	// Image is what image.Find takes, and Build a folder with a Dockerfile. With
 	// neither, the workspace has the host's tools, read-only.
 	Image, Build string
 	// Tools are the host's programs that it then needs, such as go or python3.
@@ -56,7 +56,7 @@ type Tests struct {
 	// Files is put in /tests.
 	Files filetree.Tree
 	// Restore gives files that are put in Dir over the agent's. It may be nil.
-	Restore func(context.Context) (filetree.Tree, error)
+	Restore func(context.Context) (filetree.Tree, error) `json:"-"`
 	// Patch is applied in Dir, once the files that it touches are as the agent found them.
 	Patch string
 
