@@ -120,7 +120,7 @@ func (a *app) root() *cobra.Command {
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on standard output")
 	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(a.evalCommand(), a.showCommand(), a.verifyCommand(), a.checkCommand(), a.newCommand(), a.redteamCommand(), a.improveCommand(), a.walletCommand())
+	root.AddCommand(a.evalCommand(), a.showCommand(), a.verifyCommand(), a.checkCommand(), a.newCommand(), a.redteamCommand(), a.improveCommand(), a.walletCommand(), a.chainCommand())
 	return root
 }
 
@@ -150,6 +150,7 @@ func flagError(cmd *cobra.Command, err error) error {
 var flagForms = map[string]string{
 	"int": "a whole number", "int64": "a whole number", "float64": "a number such as 0.8",
 	"duration": "a time with its unit, such as 90s or 5m", "size": "a size such as 512M or 2G",
+	"uint16": "a whole number up to 65535", "uint64": "a whole number",
 }
 
 // operands checks the number of arguments. most is -1 for any number.

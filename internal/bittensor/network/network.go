@@ -76,6 +76,20 @@ func (n Network) Open(ctx context.Context) (c chain.Chain, err error) {
 	return c, nil
 }
 
+const mainnetGenesis = "0x2f0555cc76fc2840a25a6ea3b9637146806f1f44b090c175ffde2a7e5ab36c03"
+
+// Describe names an open chain by what it is, not by how it was reached, for
+// someone who is about to spend on it.
+func Describe(info chain.Info) string {
+	switch {
+	case info.Local:
+		return "the local chain"
+	case info.Genesis.String() == mainnetGenesis:
+		return "MAINNET"
+	}
+	return fmt.Sprintf("the chain %.10s (not mainnet)", info.Genesis)
+}
+
 // Genesis is a local chain with subnet 1, whose owner's keys nobody holds.
 func Genesis(blockTime time.Duration) local.Genesis {
 	return local.Genesis{BlockTime: blockTime, Subnets: []local.NewSubnet{{

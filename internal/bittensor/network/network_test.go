@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"skillforest/internal/bittensor/chain"
 )
 
 func TestParse(t *testing.T) {
@@ -27,6 +29,18 @@ func TestParse(t *testing.T) {
 	for _, name := range []string{"", "local:", "mainnet", "ws://", "ws://127.0.0.1,", "https://127.0.0.1/secret"} {
 		if got, err := Parse(name); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q is %+v, %v", name, got, err)
+		}
+	}
+}
+
+func TestDescribe(t *testing.T) {
+	var mainnet chain.Info
+	if err := mainnet.Genesis.UnmarshalText([]byte(mainnetGenesis)); err != nil {
+		t.Fatal(err)
+	}
+	for info, want := range map[chain.Info]string{mainnet: "MAINNET", {Local: true}: "the local chain", {Genesis: chain.Hash{1}}: "the chain 0x01000000 (not mainnet)"} {
+		if got := Describe(info); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

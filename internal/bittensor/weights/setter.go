@@ -36,6 +36,8 @@ type Attempt struct {
 	// Outdated means that one of its UIDs has changed hands. A reveal gives the
 	// newcomer that weight, so set weights again as soon as the subnet allows.
 	Outdated bool `json:"outdated,omitempty"`
+	// Resumed means that Set finished an earlier call's attempt, and did not use its own shares.
+	Resumed bool `json:"resumed,omitempty"`
 }
 
 // A State is how far an attempt has come. The last three are ends.
@@ -59,7 +61,7 @@ var ErrFailed = errors.New("the weights were not set")
 // Included one with Settle.
 //
 // Before that it settles a transaction that a crash or a lost reply left open.
-// If that one lands, it is the attempt returned, and nothing new is signed.
+// If that one lands, it is the attempt returned, Resumed, and nothing new is signed.
 //
 // An error is one of Check's, or ErrFailed, or leaves the outcome open. After
 // any of them it is safe to call Set or Settle again.
@@ -74,7 +76,7 @@ func (s *Setter) Set(ctx context.Context, shares Shares) (Attempt, error) {
 	if err != nil {
 		return Attempt{}, err
 	}
-	if !resumed || attempts[len(attempts)-1].State == Failed {
+	if resumed = resumed && attempts[len(attempts)-1].State != Failed; !resumed {
 		if attempts, err = s.sign(ctx, attempts, shares); err != nil {
 			return Attempt{}, err
 		}
@@ -87,7 +89,7 @@ func (s *Setter) Set(ctx context.Context, shares Shares) (Attempt, error) {
 	}
 	// Earlier attempts' ends are kept for Settle to report.
 	last := attempts[len(attempts)-1]
-	if last.ended() {
+	if last.Resumed = resumed; last.ended() {
 		attempts = attempts[:len(attempts)-1]
 	}
 	if err := s.save(ctx, attempts); err != nil {

@@ -169,7 +169,7 @@ func TestEveryWriteBrokenBothWays(t *testing.T) {
 				}
 				w.step(c.down)
 				a := Must(f.set(w.pay(1)))(t)
-				if a.Entries[0].UID != c.uid || len(f.landed) != c.vectors {
+				if a.Entries[0].UID != c.uid || len(f.landed) != c.vectors || a.Resumed != (c.uid == 2) {
 					t.Errorf("%d vectors landed, and it reports %+v", len(f.landed), a.Plan)
 				}
 				w.step(100)
