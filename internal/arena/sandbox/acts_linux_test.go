@@ -82,6 +82,7 @@ var acts = map[string]func(args []string) error{
 		return err
 	},
 	"mount proc":        func([]string) error { return unix.Mount("proc", "/proc", "proc", 0, "") },
+	"workspace":         playWorkspace,
 	"harness":           playHarness,
 	"open":              func(args []string) error { return printOpened(args[0]) },
 	"open where denied": playOpen,

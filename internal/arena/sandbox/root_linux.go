@@ -55,8 +55,17 @@ func pivot() error {
 	if err := unix.Mount("proc", "proc", "proc", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
 		return fmt.Errorf("mount /proc: %w", err)
 	}
+	host, err := os.OpenFile("/", unix.O_PATH, 0)
+	if err != nil {
+		return err
+	}
+	defer host.Close()
 	if err := unix.PivotRoot(".", "."); err != nil {
 		return fmt.Errorf("pivot the root: %w", err)
+	}
+	// A child's /proc/self/exe is still the launcher's file, until it executes another.
+	if err := unix.MountSetattr(int(host.Fd()), "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_NOEXEC}); err != nil {
+		return fmt.Errorf("forbid the host's programs: %w", err)
 	}
 	if err := cmp.Or(unix.Unmount(".", unix.MNT_DETACH), os.Chdir("/")); err != nil {
 		return fmt.Errorf("detach the host's root: %w", err)

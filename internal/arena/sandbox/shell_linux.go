@@ -168,6 +168,9 @@ func (k *keeper) commandRecipe(c request, fds []int) (*recipe, error) {
 	r.call("hide from other commands", unix.SYS_PRCTL, unix.PR_SET_DUMPABLE, 0)
 	r.call("become root", unix.SYS_SETNS, uintptr(k.users), unix.CLONE_NEWUSER)
 	r.keepOnly(rootCapabilities)
+	// Earlier commands may have made the folder or the shell a link into /proc/self/fd.
+	r.call("close descriptors", unix.SYS_CLOSE_RANGE, 3, uintptr(r.tell[1]-1), 0)
+	r.call("close descriptors", unix.SYS_CLOSE_RANGE, uintptr(r.tell[1]+1), ^uintptr(0), 0)
 	r.call("enter "+c.Path, unix.SYS_CHDIR, r.text(c.Path))
 	r.filter(k.policy, 0)
 	return r, r.execute(shellWords(shells[shell], c.Script), lastOfEach(slices.Concat(k.plan.Env, c.Env)))

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,6 +27,8 @@ type stage struct {
 	plan    plan
 	attr    syscall.SysProcAttr
 	cgroups []*os.File
+	// binary, if set, is the path by which to execute the launcher.
+	binary string
 	// attach takes over what the launcher hands out when it is ready.
 	attach func(group int, files []*os.File) error
 	// meters each say whether a cap is broken. They are read from ready on.
@@ -128,7 +131,7 @@ func (st *stage) startLauncher(stdin io.Reader, stdout, stderr io.Writer) (*exec
 	}
 	defer theirs.Close()
 	launcher := &exec.Cmd{
-		Path:        selfPath(),
+		Path:        cmp.Or(st.binary, selfPath()),
 		Args:        []string{launcherName, launcherArg},
 		Env:         []string{"GOMAXPROCS=1"},
 		Dir:         "/",

@@ -57,7 +57,7 @@ func (f *finder) addTool(ctx context.Context, name string) error {
 func (f *finder) addProgram(ctx context.Context, path string) error {
 	argv, err := f.resolve(ctx, path, 0)
 	if err == nil && isPython(filepath.Base(path)) {
-		f.addScripts(prefixOf(argv[0]))
+		f.addScripts(argv[0])
 	}
 	return err
 }
@@ -76,14 +76,22 @@ func (f *finder) addShimmed(ctx context.Context, name, shims string) error {
 
 // addScripts shows the programs of a Python installation, but not the scripts
 // that activate it, in which people keep keys.
-func (f *finder) addScripts(prefix string) {
-	prefix, err := realPath(filepath.Join("/", prefix))
+func (f *finder) addScripts(python string) {
+	prefix, err := realPath(filepath.Join("/", prefixOf(python)))
 	if err != nil || prefix == "/usr" || prefix == "/usr/local" || holdsHome(prefix) || filepath.Base(prefix) == ".local" {
 		return
 	}
 	for _, script := range partsOf(prefix, "bin/*") {
 		if isExecutable(script) && !strings.Contains(strings.ToLower(filepath.Base(script)), "activate") {
 			f.Paths = append(f.Paths, script)
+		}
+	}
+	// Their #! lines may name the interpreter by any of its links.
+	program, _ := realPath(python)
+	entries, _ := os.ReadDir(filepath.Dir(python))
+	for _, entry := range entries {
+		if alias := filepath.Join(filepath.Dir(python), entry.Name()); isPython(entry.Name()) && sameTarget(alias, program) {
+			f.Paths = append(f.Paths, alias)
 		}
 	}
 }

@@ -239,7 +239,8 @@ func TestWorkspaceCaps(t *testing.T) {
 	over(t, []testBackend{namespaces, namespacesWithoutCgroups}, func(t *testing.T, s *Sandbox) {
 		w := workspace(t, s, WorkspaceSpec{Limits: Limits{MemoryBytes: 32 << 20, DiskBytes: 4 << 20, OutputBytes: 1000, Processes: 16}})
 		for script, want := range map[string]Stop{
-			"yes": Flooded,
+			"f() { f | f & }; f; exec sleep 1000": TooManyProcesses,
+			"yes":                                 Flooded,
 			"head -c 64M /dev/zero | { tail -c 64M; } | sleep 1000":          OutOfMemory,
 			"for i in {1..24}; do setsid sleep 1000 & done; exec sleep 1000": TooManyProcesses,
 			"cat /dev/zero >big; sleep 1000":                                 OutOfDisk,
@@ -280,12 +281,29 @@ func TestCommandsCannotReachTheLauncher(t *testing.T) {
 	}
 	sh(t, w, `for s in {1..64}; do for task in /proc/1/task/*; do kill -$s ${task##*/}; done; done 2>/dev/null; echo sent`, "sent")
 	sh(t, w, `for f in environ mem exe fd/3 root/etc/hosts; do head -c1 /proc/1/$f 2>/dev/null && echo $f; done; true`, "")
-	sh(t, w, `sleep 1000 & kill -9 -1; wait 2>/dev/null; echo alive`+" ", "alive")
+	sh(t, w, `exec 2>/dev/null; sleep 1000 & kill -9 -1; wait; echo alive`, "alive")
 	if r := do(t, w, Command{Script: "kill -STOP $$", Timeout: 50 * time.Millisecond}); r.Stop != TimedOut {
 		t.Error(describe(r))
 	}
 	sh(t, w, "echo kept >f", "")
 	wantChanges(t, w, filetree.Tree{"/app/f": text("kept\n")})
+}
+
+func TestTheNextCommandInheritsNothingOfTheLauncher(t *testing.T) {
+	w := workspace(t, namespaces.get(t), WorkspaceSpec{})
+	for fd := range 24 {
+		sh(t, w, fmt.Sprintf("ln -sfn /proc/self/fd/%d link", fd), "")
+		if r := do(t, w, Command{Script: "echo entered", Dir: "link"}); len(r.Stdout) > 0 {
+			t.Errorf("descriptor %d: %s", fd, describe(r))
+		}
+	}
+	// The shell is the binary's stand-in only where /bin is a link that can be replaced.
+	if target, _ := os.Readlink("/bin"); target != "" {
+		check(t, w.Write(t.Context(), "/", filetree.Tree{"bin": {Dir: true}, "bin/bash": {Link: "/proc/self/exe"}}))
+		if r := do(t, w, Command{Script: "true"}); r.Stop != Broken {
+			t.Error(describe(r))
+		}
+	}
 }
 
 func TestABrokenWorkspaceIsNoHarnessError(t *testing.T) {
