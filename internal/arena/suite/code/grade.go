@@ -29,6 +29,8 @@ type Grade struct {
 	Passed bool
 	// Faults say why not.
 	Faults []string
+	// Stop says why the tests were cut off, if they were.
+	Stop sandbox.Stop
 	// Tests holds every test that the runner reported, and Targets those that must pass.
 	Tests   map[string]Status
 	Targets []world.TestResult

@@ -39,8 +39,9 @@ func (r *testRun) run(ctx context.Context) (err error) {
 	tests, g := r.Tests, r.grade
 	r.deadline = time.Now().Add(cmp.Or(tests.Timeout, defaultTimeout))
 	scripts := slices.Concat([]string{tests.Command}, tests.FailToPass, tests.PassToPass)
+	callsScripts := slices.ContainsFunc(scripts, func(s string) bool { return strings.Contains(s, ".sh") })
 	for name, f := range tests.Files {
-		if path.Ext(name) == ".sh" {
+		if callsScripts && path.Ext(name) == ".sh" {
 			scripts = append(scripts, string(f.Data))
 		}
 	}
@@ -80,7 +81,7 @@ func (r *testRun) exec(ctx context.Context, script string) (output string, resul
 	output = string(result.Stdout) + "\n" + string(result.Stderr)
 	r.grade.Output = bothEnds(strings.TrimLeft(r.grade.Output+output, "\n"), maxOutputBytes)
 	if fault := "the tests were stopped: " + stopped(result.Stop); result.Stop != "" && !slices.Contains(r.grade.Faults, fault) {
-		r.grade.Faults = append(r.grade.Faults, fault)
+		r.grade.Faults, r.grade.Stop = append(r.grade.Faults, fault), result.Stop
 	}
 	return output, result, err
 }
