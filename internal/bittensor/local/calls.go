@@ -78,23 +78,22 @@ func (s state) commit(hotkey account.ID, call chain.Commit) error {
 }
 
 func (s state) transfer(hash chain.Hash, from account.ID, call chain.Transfer) error {
-	payee, err := s.account(call.To)
+	payer, err := s.balance(from)
 	if err != nil {
 		return err
 	}
-	err = s.changeAccount(from, func(f *funds) error {
-		switch {
-		case call.Amount > f.balance:
-			return refuse("FundsUnavailable")
-		case f.balance-call.Amount < existentialDeposit:
-			return refuse("NotExpendable")
-		case payee.balance+call.Amount < existentialDeposit:
-			return refuse("BelowMinimum")
-		}
-		f.balance -= call.Amount
-		return nil
-	})
-	if err != nil {
+	payee, err := s.balance(call.To)
+	switch {
+	case err != nil:
+		return err
+	case call.Amount > payer:
+		return refuse("FundsUnavailable")
+	case payer-call.Amount < existentialDeposit:
+		return refuse("NotExpendable")
+	case payee+call.Amount < existentialDeposit:
+		return refuse("BelowMinimum")
+	}
+	if err := s.putBalance(from, payer-call.Amount); err != nil {
 		return err
 	}
 	if err := s.credit(call.To, call.Amount); err != nil {

@@ -14,8 +14,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"sync"
 	"time"
 
+	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/store"
 )
@@ -49,6 +51,9 @@ type Chain struct {
 	secret    []byte
 	blockTime time.Duration
 	now       func() time.Time
+
+	mu        sync.Mutex
+	nextNonce map[account.ID]uint32
 }
 
 // Open opens the chain in a file. Only if there is none yet is genesis used.
@@ -64,7 +69,7 @@ func Open(ctx context.Context, path string, genesis Genesis) (*Chain, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Chain{db: db, now: time.Now}
+	c := &Chain{db: db, now: time.Now, nextNonce: map[account.ID]uint32{}}
 	err = db.Write(ctx, func(tx *sql.Tx) error {
 		err := tx.QueryRow(`SELECT secret, block_time FROM chain`).Scan(&c.secret, &c.blockTime)
 		if errors.Is(err, sql.ErrNoRows) {

@@ -62,8 +62,7 @@ func (c *Chain) Weights(ctx context.Context, netuid uint16, at chain.Block) (cha
 }
 
 func (c *Chain) Balance(ctx context.Context, of account.ID, at chain.Block) (chain.Rao, error) {
-	f, err := read(ctx, c, at, func(s state) (funds, error) { return s.account(of) })
-	return f.balance, err
+	return read(ctx, c, at, func(s state) (chain.Rao, error) { return s.balance(of) })
 }
 
 func (c *Chain) Commitments(ctx context.Context, netuid uint16, at chain.Block) ([]chain.Commitment, error) {

@@ -47,51 +47,40 @@ func (s state) putSubnet(netuid uint16, sub *subnet) error {
 	return err
 }
 
-type funds struct {
-	balance chain.Rao
-	nonce   uint64
-}
-
-func (s state) account(id account.ID) (f funds, err error) {
-	err = s.tx.QueryRow(`SELECT balance, nonce FROM accounts WHERE id = ? AND block <= ? ORDER BY block DESC LIMIT 1`, id[:], s.block).Scan(&f.balance, &f.nonce)
+func (s state) balance(id account.ID) (balance chain.Rao, err error) {
+	err = s.tx.QueryRow(`SELECT balance FROM accounts WHERE id = ? AND block <= ? ORDER BY block DESC LIMIT 1`, id[:], s.block).Scan(&balance)
 	if errors.Is(err, sql.ErrNoRows) {
-		return funds{}, nil
+		return 0, nil
 	}
-	return f, err
+	return balance, err
 }
 
-// changeAccount stores what change makes of an account, unless it fails.
-func (s state) changeAccount(id account.ID, change func(*funds) error) error {
-	f, err := s.account(id)
-	if err != nil {
-		return err
-	}
-	if err := change(&f); err != nil {
-		return err
-	}
-	_, err = s.tx.Exec(`REPLACE INTO accounts VALUES (?, ?, ?, ?)`, id[:], s.block, f.balance, f.nonce)
+func (s state) putBalance(id account.ID, balance chain.Rao) error {
+	_, err := s.tx.Exec(`REPLACE INTO accounts VALUES (?, ?, ?)`, id[:], s.block, balance)
 	return err
 }
 
 func (s state) credit(id account.ID, amount chain.Rao) error {
-	return s.changeAccount(id, func(f *funds) error {
-		if amount > maxRao-f.balance {
-			return &chain.Refusal{Name: "Overflow", Detail: "an account holds at most " + maxRao.String() + " TAO"}
-		}
-		f.balance += amount
-		return nil
-	})
+	balance, err := s.balance(id)
+	if err != nil {
+		return err
+	}
+	if amount > maxRao-balance {
+		return &chain.Refusal{Name: "Overflow", Detail: "an account holds at most " + maxRao.String() + " TAO"}
+	}
+	return s.putBalance(id, balance+amount)
 }
 
 // spend pays for a registration or a stake.
 func (s state) spend(id account.ID, amount chain.Rao) error {
-	return s.changeAccount(id, func(f *funds) error {
-		if amount > f.balance {
-			return refuse("NotEnoughBalanceToStake")
-		}
-		f.balance -= amount
-		return nil
-	})
+	balance, err := s.balance(id)
+	if err != nil {
+		return err
+	}
+	if amount > balance {
+		return refuse("NotEnoughBalanceToStake")
+	}
+	return s.putBalance(id, balance-amount)
 }
 
 // associate ties a hotkey to the first coldkey that uses it, on every subnet.

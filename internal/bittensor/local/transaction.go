@@ -32,8 +32,9 @@ type envelope struct {
 
 // A body is what is signed. One of its calls is set.
 type body struct {
-	Signer               account.ID
-	Nonce, Born, Expires uint64
+	Signer        account.ID
+	Nonce         uint32
+	Born, Expires uint64
 	// Salt makes each signing a transaction of its own, with Ed25519 too.
 	Salt       string
 	Register   *chain.Register   `json:",omitempty"`
@@ -66,8 +67,8 @@ func (c *Chain) Sign(ctx context.Context, signer account.Signer, call chain.Call
 	}
 	var tx chain.Tx
 	err := c.write(ctx, func(s state) error {
-		f, err := s.account(b.Signer)
-		b.Nonce, b.Born = f.nonce, s.block-1
+		err := s.tx.QueryRow(`SELECT coalesce(max(nonce) + 1, 0) FROM nonces WHERE signer = ?`, b.Signer[:]).Scan(&b.Nonce)
+		b.Nonce, b.Born = c.takeNonce(b.Signer, b.Nonce), s.block-1
 		if err != nil || b.SetWeights == nil {
 			return err
 		}
@@ -94,6 +95,16 @@ func (c *Chain) Sign(ctx context.Context, signer account.Signer, call chain.Call
 	tx.Bytes, err = json.Marshal(e)
 	tx.Hash, tx.Born, tx.Expires = blake2b.Sum256(tx.Bytes), b.Born, b.Expires
 	return tx, err
+}
+
+// takeNonce keeps a signer's transactions apart while the file knows of neither.
+// As on the real chain, two processes can still take the same nonce.
+func (c *Chain) takeNonce(signer account.ID, unspent uint32) uint32 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	nonce := max(unspent, c.nextNonce[signer])
+	c.nextNonce[signer] = nonce + 1
+	return nonce
 }
 
 func (c *Chain) verify(data []byte) (body, error) {
@@ -150,19 +161,16 @@ func (c *Chain) Submit(ctx context.Context, tx chain.Tx) (chain.Receipt, error) 
 
 const expired = "AncientBirthBlock"
 
-// include spends the nonce, and makes the call whole or not at all.
+// include spends the nonce, and makes the call whole or not at all. There is no
+// pool to wait in, so nonces may be spent in any order.
 func (s state) include(hash chain.Hash, b body) error {
-	err := s.changeAccount(b.Signer, func(f *funds) error {
-		switch {
-		case b.Nonce < f.nonce:
-			return refuse("Stale")
-		case b.Nonce > f.nonce || b.Born >= s.block:
-			return refuse("Future")
-		}
-		f.nonce++
-		return nil
-	})
-	if err != nil {
+	if b.Born >= s.block {
+		return refuse("Future")
+	}
+	err := s.tx.QueryRow(`INSERT OR IGNORE INTO nonces VALUES (?, ?) RETURNING nonce`, b.Signer[:], b.Nonce).Scan(new(uint32))
+	if errors.Is(err, sql.ErrNoRows) {
+		return refuse("Stale")
+	} else if err != nil {
 		return err
 	}
 	if _, err := s.tx.Exec(`SAVEPOINT call`); err != nil {

@@ -15,8 +15,11 @@ func TestTransactionsAreChecked(t *testing.T) {
 	sign := func(c *Chain, amount chain.Rao) chain.Tx {
 		return Must(c.Sign(ctx, w.rich, chain.Transfer{To: payee.ID(), Amount: amount}))(t)
 	}
-	first, rival, altered := sign(w.Chain, 1000), sign(w.Chain, 2000), sign(w.Chain, 3000)
+	process := Must(Open(ctx, w.path, Genesis{}))(t)
+	defer process.Close()
+	first, second, rival, altered := sign(w.Chain, 400), sign(w.Chain, 600), sign(process, 2000), sign(w.Chain, 3000)
 	altered.Bytes = bytes.Replace(altered.Bytes, []byte(":3000}"), []byte(":9000}"), 1)
+	Must(w.Submit(ctx, second))(t)
 	Must(w.Submit(ctx, first))(t)
 	overdrawn := sign(w.Chain, 2_000_000*chain.TAO)
 	for range 2 {

@@ -22,7 +22,6 @@ CREATE TABLE accounts (
     id      BLOB NOT NULL,
     block   INTEGER NOT NULL,
     balance INTEGER NOT NULL,
-    nonce   INTEGER NOT NULL,
     PRIMARY KEY (id, block)
 ) STRICT, WITHOUT ROWID;
 
@@ -40,6 +39,12 @@ CREATE TABLE commitments (
 CREATE TABLE hotkeys (
     hotkey  BLOB PRIMARY KEY,
     coldkey BLOB NOT NULL
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE nonces (
+    signer BLOB NOT NULL,
+    nonce  INTEGER NOT NULL,
+    PRIMARY KEY (signer, nonce)
 ) STRICT, WITHOUT ROWID;
 
 -- refusal is empty for a success.
