@@ -35,7 +35,7 @@ func refuses(t *testing.T, err error, want string) {
 	if err == nil || !strings.Contains(err.Error(), want) {
 		t.Fatalf("got %v, want %q", err, want)
 	}
-	for _, secret := range []string{"bottom", "curtain", "curtian", "lonely", devSeed[:8]} {
+	for _, secret := range []string{"bottom", "curtain", "curtzin", "lonely", devSeed[:8]} {
 		if strings.Contains(err.Error(), secret) {
 			t.Errorf("%q quotes a secret", err)
 		}
@@ -85,7 +85,7 @@ func TestBadSecret(t *testing.T) {
 	for text, want := range map[string]string{
 		devPhrase + " zoo": "not 13",
 		devPhrase + "//0":  "derivation path",
-		strings.Replace(devPhrase, "curtain", "curtian", 1):           "word 5",
+		strings.Replace(devPhrase, "curtain", "curtzin", 1):           "word 5",
 		strings.Replace(devPhrase, "bottom drive", "drive bottom", 1): "checksum",
 		devSeed[:62]:         "64 hex digits",
 		"0x" + devSeed + "z": "64 hex digits",
