@@ -87,7 +87,7 @@ func (e engine) save(ctx context.Context, ref, file string) error {
 func (e engine) buildArgs(tag, folder string) []string {
 	args := []string{"build", "--tag", tag, "--force-rm"}
 	if e != docker {
-		args = append(args, "--format", "docker") // their own ignores SHELL
+		args = append(args, "--layers", "--format", "docker") // their own format ignores SHELL
 	}
 	return append(args, folder)
 }

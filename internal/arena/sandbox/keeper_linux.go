@@ -5,22 +5,16 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
 	"runtime"
 	"sync"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
 // prepareWorkspace is the harness's part.
 func (s *Sandbox) prepareWorkspace(st *stage, w *Workspace) error {
-	err := s.prepare(st)
-	if err != nil {
+	if err := s.prepare(st); err != nil {
 		return err
-	}
-	if st.binary, err = namedBinary(); err != nil {
-		return fmt.Errorf("find this binary: %w", err)
 	}
 	if st.attr.AmbientCaps != nil { // to keep the overlay, whatever modes commands set
 		st.attr.AmbientCaps = append(st.attr.AmbientCaps, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN)
@@ -38,42 +32,6 @@ func (s *Sandbox) prepareWorkspace(st *stage, w *Workspace) error {
 	}
 	return nil
 }
-
-// namedBinary gives this binary by a path with no link of /proc in it. Only so
-// does the launcher's file lie on a mount of its own, on which it can forbid
-// execution. Otherwise a command could make its shell a link to /proc/self/exe,
-// and then read the binary, with the answers that it holds, or change its mode.
-func namedBinary() (string, error) {
-	running, err := os.Stat(selfPath())
-	if err != nil {
-		return "", err
-	}
-	path, _ := os.Executable()
-	if named, err := os.Stat(path); err == nil && os.SameFile(running, named) {
-		return path, nil
-	}
-	dir, err := copyOfBinary()
-	if err != nil {
-		return "", err
-	}
-	return filepath.Join(dir.path, launcherName), nil
-}
-
-// copyOfBinary stands in for a file that an upgrade has replaced. It lasts until
-// the first sweep after this process's end.
-var copyOfBinary = sync.OnceValues(func() (*claimed, error) {
-	binary, err := os.ReadFile(selfPath())
-	if err != nil {
-		return nil, err
-	}
-	dir, err := claim(os.TempDir())
-	if err != nil {
-		return nil, err
-	}
-	syscall.ForkLock.RLock() // or it could be "busy" to execute
-	defer syscall.ForkLock.RUnlock()
-	return dir, os.WriteFile(filepath.Join(dir.path, launcherName), binary, 0o700)
-})
 
 // keeper is a workspace's launcher. It is PID 1 and ignores signals, so commands
 // cannot kill it. It is in no cgroup, and in the user namespace above theirs, so

@@ -22,7 +22,10 @@ const (
 	launcherTasks = 16
 )
 
-func prepareNamespaces(st *stage) error {
+func prepareNamespaces(st *stage) (err error) {
+	if st.binary, err = namedBinary(); err != nil {
+		return fmt.Errorf("find this binary: %w", err)
+	}
 	st.attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID |
 		unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
 	if uids, gids := rootMaps(); uids != nil {

@@ -3,7 +3,8 @@
 // A stage is three processes. The harness writes a plan, serves the endpoint
 // and watches the caps. The launcher, which is this binary executed again,
 // sets the stage up, starts the program, and kills all that it spawned once
-// the harness hangs up or dies. docs/sandbox.md is the manual.
+// the harness hangs up or dies. A workspace has the same three, but its launcher
+// stays to run one command after another. docs/sandbox.md is the manual.
 package sandbox
 
 import (

@@ -297,7 +297,7 @@ func TestTheNextCommandInheritsNothingOfTheLauncher(t *testing.T) {
 			t.Errorf("descriptor %d: %s", fd, describe(r))
 		}
 	}
-	// The shell is the binary's stand-in only where /bin is a link that can be replaced.
+	// The shell can be replaced only where /bin is a link, and not a mount.
 	if target, _ := os.Readlink("/bin"); target != "" {
 		check(t, w.Write(t.Context(), "/", filetree.Tree{"bin": {Dir: true}, "bin/bash": {Link: "/proc/self/exe"}}))
 		if r := do(t, w, Command{Script: "true"}); r.Stop != Broken {
