@@ -41,7 +41,7 @@ type testList []string
 
 func (l *testList) UnmarshalJSON(data []byte) error {
 	var text string
-	if json.Unmarshal(data, &text) == nil {
+	if *l = nil; json.Unmarshal(data, &text) == nil {
 		if data = []byte(text); text == "" {
 			return nil
 		}

@@ -17,7 +17,7 @@ import (
 // clonesFolder is where clones are looked for, beside the tasks.
 const clonesFolder = "repos"
 
-// locateImage gives what image.Open takes: the saved image that name is the path
+// locateImage gives what image.Find takes: the saved image that name is the path
 // of, from dir, or else name with the tag that Docker would assume.
 func locateImage(dir, name string) (string, error) {
 	file := name

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -89,17 +90,43 @@ func (h *harborTask) readSettings() (err error) {
 	if h.toml, err = h.text(harborFile); err != nil {
 		return err
 	}
-	unknown, err := textfile.LenientTOML(h.at(harborFile, 0), h.toml, &h.settings)
-	if err != nil {
-		return err
+	var free struct {
+		Metadata map[string]any `toml:"metadata"`
 	}
-	for _, warning := range unknown {
-		if strings.Contains(warning, `key "`+extensionTable+".") || strings.HasSuffix(warning, `mean "skillforest"?`) {
-			return errors.New(warning)
+	for _, into := range []any{&h.settings, &free} { // Harbor gains keys often, so unknown ones pass
+		if _, err := textfile.LenientTOML(h.at(harborFile, 0), h.toml, into); err != nil {
+			return err
 		}
+	}
+	if err := h.checkKeys(free.Metadata); err != nil {
+		return err
 	}
 	h.ext = &h.Metadata.Skillforest
 	return h.checkExtension()
+}
+
+// checkKeys refuses a slip in our own table, which would otherwise change a task in silence.
+func (h *harborTask) checkKeys(metadata map[string]any) error {
+	var known []string
+	for field := range reflect.TypeFor[extension]().Fields() {
+		known = append(known, field.Tag.Get("toml"))
+	}
+	for _, name := range slices.Sorted(maps.Keys(metadata)) {
+		table, _ := metadata[name].(map[string]any)
+		if table == nil || textfile.Nearest(name, []string{"skillforest"}) == "" {
+			continue
+		} else if name != "skillforest" {
+			return h.mistake("metadata."+name, `unknown table %.40q; did you mean "skillforest"?`, name)
+		}
+		for _, key := range slices.Sorted(maps.Keys(table)) {
+			if near := textfile.Nearest(key, known); near == "" {
+				return h.mistake(extensionTable+"."+key, "unknown key %.40q under [%s]; remove it, or use one of: %s", key, extensionTable, strings.Join(known, ", "))
+			} else if near != key {
+				return h.mistake(extensionTable+"."+key, "unknown key %.40q under [%s]; did you mean %q?", key, extensionTable, near)
+			}
+		}
+	}
+	return nil
 }
 
 // key gives the place in task.toml of a dotted key, or else of its table.
