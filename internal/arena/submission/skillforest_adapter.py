@@ -63,8 +63,8 @@ class BaseEnvironment:
         }
         arguments = {"command": command, **{k: v for k, v in options.items() if v}}
         result = await asyncio.to_thread(self._shell, arguments)
-        if result.get("timed_out"):
-            raise RuntimeError(f"Command timed out after {timeout_sec} seconds")
+        if result.get("stopped", "").startswith("timed out"):
+            raise RuntimeError("Command " + result["stopped"])
         # BASE sends both streams to stdout.
         output = result.get("stdout", "") + result.get("stderr", "")
         return ExecResult(output or None, None, result["exit_code"])
