@@ -123,13 +123,6 @@ func (t *Type) Unwrap() *Type {
 	return t
 }
 
-// Empty reports whether t's values take no bytes.
-func (t *Type) Empty() bool {
-	var d Decoder
-	d.Decode(t, nil)
-	return d.Err() == nil
-}
-
 func (t *Type) isBytes() bool {
 	return (t.Kind == Sequence || t.Kind == Array) && t.Elem.Kind == Uint && t.Elem.Size == 1
 }

@@ -18,7 +18,7 @@ func TestEachVersionIsReadWhole(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if version > 14 && !bytes.Equal(mt.Marshal(m), mt.Marshal(must(metadata.Parse(mt.Marshal(m))))) {
+		if !bytes.Equal(mt.Marshal(m), data) {
 			t.Errorf("V%d changes as it is read", version)
 		}
 		call, err := m.Call("SubtensorModule", "set_weights", metadata.Fields{"netuid": 1, "dests": []int{2}, "weights": []int{3}, "version_key": 4})

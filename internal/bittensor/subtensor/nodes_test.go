@@ -13,6 +13,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/bittensor/metadata/metadatatest"
 	"skillforest/internal/bittensor/subtensor/mocknode"
 	"skillforest/internal/bittensor/subtensor/rpc"
 )
@@ -32,7 +33,7 @@ func TestFailoverPassesOverUnfitNodes(t *testing.T) {
 		},
 		"lags behind":   endpointWith(func(e *mocknode.Endpoint) { e.Behind = 5 }),
 		"still syncing": endpointWith(func(e *mocknode.Endpoint) { e.Syncing = true }),
-		"s old":         endpointWith(func(e *mocknode.Endpoint) { e.Time = time.Now().Add(-time.Hour).UnixMilli() }),
+		"old, or this":  endpointWith(func(e *mocknode.Endpoint) { e.Time = time.Now().Add(-time.Hour).UnixMilli() }),
 		"clock is slow": endpointWith(func(e *mocknode.Endpoint) { e.Time = time.Now().Add(time.Hour).UnixMilli() }),
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -122,11 +123,14 @@ func TestDialSaysWhatIsWrong(t *testing.T) {
 	defer web.Close()
 	rude := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	defer rude.Close()
+	foreign := metadatatest.Subtensor(15, 0)
+	delete(foreign.Pallets, subtensor)
 	for want, endpoints := range map[string][]string{
-		"no node is named":     nil,
-		"ws://HOST:PORT":       {node, web.URL + "/SECRET"},
-		"302":                  {strings.Replace(web.URL, "http", "ws", 1) + "/SECRET"},
-		"check the address, o": {strings.Replace(rude.URL, "http://", "ws://me:SECRET@", 1) + "/SECRET?key=SECRET"},
+		"not on a Bittensor": {mocknode.New("", mocknode.World{Runtime: mocknode.NewRuntime(metadatatest.Marshal(foreign), 1, 1)}).Listen(t).URL},
+		"no node is named":   nil,
+		"ws://HOST:PORT":     {node, web.URL + "/SECRET"},
+		"302":                {strings.Replace(web.URL, "http", "ws", 1) + "/SECRET"},
+		"check the address":  {strings.Replace(rude.URL, "http://", "ws://me:SECRET@", 1) + "/SECRET?key=SECRET"},
 	} {
 		_, err := Dial(t.Context(), Config{Endpoints: endpoints})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {

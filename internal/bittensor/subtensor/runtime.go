@@ -106,7 +106,11 @@ func (c *Client) metadata(ctx context.Context, at chain.Block) (*metadata.Metada
 	if err := c.nodes.call(ctx, &data, "state_getMetadata", at.Hash); err != nil {
 		return nil, err
 	}
-	return metadata.Parse(data)
+	m, err := metadata.Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("%w; try another node, or a newer skillforest", err)
+	}
+	return m, nil
 }
 
 // unsupported reports whether a node was reached and would not make a runtime call.

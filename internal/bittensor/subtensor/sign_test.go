@@ -11,7 +11,7 @@ import (
 	"skillforest/internal/bittensor/timelock"
 )
 
-// From every block of two epochs, in a chain's first blocks and later.
+// From all over three epochs, the chain's first among them.
 func TestSealedWeightsCannotLandInAnotherEpoch(t *testing.T) {
 	for start := uint64(4); start < 65; start += 3 {
 		t.Run(fmt.Sprint(start), func(t *testing.T) {

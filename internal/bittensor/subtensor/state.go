@@ -13,7 +13,8 @@ import (
 
 const (
 	keysPerRequest = 1000 // the most that a node lists
-	maxEntries     = 50_000
+	// One read takes in no more than these.
+	maxEntries, maxBytes = 50_000, 64 << 20
 )
 
 // A state reads storage at one block, in few requests: want gathers keys, and
@@ -24,6 +25,7 @@ type state struct {
 	rt     *runtime
 	at     chain.Block
 	wanted []*cell
+	size   int // of the keys and values so far
 	err    error
 }
 
@@ -100,11 +102,20 @@ func (s *state) query(ctx context.Context, cells []*cell) error {
 		if !ok {
 			return fmt.Errorf("the node left %s out of its answer for block %d; try another", c.item.Name, s.at.Number)
 		}
+		if s.take(data); s.Err() != nil {
+			break
+		}
 		if c.stored = data != nil; c.stored || !c.item.Optional {
 			c.Value = s.Stored(c.item, data)
 		}
 	}
 	return nil
+}
+
+func (s *state) take(data []byte) {
+	if s.size += len(data); s.size > maxBytes {
+		s.Failf("one read of storage gives over %d MiB", maxBytes>>20)
+	}
 }
 
 // wantAll wants every entry of a map whose first key is netuid.
@@ -118,7 +129,7 @@ func (s *state) wantAll(ctx context.Context, pallet, item string, netuid uint16)
 				s.Failf("the keys of %s are out of order", item)
 				return nil
 			}
-			if len(cells) == maxEntries {
+			if s.take(key); len(cells) == maxEntries {
 				s.Failf("%s has over %d entries", item, maxEntries)
 				return nil
 			}

@@ -4,12 +4,12 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
@@ -83,64 +83,56 @@ func TestSubmitOutlastsAReorganisation(t *testing.T) {
 
 // Faults, forks and crashes fall at random; the verdict must match what the chain did.
 func TestSubmitNeverLies(t *testing.T) {
-	rounds := 0
-	rapid.Check(t, func(rt *rapid.T) {
-		script := rapid.SliceOfN(rapid.IntRange(0, 11), 20, 120).Draw(rt, "script")
-		if rounds++; testing.Short() && rounds > 20 {
-			return
-		}
-		r := newRig(t, usual())
-		tx := r.payment(t)
-		var crash context.CancelFunc
-		var mu sync.Mutex
-		hook(r.endpoint, func(method string, _ int) (fault mocknode.Fault) {
-			mu.Lock()
-			defer mu.Unlock()
-			if len(script) == 0 || crash == nil {
+	for seed := range uint64(30) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			r, dice := newRig(t, usual()), rand.New(rand.NewPCG(seed, 0))
+			tx := r.payment(t)
+			crashes := make(chan context.CancelFunc, 1)
+			hook(r.endpoint, func(method string, _ int) (fault mocknode.Fault) {
+				if method == submit && dice.IntN(2) == 0 {
+					return mocknode.Fault{Skip: dice.IntN(2) == 0, Error: poolSays(1010, "Custom error: 6")}
+				}
+				switch dice.IntN(24) {
+				case 0:
+					fault.Hangup, fault.Skip = true, dice.IntN(2) == 0
+				case 1, 2:
+					r.node.Reorganise()
+				case 3:
+					r.node.Grow(dice.Uint64N(12))
+				case 4:
+					select {
+					case crash := <-crashes:
+						crash()
+					default:
+					}
+				}
 				return fault
-			}
-			switch script[0] {
-			case 0:
-				fault.Hangup = true
-			case 1:
-				fault.Hangup, fault.Skip = true, true
-			case 2:
-				r.node.Reorganise()
-			case 3:
-				r.node.Grow(1)
-			case 4:
-				r.node.Grow(9)
-			case 5:
+			})
+			err := context.Canceled
+			for lives := 0; !decided(err); lives++ {
+				if lives == 200 {
+					t.Fatal("there was never a verdict:", err)
+				}
+				ctx, crash := context.WithCancel(t.Context())
+				var c *Client
+				if c, err = Dial(ctx, testConfig(Config{}, r.endpoint)); err == nil {
+					select {
+					case crashes <- crash:
+					default:
+					}
+					_, err = c.Submit(ctx, tx)
+					c.Close()
+				}
 				crash()
-			case 6, 7:
-				if method == submit {
-					fault.Skip, fault.Error = script[0] == 6, poolSays(1010, "Custom error: 6")
-				}
 			}
-			script = script[1:]
-			return fault
+			r.paid(t, map[bool]chain.Rao{true: chain.TAO}[err == nil])
 		})
-		for range 200 {
-			ctx, cancel := context.WithCancel(t.Context())
-			mu.Lock()
-			crash = cancel
-			mu.Unlock()
-			c, err := Dial(ctx, testConfig(Config{}, r.endpoint))
-			if err == nil {
-				_, err = c.Submit(ctx, tx)
-				c.Close()
-			}
-			cancel()
-			if _, refused := errors.AsType[*chain.Refusal](err); err == nil || refused || errors.Is(err, chain.ErrExpired) {
-				r.node.Grow(40)
-				if got := r.node.World().Balances[r.payee]; got > chain.TAO || (got == chain.TAO) != (err == nil) {
-					rt.Fatalf("Submit gave %v, and the payee has %s TAO", err, got)
-				}
-				return
-			}
-		}
-		rt.Fatal("there was never a verdict")
-	})
+	}
+}
+
+func decided(err error) bool {
+	_, refused := errors.AsType[*chain.Refusal](err)
+	return err == nil || refused || errors.Is(err, chain.ErrExpired)
 }
 
 func TestARejectionIsARefusalOnlyOnceTheEraIsOver(t *testing.T) {
@@ -163,7 +155,7 @@ func TestATransactionThatNoPoolKeepsExpires(t *testing.T) {
 		tx := r.payment(t)
 		r.node.Grow(delay)
 		hook(r.endpoint, func(method string, _ int) (none mocknode.Fault) {
-			if method == submit && must(dial(t, Config{}, r.node.Listen(t)).Head(t.Context()))(t).Number < tx.Expires {
+			if method == submit && r.node.Height() < tx.Expires {
 				return mocknode.Fault{Skip: true, Result: `"0x00"`}
 			}
 			return none
@@ -287,8 +279,7 @@ func TestSubmitClaimsNothingThatItCannotSee(t *testing.T) {
 			must(r.Submit(t.Context(), tx))(t)
 			r.paid(t, chain.TAO)
 			spoil(r, &tx)
-			_, err := r.Submit(t.Context(), tx)
-			if _, refused := errors.AsType[*chain.Refusal](err); err == nil || refused || errors.Is(err, chain.ErrExpired) {
+			if _, err := r.Submit(t.Context(), tx); decided(err) {
 				t.Error(err)
 			}
 		})

@@ -123,6 +123,13 @@ func (n *Node) Reorganise() {
 	}
 }
 
+// Height gives the head's number.
+func (n *Node) Height() uint64 {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.head().Number
+}
+
 // World gives a copy of the state at the head.
 func (n *Node) World() World {
 	n.mu.Lock()
