@@ -193,7 +193,7 @@ func TestEnginesThatAreStoodIn(t *testing.T) {
 
 func TestBuildah(t *testing.T) {
 	if testing.Short() {
-		return
+		t.Skip("three builds take some seconds")
 	}
 	program, err := exec.LookPath("buildah")
 	if err != nil || os.Geteuid() != 0 {

@@ -98,7 +98,7 @@ func playWorkspace([]string) error {
 }
 
 func TestKilledHarnessLeavesNoWorkspace(t *testing.T) {
-	namespaces.get(t)
+	workspace(t, namespaces.get(t), WorkspaceSpec{})
 	binary, err := os.ReadFile(self)
 	check(t, err)
 	harness := exec.Command(write(t, t.TempDir(), "harness", string(binary)), actArg, "workspace")

@@ -16,10 +16,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"skillforest/internal/arena/filetree"
+	"skillforest/internal/need"
 )
 
 func workspace(t testing.TB, s *Sandbox, spec WorkspaceSpec) *Workspace {
 	t.Helper()
+	if err := s.SupportsWorkspaces(); err != nil && strings.Contains(err.Error(), "Linux 6.6") {
+		need.Skip(t, err.Error())
+	}
 	w, err := s.OpenWorkspace(t.Context(), spec)
 	check(t, err)
 	t.Cleanup(func() { w.Close() })
@@ -55,8 +59,8 @@ func wantChanges(t *testing.T, w *Workspace, want filetree.Tree) {
 func TestWorkspaceLooksLikeAContainer(t *testing.T) {
 	t.Setenv("HOST_SECRET", "x")
 	s := namespaces.get(t)
-	check(t, s.SupportsWorkspaces())
 	w := workspace(t, s, WorkspaceSpec{Env: []string{"A=spec", "B=spec"}})
+	check(t, s.SupportsWorkspaces())
 	wantChanges(t, w, filetree.Tree{})
 	for script, want := range map[string]string{
 		`echo $(id -u) $(id -un) $HOME $PWD $(uname -n) ${HOST_SECRET-unset}`:                  "0 root /root /app sandbox unset",
