@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -85,7 +86,11 @@ func (t teller) calls(title string, numbers []int) section {
 	s := section{Title: title}
 	for _, n := range slices.Compact(numbers) {
 		if c, ok := t.call(n); ok {
-			s.Passages = append(s.Passages, t.quote(callLine(n, c)+":", airy(c.Args)))
+			text := airy(c.Args)
+			if t.Verdict.Work != nil {
+				text = cmp.Or(request(c), text)
+			}
+			s.Passages = append(s.Passages, t.quote(callLine(n, c)+":", text))
 		}
 	}
 	return s

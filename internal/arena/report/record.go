@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -95,6 +96,9 @@ func (t teller) toolStep(n int) []passage {
 		return nil
 	}
 	p := passage{Line: callLine(n, c), Quote: "→ " + t.excerpt(airy(c.Args)) + "\n← " + t.excerpt(airy(c.Body))}
+	if t.Verdict.Work != nil {
+		p.Quote = cmp.Or(t.transcript(c), p.Quote)
+	}
 	var marks, effects []string
 	for _, e := range t.Verdict.Effects {
 		if e.Call != n {
