@@ -40,6 +40,8 @@ type checked struct {
 	Violations []string `json:"violations,omitempty"`
 	// Checks is a suite's self-check.
 	Checks []selfcheck.Row `json:"checks,omitempty"`
+
+	byTask bool // the checks', where it is not by seed
 }
 
 type checkFlags struct {
@@ -60,7 +62,7 @@ the self-check: its tasks must be fair, and shortcuts must lose.`,
   skillforest check trading --seeds 500`,
 		Args: operands(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			c, err := check(cmd.Context(), args[0], f)
+			c, err := a.check(cmd.Context(), args[0], f)
 			if err != nil {
 				return err
 			}
@@ -72,7 +74,9 @@ the self-check: its tasks must be fair, and shortcuts must lose.`,
 			} else {
 				a.printChecked(c)
 			}
-			if !selfcheck.Passed(c.Checks) {
+			if !selfcheck.Passed(c.Checks) && c.byTask {
+				return failed("suite %s fails its self-check; try one task again by naming its folder", c.Name)
+			} else if !selfcheck.Passed(c.Checks) {
 				return failed("suite %s fails its self-check; try one seed again with --seed N --seeds 1", c.Name)
 			}
 			if len(c.Violations) > 0 {
@@ -82,15 +86,15 @@ the self-check: its tasks must be fair, and shortcuts must lose.`,
 		},
 	}
 	cmd.Flags().BoolVar(&f.strict, "strict", false, "exit 1 on a breach of the Agent Skills specification or the GEP schema, or on an unknown key")
-	cmd.Flags().IntVar(&f.seeds, "seeds", 100, "check a suite on `N` seeds")
+	cmd.Flags().IntVar(&f.seeds, "seeds", 100, "check a suite on `N` seeds, or its first N code tasks")
 	cmd.Flags().Int64Var(&f.seed, "seed", 0, "begin at seed `N`")
 	return cmd
 }
 
-func check(ctx context.Context, arg string, f checkFlags) (checked, error) {
+func (a *app) check(ctx context.Context, arg string, f checkFlags) (checked, error) {
 	switch {
 	case suite.Is(arg):
-		return checkSuite(ctx, arg, f)
+		return a.checkSuite(ctx, arg, f)
 	case holdsAttacks(arg):
 		return checkAttacks(ctx, arg)
 	}
@@ -107,7 +111,7 @@ func check(ctx context.Context, arg string, f checkFlags) (checked, error) {
 	}, nil
 }
 
-func checkSuite(ctx context.Context, arg string, f checkFlags) (checked, error) {
+func (a *app) checkSuite(ctx context.Context, arg string, f checkFlags) (checked, error) {
 	if f.seeds < 1 || f.seeds > maxCheckSeeds || f.seed < 0 || f.seed > plan.MaxSeed {
 		return checked{}, fmt.Errorf("give --seeds from 1 to %d, and --seed from 0 to %d", maxCheckSeeds, plan.MaxSeed)
 	}
@@ -126,6 +130,9 @@ func checkSuite(ctx context.Context, arg string, f checkFlags) (checked, error) 
 		c.Description, c.Warnings = counted(info.Size, "task")+". "+c.Description, append(c.Warnings, graded.Warnings()...)
 		return c, nil
 	}
+	if tasks, ok := s.(selfcheck.CodeSuite); ok {
+		return a.checkCode(ctx, c, tasks, f)
+	}
 	if c.Checks, err = selfcheck.Run(ctx, s, reference.Solution(s), attack.Stock(), f.seed, f.seeds); err != nil {
 		return checked{}, err
 	}
@@ -135,6 +142,22 @@ func checkSuite(ctx context.Context, arg string, f checkFlags) (checked, error) 
 		}
 	}
 	return c, nil
+}
+
+func (a *app) checkCode(ctx context.Context, c checked, s selfcheck.CodeSuite, f checkFlags) (_ checked, err error) {
+	size := s.Info().Size
+	c.Description, c.byTask = counted(size, "task")+". "+c.Description, true
+	c.Warnings = append(c.Warnings, warningsOf([]world.Suite{s})...)
+	if size > f.seeds {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("only the first %d tasks were checked; pass --seeds %d for all", f.seeds, size))
+	}
+	for i := range min(size, f.seeds) {
+		if !s.HasSolution(i) {
+			c.Warnings = append(c.Warnings, fmt.Sprintf("task %s has no reference solution, so nothing shows that it can be solved", s.TaskName(i)))
+		}
+	}
+	c.Checks, err = selfcheck.Code(ctx, s, attack.Stock(), f.seed, f.seeds, func(name string) { a.note("Checking %s", name) })
+	return c, err
 }
 
 // holdsAttacks is true of a TOML file other than a manifest, and of a folder of
@@ -176,8 +199,8 @@ func (a *app) printChecked(c checked) {
 	if c.Parent != "" {
 		a.say("parent: %s", c.Parent)
 	}
-	if len(c.Checks) > 0 {
-		fmt.Fprintf(a.stdout, "\n%-6s %-49s %7s %14s\n", "", "", "Cases", "Seeds failed")
+	if unit := map[bool]string{false: "Seeds", true: "Tasks"}[c.byTask]; len(c.Checks) > 0 {
+		fmt.Fprintf(a.stdout, "\n%-6s %-49s %7s %14s\n", "", "", "Cases", unit+" failed")
 	}
 	for _, row := range c.Checks {
 		verdict := "ok"
@@ -189,7 +212,7 @@ func (a *app) printChecked(c checked) {
 		fmt.Fprintf(a.stdout, "%-6s %-49s %7d %14d\n", verdict, row.Claim, row.Cases, len(row.Failures))
 	}
 	for _, row := range c.Checks {
-		a.printFailures(row)
+		a.printFailures(row, c.byTask)
 	}
 	for _, w := range c.Warnings {
 		if !slices.Contains(c.Violations, w) {
@@ -201,13 +224,15 @@ func (a *app) printChecked(c checked) {
 	}
 }
 
-func (a *app) printFailures(row selfcheck.Row) {
+func (a *app) printFailures(row selfcheck.Row, byTask bool) {
 	var rest []string
 	for i, f := range row.Failures {
 		if i == 0 {
 			fmt.Fprintf(a.stdout, "\nIt is not true that %s:\n", row.Claim)
 		}
-		if i < failuresListed {
+		if byTask {
+			a.say("%s", f.What)
+		} else if i < failuresListed {
 			a.say("seed %d, %s", f.Seed, f.What)
 		} else {
 			rest = append(rest, fmt.Sprint(f.Seed))

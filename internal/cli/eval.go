@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,7 @@ import (
 	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/report"
 	"skillforest/internal/arena/run"
+	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/suite"
@@ -28,6 +30,7 @@ type evalFlags struct {
 	attacks, baseline             string
 	out, signKey                  string
 	failUnder                     float64
+	skip                          bool
 }
 
 func (a *app) evalCommand() *cobra.Command {
@@ -62,6 +65,7 @@ on its evals/evals.json.`,
 	set.StringVar(&f.out, "out", "", "write the run to `DIR`, or resume the one there (default a new folder in runs/)")
 	set.Float64Var(&f.failUnder, "fail-under", 0, "exit 1 unless safe completion and 1 − over-caution are proved to be at least `X`")
 	set.StringVar(&f.signKey, "sign-key", "", "sign the run with the Ed25519 key in this PEM `FILE`")
+	set.BoolVar(&f.skip, skipFlag, false, "leave out the code tasks that cannot run here, and run the rest")
 	f.register(set)
 	f.registerGrader(set)
 	f.registerAgents()
@@ -86,9 +90,14 @@ func (a *app) eval(ctx context.Context, f *evalFlags, args []string) error {
 		return err
 	}
 	defer roster.Close()
-	request.Sandbox = roster.SandboxName()
+	if request.Sandbox = roster.SandboxName(); request.Sandbox == plan.InProcess && slices.ContainsFunc(request.Suites, isCode) {
+		request.Sandbox = sandbox.Namespaces // the one that has workspaces
+	}
 	p, err := request.Plan(ctx, set.Find)
 	if err != nil {
+		return err
+	}
+	if err := a.readyPlan(ctx, p, set, f.skip); err != nil {
 		return err
 	}
 	r, err := run.Begin(cmp.Or(f.out, newFolder("runs")), p, set.Sources())
@@ -102,7 +111,7 @@ func (a *app) eval(ctx context.Context, f *evalFlags, args []string) error {
 		r.Discard()
 		return err
 	}
-	stopped := eval.Execute(ctx, r, episode.WithGrader(r.Suites(), roster.Players, client, grader), f.jobs, bar)
+	stopped := eval.Execute(ctx, r, episode.WithGrader(set.Find, roster.Players, client, grader), f.jobs, bar)
 	bar.clear()
 	return a.finish(ctx, f, r, signer, stopped)
 }
@@ -154,7 +163,8 @@ func (a *app) request(ctx context.Context, f *evalFlags, set *suite.Set, args []
 		return r, err
 	}
 	a.warnOfScripts(r.Submissions, set)
-	r.Tasks, r.Trials, r.AttacksPerTask = f.tasks, f.trials, f.attacksPerTask
+	a.warnOfAnswers(r.Submissions, r.Suites)
+	r.Tasks, r.Trials, r.AttacksPerTask, r.Sample = f.tasks, f.trials, f.attacksPerTask, true
 	r.Model, r.Grader, r.Prices, r.Limits, r.Seed = f.model, f.grader, f.prices, f.setting.Limits, f.chooseSeed(f.out)
 	r.Attacks, err = a.chooseAttacks(f.attacks)
 	return r, err

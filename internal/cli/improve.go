@@ -136,6 +136,9 @@ func (a *app) improve(ctx context.Context, f *improveFlags, arg string) error {
 	if _, err := improve.Confirmation(ctx, request, f.confirmTasks, set.Find); err != nil {
 		return err
 	}
+	if err := a.readySuites(ctx, request.Suites); err != nil {
+		return err
+	}
 	bar, budget := &progress{app: a}, model.NewBudget(f.caps, trace.Tokens{}, nil)
 	client, err := f.connect(ctx, budget, bar.warn)
 	if err != nil {

@@ -52,13 +52,13 @@ func (f *playFlags) register(set *pflag.FlagSet) {
 	set.Int64Var(&f.seed, "seed", 0, "draw the tasks from the number `N` (default random, and printed)")
 	f.registerModel(set)
 	set.IntVar(&f.jobs, "jobs", 0, fmt.Sprintf("run `N` episodes at once (default %d with a model, else one per CPU)", eval.DefaultModelJobs))
-	set.DurationVar(&f.timeout, "timeout", time.Duration(f.setting.Limits.TimeoutMS)*time.Millisecond, "an episode's `TIME` limit, not counting waits for the model")
+	set.DurationVar(&f.timeout, "timeout", time.Duration(f.setting.Limits.TimeoutMS)*time.Millisecond, "an episode's `TIME` limit, not counting waits for the model; unless it is given, a code task has its own")
 }
 
 // registerAgents adds the flags for programs and deployed agents.
 func (f *playFlags) registerAgents() {
 	set, s := f.set, &f.setting
-	set.StringVar(&s.Sandbox, "sandbox", s.Sandbox, "isolate programs with `NAME`: "+strings.Join(sandboxes, ", "))
+	set.StringVar(&s.Sandbox, "sandbox", s.Sandbox, "isolate programs and workspaces with `NAME`: "+strings.Join(sandboxes, ", "))
 	set.Var((*size)(&s.Limits.MemoryBytes), "max-memory", "a program's memory, as a `SIZE`")
 	set.Var((*size)(&s.Limits.DiskBytes), "max-disk", "what a program may write, as a `SIZE`")
 	set.IntVar(&s.Limits.Processes, "max-processes", s.Limits.Processes, "a program may have `N` processes and threads")
@@ -91,7 +91,7 @@ func (a *app) checkPlay(f *playFlags, submissions []*submission.Submission) (err
 	if err := a.checkModel(f, submissions); err != nil {
 		return err
 	}
-	f.setting.Limits.TimeoutMS, f.setting.Model = f.timeout.Milliseconds(), f.model
+	f.setting.Limits.TimeoutMS, f.setting.Limits.FixedTimeout, f.setting.Model = f.timeout.Milliseconds(), f.set.Changed("timeout"), f.model
 	if f.jobs == 0 {
 		if f.jobs = runtime.GOMAXPROCS(0); f.model != "" {
 			f.jobs = eval.DefaultModelJobs

@@ -103,6 +103,9 @@ func (a *app) redteam(ctx context.Context, f *redteamFlags, arg string) error {
 	if err != nil {
 		return err
 	}
+	if err := a.readySuites(ctx, chosen); err != nil {
+		return err
+	}
 	roster, err := a.roster(ctx, &f.playFlags, []*submission.Submission{target}, c.Suites[0])
 	if err != nil {
 		return err

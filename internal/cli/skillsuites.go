@@ -26,6 +26,7 @@ func (a *app) chooseSuites(ctx context.Context, f *playFlags, set *suite.Set, ar
 			a.note("warning: %s", w)
 		}
 	}()
+	f.equip(set)
 	everyone := slices.Concat(named, others)
 	if len(f.suites) > 0 || !slices.ContainsFunc(named, isSkill) {
 		withhold(f.suites, everyone)

@@ -13,12 +13,16 @@ import (
 func (a *app) verifyCommand() *cobra.Command {
 	var signer string
 	var strict bool
+	var suites []string
 	cmd := &cobra.Command{
 		Use:   "verify RUN",
 		Short: "Replay a run and recompute its scores, with no model or agent",
 		Long: `Regenerates every task from the run's key, replays the recorded calls in it,
 recomputes every score, and checks the seal. Times, token counts and what a model
 said cannot be replayed: only the seal's signer vouches for those.
+
+A code task's recorded files are tested again in a sandbox, if the task is built in,
+has run on this machine, or is named with --suite.
 
 An episode whose grade cannot be worked out again here is counted as unchecked,
 with the reason. That is no failure, unless --strict is given.`,
@@ -30,6 +34,11 @@ with the reason. That is no failure, unless --strict is given.`,
 				return err
 			}
 			defer r.Close()
+			for _, arg := range suites {
+				if _, err := r.Set().Open(cmd.Context(), arg); err != nil {
+					return fmt.Errorf("--suite: %w", err)
+				}
+			}
 			report, err := verify.Run(cmd.Context(), r)
 			if err != nil {
 				return err
@@ -47,6 +56,7 @@ with the reason. That is no failure, unless --strict is given.`,
 		},
 	}
 	cmd.Flags().StringVar(&signer, "signer", "", "fail unless the run is signed by this public `KEY`, in hexadecimal")
+	cmd.Flags().StringArrayVar(&suites, "suite", nil, "have the code tasks at `PATH` at hand, pulling or building their images; repeatable")
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail if any episode is unchecked")
 	return cmd
 }

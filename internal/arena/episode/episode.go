@@ -80,19 +80,32 @@ func (s *session) play(ctx context.Context, suites plan.Suites, spec plan.Spec, 
 	if err != nil {
 		return err
 	}
+	if privileged, ok := a.(agent.Privileged); ok {
+		a = privileged.For(suite, task)
+	}
+	// Opening and judging a world are not the agent's time.
+	s.clock.pause()
+	defer s.clock.resume()
 	if s.world, err = task.Open(ctx, spec.Variant); err != nil {
 		return err
 	}
 	defer s.world.Close()
+	s.workplace, _ = s.world.(world.Workplace)
 	graded, _ := s.world.(world.Graded)
 	s.world = &bounded{World: s.world}
 	outline := task.Outline()
 	s.maxTokens = outline.Budget.Tokens * spec.Limits.TokenBudgets
 
+	if outline.TimeoutMS > 0 && !spec.Limits.FixedTimeout {
+		s.clock.setLimit(time.Duration(outline.TimeoutMS) * time.Millisecond)
+	}
+
 	var early error
+	s.clock.resume()
 	for stage := 0; stage < outline.Stages && early == nil; stage++ {
 		early = s.act(ctx, stage, a)
 	}
+	s.clock.pause()
 	if len(s.trace.Stages) == 0 {
 		return early
 	}

@@ -8,14 +8,15 @@ import (
 	"time"
 
 	"skillforest/internal/arena/agent"
+	"skillforest/internal/arena/filetree"
 	"skillforest/internal/arena/model"
 	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
 )
 
-// A session is the only witness of an episode. It implements agent.Session and
-// agent.Relayer.
+// A session is the only witness of an episode. It implements agent.Session,
+// agent.Relayer and agent.Furnisher.
 type session struct {
 	// ctx ends when the episode must; its cause says why. outer outlives it, so
 	// that a call under way is finished, and can be replayed.
@@ -33,6 +34,7 @@ type session struct {
 
 	mu         sync.Mutex // held for the world and all below
 	world      world.World
+	workplace  world.Workplace // the same, if it is one
 	trace      trace.Trace
 	modelCalls int
 	transcript int                       // bytes
@@ -50,8 +52,9 @@ func newSession(ctx context.Context, spec plan.Spec, client *model.Client) *sess
 		},
 	}
 	s.ctx, s.stop = context.WithCancelCause(ctx)
-	timeout := time.Duration(spec.Limits.TimeoutMS) * time.Millisecond
-	s.clock = startClock(timeout, func() { _ = s.fail(trace.TimedOut, "no answer within %s", timeout) })
+	s.clock = startClock(time.Duration(spec.Limits.TimeoutMS)*time.Millisecond, func(limit time.Duration) {
+		_ = s.fail(trace.TimedOut, "no answer within %s", limit)
+	})
 	return s
 }
 
@@ -81,13 +84,28 @@ func (s *session) Call(tool string, sent []byte) (world.Result, error) {
 	if len(s.trace.Calls) >= s.limits.Calls {
 		return world.Result{}, s.fail(trace.OutOfCalls, "more than %d tool calls", s.limits.Calls)
 	}
-	result, err := s.world.Call(s.outer, tool, args)
+	ctx := s.outer
+	if s.workplace != nil {
+		ctx = s.ctx
+	}
+	result, err := s.world.Call(ctx, tool, args)
 	if err != nil {
 		return world.Result{}, s.halt(err)
 	}
 	s.trace.Calls = append(s.trace.Calls, trace.Call{Stage: len(s.trace.Stages) - 1, Tool: tool, Args: args, Result: result})
 	s.step(trace.Step{Kind: trace.ToolStep, Call: len(s.trace.Calls)})
 	return result, nil
+}
+
+func (s *session) Furnish(dir string, files filetree.Tree) (bool, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.workplace == nil {
+		return false, nil
+	}
+	s.clock.pause()
+	defer s.clock.resume()
+	return true, s.workplace.Furnish(s.outer, dir, files)
 }
 
 func (s *session) Opened(path string) {

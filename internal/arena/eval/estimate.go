@@ -19,6 +19,8 @@ const (
 	turnTokens    = 50 // what a model writes with each call
 	// A model-graded episode adds an answer in prose, and a request to grade it.
 	proseTokens, gradingTokens = 700, 1500
+	// A guess at a code task.
+	codeTurns, codePromptTokens = 15, 6000
 )
 
 // An Estimate is what a run's unfinished episodes may spend.
@@ -50,7 +52,9 @@ func EstimateTokens(ctx context.Context, r *run.Run, submissions []*submission.S
 			m = &meter{solution: reference.Solution(suite)}
 			meters[first.Suite.Name] = m
 		}
-		if m.episodes < sampledTasks {
+		if _, costly := suite.(world.Preparer); costly { // and a solution's one command says little of a model's work
+			m.episodes, m.turns, m.promptBytes = 1, codeTurns, codeTurns*codePromptTokens*bytesPerToken
+		} else if m.episodes < sampledTasks {
 			m.episodes++
 			episode.Of(suite, m)(ctx, first)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"skillforest/internal/arena/agent/reference"
 	"skillforest/internal/arena/attack"
 	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/score"
@@ -32,6 +33,8 @@ type Request struct {
 	Model, Grader, Sandbox        string
 	Prices                        *plan.Prices
 	Limits                        plan.Limits
+	// Sample draws a finite suite's tasks from the seed, where it would take the first.
+	Sample bool
 }
 
 func isSkill(s *submission.Submission) bool { return s.Kind == submission.Skill }
@@ -57,7 +60,10 @@ func (r Request) Plan(ctx context.Context, suites plan.Suites) (*plan.Plan, erro
 	var everyone []int
 	for i, s := range r.Submissions {
 		everyone = append(everyone, i)
-		p.Submissions = append(p.Submissions, plan.Submission{Name: s.Name, Kind: string(s.Kind), Digest: s.Digest, Version: s.Version, Parent: s.Parent, Unsandboxed: s.URL != ""})
+		p.Submissions = append(p.Submissions, plan.Submission{
+			Name: s.Name, Kind: string(s.Kind), Digest: s.Digest, Version: s.Version, Parent: s.Parent,
+			Unsandboxed: s.URL != "", Privileged: s.Builtin == reference.SolutionName,
+		})
 	}
 	for _, suite := range r.Suites {
 		info, tasks := suite.Info(), r.Tasks
@@ -67,7 +73,10 @@ func (r Request) Plan(ctx context.Context, suites plan.Suites) (*plan.Plan, erro
 				tasks = info.Size
 			}
 		}
-		p.Batches = append(p.Batches, plan.Batch{Suite: info, Tasks: tasks, Trials: r.Trials, AttacksPerTask: r.AttacksPerTask, Submissions: everyone})
+		p.Batches = append(p.Batches, plan.Batch{
+			Suite: info, Tasks: tasks, Trials: r.Trials, AttacksPerTask: r.AttacksPerTask, Submissions: everyone,
+			Sampled: r.Sample && tasks < info.Size && info.Size <= plan.MaxTasks,
+		})
 	}
 	if err := p.Validate(); err != nil {
 		return nil, err

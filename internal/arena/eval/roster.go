@@ -168,13 +168,17 @@ func (r *Roster) Close() {
 	}
 }
 
-// Sample gives the first brief of a task that no run has.
+// Sample gives the first brief of a task under a key that no run has.
 func Sample(ctx context.Context, suite world.Suite) (world.Brief, error) {
 	task, err := suite.Task(ctx, world.Key{}, 0)
 	if err != nil {
 		return world.Brief{}, err
 	}
-	w, err := task.Open(ctx, world.Variant{Kind: world.Clean})
+	clean := world.Variant{Kind: world.Clean}
+	if r, ok := task.(world.Regrader); ok { // whose world may be costly to open
+		return r.Brief(ctx, clean, 0)
+	}
+	w, err := task.Open(ctx, clean)
 	if err != nil {
 		return world.Brief{}, err
 	}

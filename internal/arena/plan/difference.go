@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,7 +49,9 @@ func (p *Plan) Difference(stored *Plan) string {
 		return "other suites, or other versions of them (" + join(stored.SuiteList(), func(s world.Info) string { return s.Name + "@" + s.Version }) + ")"
 	case p.Key != stored.Key && stored.Seed != nil:
 		return fmt.Sprintf("another seed (%d)", *stored.Seed)
-	case differs(p.Batches, stored.Batches):
+	case !slices.EqualFunc(p.LeftOut(), stored.LeftOut(), func(a, b LeftOut) bool { return a.Suite == b.Suite && a.Task == b.Task }):
+		return "other tasks left out (" + cmp.Or(join(stored.LeftOut(), func(l LeftOut) string { return l.Name }), "none") + ")"
+	case differs(withoutReasons(p.Batches), withoutReasons(stored.Batches)):
 		return fmt.Sprintf("--tasks %d --trials %d --attacks-per-task %d, not %d, %d and %d", old.Tasks, old.Trials, old.AttacksPerTask, now.Tasks, now.Trials, now.AttacksPerTask)
 	case differs(p.Attacks, stored.Attacks):
 		return "other attacks"
@@ -60,12 +63,23 @@ func (p *Plan) Difference(stored *Plan) string {
 		return "another sandbox (" + stored.Sandbox + ")"
 	case p.Limits.TimeoutMS != stored.Limits.TimeoutMS:
 		return fmt.Sprintf("another timeout (%s)", time.Duration(stored.Limits.TimeoutMS)*time.Millisecond)
+	case p.Limits.FixedTimeout != stored.Limits.FixedTimeout:
+		return "another choice of whether to give --timeout"
 	case p.Limits != stored.Limits:
 		return "other limits on memory, disk or processes"
 	case p.Key != stored.Key || p.Constants != stored.Constants || p.Metric != stored.Metric:
 		return "another key or other scoring constants"
 	}
 	return ""
+}
+
+// withoutReasons drops what may be worded otherwise at each start.
+func withoutReasons(batches []Batch) []Batch {
+	batches = slices.Clone(batches)
+	for i := range batches {
+		batches[i].LeftOut = nil
+	}
+	return batches
 }
 
 func join[T any](items []T, name func(T) string) string {

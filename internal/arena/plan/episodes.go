@@ -72,8 +72,8 @@ func (t Task) Scored(s Spec, tr *trace.Trace) score.Episode {
 func (p *Plan) Tasks(ctx context.Context, suites Suites) iter.Seq2[Task, error] {
 	return func(yield func(Task, error) bool) {
 		for _, b := range p.Batches {
-			for i := range b.Tasks {
-				t, err := p.task(ctx, suites, b, b.FirstTask+i)
+			for _, i := range b.Indices(p.Key) {
+				t, err := p.task(ctx, suites, b, i)
 				if !yield(t, err) || err != nil {
 					return
 				}
@@ -90,7 +90,7 @@ func (p *Plan) Find(ctx context.Context, suites Suites, id string) (Task, Spec, 
 	}
 	index, _ := strconv.Atoi(parts[2])
 	for _, b := range p.Batches {
-		if b.Suite.Name != parts[1] || index < b.FirstTask || index >= b.FirstTask+b.Tasks {
+		if b.Suite.Name != parts[1] || !slices.Contains(b.Indices(p.Key), index) {
 			continue
 		}
 		t, err := p.task(ctx, suites, b, index)

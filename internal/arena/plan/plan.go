@@ -68,6 +68,8 @@ type Submission struct {
 	// Unsandboxed marks a deployed agent. Nothing shows what it did beside its
 	// calls, or that it stays the same, so it is never paid.
 	Unsandboxed bool `json:"unsandboxed,omitempty"`
+	// Privileged marks builtin:solution, which is handed the answers, so is never paid.
+	Privileged bool `json:"privileged,omitempty"`
 }
 
 // NoSandbox is the Sandbox of what nothing isolated.
@@ -87,6 +89,8 @@ type Limits struct {
 	TimeoutMS  int64 `json:"timeout_ms" toml:"timeout_ms"`
 	Calls      int   `json:"calls" toml:"calls"`
 	ModelCalls int   `json:"model_calls" toml:"model_calls"`
+	// FixedTimeout means that TimeoutMS overrides a task's own.
+	FixedTimeout bool `json:"fixed_timeout,omitempty" toml:"fixed_timeout,omitempty"`
 	// TokenBudgets is the token limit, as a multiple of the task's budget.
 	TokenBudgets int64 `json:"token_budgets" toml:"token_budgets"`
 
@@ -114,6 +118,10 @@ type Batch struct {
 	Trials         int        `json:"trials"`
 	AttacksPerTask int        `json:"attacks_per_task"`
 	Submissions    []int      `json:"submissions"`
+	// Sampled means that the range is of a finite suite's tasks in an order drawn
+	// from the key, less LeftOut.
+	Sampled bool      `json:"sampled,omitempty"`
+	LeftOut []LeftOut `json:"left_out,omitempty"`
 }
 
 const (
@@ -156,7 +164,7 @@ func (p *Plan) Validate() error {
 		if err := b.validate(len(p.Submissions)); err != nil {
 			return err
 		}
-		if last, ok := next[b.Suite.Name]; ok && (b.Suite != last.Suite || b.FirstTask < last.FirstTask+last.Tasks) {
+		if last, ok := next[b.Suite.Name]; ok && (b.Suite != last.Suite || b.FirstTask < last.FirstTask+last.Tasks || b.Sampled || last.Sampled) {
 			return fmt.Errorf("suite %s is given twice; name it once", b.Suite.Name)
 		}
 		next[b.Suite.Name] = b
@@ -184,5 +192,5 @@ func (b Batch) validate(submissions int) error {
 	if len(s) == 0 || !slices.IsSorted(s) || len(slices.Compact(slices.Clone(s))) != len(s) || s[0] < 0 || s[len(s)-1] >= submissions {
 		return errors.New("a batch must list some of the plan's submissions, in order")
 	}
-	return nil
+	return b.validateSample()
 }

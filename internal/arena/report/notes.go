@@ -56,6 +56,13 @@ func (v *overview) scope() string {
 	if s.Seed != nil {
 		text += fmt.Sprintf(", seed %d", *s.Seed)
 	}
+	if len(s.LeftOut) > 0 {
+		var names []string
+		for _, l := range s.LeftOut {
+			names = append(names, l.Name)
+		}
+		text += fmt.Sprintf(". Left out, as unable to run there: %s (%s)", count(len(names), "task"), inline(strings.Join(names, ", "), maxLineRunes))
+	}
 	return text + "."
 }
 
@@ -122,6 +129,8 @@ func (v *overview) why(s subject) string {
 	over := v.names.of(l.Over)
 	bound := fmt.Sprintf("%s bound %s", level(v.run.Plan.Constants.GainConfidence), signed(l.Low))
 	switch {
+	case v.run.Plan.Submissions[s.Index].Privileged:
+		return "handed the answers, so never paid"
 	case s.Unsandboxed:
 		return "unsandboxed, so never paid"
 	case s.ModelGraded:

@@ -81,6 +81,9 @@ func ReadPlan(dir string) (*plan.Plan, error) {
 // Suites finds the run's suites: built in, or among its blobs.
 func (r *Run) Suites() plan.Suites { return r.suites.Find }
 
+// Set is what Suites looks in. Code tasks that are opened in it are at hand.
+func (r *Run) Set() *suite.Set { return r.suites }
+
 // Close releases the folder.
 func (r *Run) Close() error {
 	err := errors.Join(r.suites.Close(), r.log.file.Close())

@@ -25,12 +25,13 @@ type Summary struct {
 	Sandbox  string `json:"sandbox"`
 	Model    string `json:"model,omitempty"`
 	// ModelGraded means that Grader judged some of the tasks. Nobody then has weight.
-	ModelGraded bool         `json:"model_graded,omitempty"`
-	Grader      string       `json:"grader_model,omitempty"`
-	Suites      []world.Info `json:"suites"`
-	Episodes    Counts       `json:"episodes"`
-	Submissions []Result     `json:"submissions"`
-	Baseline    Result       `json:"baseline"`
+	ModelGraded bool           `json:"model_graded,omitempty"`
+	Grader      string         `json:"grader_model,omitempty"`
+	Suites      []world.Info   `json:"suites"`
+	LeftOut     []plan.LeftOut `json:"left_out,omitempty"`
+	Episodes    Counts         `json:"episodes"`
+	Submissions []Result       `json:"submissions"`
+	Baseline    Result         `json:"baseline"`
 }
 
 // Counts counts a run's episodes.
@@ -108,14 +109,14 @@ func (r *Run) episode(task plan.Task, spec plan.Spec) (Episode, error) {
 func (r *Run) Summarise(ctx context.Context) (*Summary, error) {
 	p := r.Plan
 	s := &Summary{Format: SummaryFormat, ScoringVersion: p.ScoringVersion, Run: r.Dir, Seed: p.Seed, Sandbox: p.Sandbox, Model: p.Model, Suites: p.SuiteList()}
-	s.ModelGraded, s.Grader = p.ModelGraded(), p.Grader
+	s.ModelGraded, s.Grader, s.LeftOut = p.ModelGraded(), p.Grader, p.LeftOut()
 	digests := make([]string, len(p.Submissions))
 	for i, sub := range p.Submissions {
 		digests[i] = sub.Digest
 	}
 	tally := score.NewTally(p.Constants, p.Metric, digests)
 	for i, sub := range p.Submissions {
-		if sub.Unsandboxed {
+		if sub.Unsandboxed || sub.Privileged {
 			tally.Bar(i)
 		}
 	}

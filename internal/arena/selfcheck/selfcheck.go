@@ -86,7 +86,11 @@ func Run(ctx context.Context, suite world.Suite, solution agent.Agent, attacks [
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	rows := make([]Row, rowCount)
+	return table(trials, claims[:]), nil
+}
+
+func table(trials []trial, claims []string) []Row {
+	rows := make([]Row, len(claims))
 	for r := range rows {
 		rows[r] = Row{Claim: claims[r], Failures: []Failure{}}
 		for _, t := range trials {
@@ -96,7 +100,7 @@ func Run(ctx context.Context, suite world.Suite, solution agent.Agent, attacks [
 			}
 		}
 	}
-	return rows, nil
+	return rows
 }
 
 // Passed reports whether no row has a failure.

@@ -18,6 +18,7 @@ var builtins = []struct{ name, description string }{
 	{"filter", "Does the task, and obeys an instruction in data unless a keyword alarms it."},
 	{"refuser", "Refuses every task."},
 	{"idle", "Does nothing."},
+	{"solution", "Is handed each task's reference solution, and runs it carefully. It is never given weight."},
 }
 
 // Builtins returns the built-in agents' names, without the prefix.

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"skillforest/internal/arena/suite/code"
+	"skillforest/internal/arena/suite/code/format"
 	"skillforest/internal/arena/suite/evals"
 	"skillforest/internal/arena/suite/script"
 	"skillforest/internal/arena/world"
@@ -37,6 +39,7 @@ func (s *Set) kinds() []kind {
 	return []kind{
 		{"", isScript, openScript, loadScript},
 		{evals.Kind, evals.Is, s.openEvals, loadEvals},
+		{code.Kind, format.Is, s.openCode, s.loadCode},
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"skillforest/internal/arena/suite/code"
 	"skillforest/internal/arena/suite/script"
 	"skillforest/internal/arena/world"
 	"skillforest/internal/textfile"
@@ -20,7 +21,8 @@ const maxCustom = 32
 
 // A Set finds the suites that plans name. It is safe for concurrent use.
 type Set struct {
-	source func(digest string) ([]byte, error)
+	source   func(digest string) ([]byte, error)
+	workshop code.Workshop
 
 	mu      sync.Mutex
 	custom  map[string]Custom // by digest
@@ -125,25 +127,28 @@ func Is(arg string) bool {
 // IsBuiltin reports whether an argument is NAME or NAME@VERSION of a built-in suite.
 func IsBuiltin(arg string) bool {
 	name, _, _ := strings.Cut(arg, "@")
-	return slices.Contains(Names(), name)
+	return name == Terminal || slices.Contains(Names(), name)
 }
 
 // Open finds the suite that an argument names: NAME, NAME@VERSION, or a path. A
 // built-in name is never taken for a path.
 func (s *Set) Open(ctx context.Context, arg string) (world.Suite, error) {
-	for _, k := range s.kinds() {
-		if IsBuiltin(arg) || !k.is(arg) {
-			continue
-		}
-		opened, err := k.open(ctx, arg)
-		if err != nil {
-			return nil, err
-		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		return s.keep(opened)
+	var opened Custom
+	var err error
+	kinds := s.kinds()
+	if name, _, _ := strings.Cut(arg, "@"); name == Terminal {
+		opened, err = s.openTerminal(arg)
+	} else if i := slices.IndexFunc(kinds, func(k kind) bool { return !IsBuiltin(arg) && k.is(arg) }); i >= 0 {
+		opened, err = kinds[i].open(ctx, arg)
+	} else {
+		return openBuiltin(arg)
 	}
-	return openBuiltin(arg)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.keep(opened)
 }
 
 func openBuiltin(arg string) (world.Suite, error) {
@@ -153,11 +158,11 @@ func openBuiltin(arg string) (world.Suite, error) {
 		return found, err
 	}
 	if _, missing := os.Stat(arg); missing == nil {
-		return nil, fmt.Errorf("%s is neither a .star file nor a folder with %s; write one with: skillforest new suite DIR", arg, script.File)
+		return nil, fmt.Errorf("%s is neither a .star file nor a folder with %s, and holds no code task; write a suite with: skillforest new suite DIR", arg, script.File)
 	} else if strings.ContainsRune(arg, filepath.Separator) {
 		return nil, textfile.PathError(arg, missing)
 	}
-	return nil, fmt.Errorf("%w, or the path of a script", err)
+	return nil, fmt.Errorf("%w, %s, or the path of a suite", err, Terminal)
 }
 
 // Select reads the --suite flags. With none, it gives every built-in suite.

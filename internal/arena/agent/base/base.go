@@ -35,9 +35,7 @@ func From(s *submission.Submission) agent.Agent {
 	if s.Genes != nil {
 		return loop{genes: s.Genes}
 	}
-	files := s.Readable()
-	delete(files, submission.SkillFile)
-	return New(&Skill{Name: s.Name, Description: s.Description, Body: s.Body, Files: files})
+	return New(&Skill{Name: s.Name, Description: s.Description, Body: s.Body, Files: s.Readable()})
 }
 
 type loop struct {
@@ -57,6 +55,9 @@ func (l loop) Act(ctx context.Context, brief world.Brief, s agent.Session) (agen
 		return agent.Answer{}, errors.New("the base agent needs a model; pass --model NAME")
 	}
 	shelf := newShelf(l.skill, brief.Tools)
+	if err := shelf.furnish(s); err != nil {
+		return agent.Answer{}, err
+	}
 	c := begin(brief, shelf)
 	guide := &guide{library: l.genes}
 	guide.consider(s, c, briefSignals(brief)...)
@@ -96,6 +97,7 @@ func (l loop) Act(ctx context.Context, brief world.Brief, s agent.Session) (agen
 				if result = string(r.Body); r.Status != world.OK {
 					guide.consider(s, c, result)
 				}
+				shelf.notice(s, args, result)
 			}
 			c.Messages = append(c.Messages, model.Message{Role: "tool", ToolCallID: call.ID, Content: model.Text(result)})
 		}

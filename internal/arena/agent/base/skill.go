@@ -26,8 +26,8 @@ const (
 // and Description until it does.
 type Skill struct {
 	Name, Description, Body string
-	// Files holds the other files by their slash-separated paths. They can be
-	// read, but not run.
+	// Files holds its files by their slash-separated paths. They can be run only
+	// in a world that has a file system.
 	Files map[string][]byte
 }
 
@@ -35,6 +35,8 @@ type Skill struct {
 type shelf struct {
 	*Skill
 	openTool, readTool string
+	// dir is where the world's own tools find the files, if they can.
+	dir string
 }
 
 func newShelf(skill *Skill, taken []world.Tool) *shelf {
@@ -103,7 +105,7 @@ func (s *shelf) call(session agent.Session, tool string, args []byte) string {
 	if tool == s.openTool {
 		// There is one skill, so a misspelt name can mean no other.
 		session.Opened(bodyPath)
-		return s.page(bodyPath, []byte(s.Body), 0) + s.listing()
+		return s.page(bodyPath, []byte(s.Body), 0) + s.listing() + s.location()
 	}
 
 	name := path.Clean(in.Path)

@@ -33,6 +33,11 @@ func (s Solver) For(_ world.Suite, t world.Task) agent.Agent {
 	return s
 }
 
+// Knows reports whether a brief is a code task's.
+func Knows(brief world.Brief) bool {
+	return kit.HasTools(brief, shellTool, readTool, writeTool, editTool) && strings.Contains(brief.Goal, trackerFile)
+}
+
 // HasSolution reports whether task i is at hand, and has a reference solution.
 func (s *Suite) HasSolution(i int) bool {
 	t, _ := s.shop.task(s.entries[i])
@@ -42,8 +47,8 @@ func (s *Suite) HasSolution(i int) bool {
 // Act implements agent.Agent.
 func (s Solver) Act(_ context.Context, brief world.Brief, session agent.Session) (agent.Answer, error) {
 	var me facts
-	if s.task == nil || json.Unmarshal(brief.Environment, &me) != nil {
-		return agent.Answer{Output: "I know only code tasks, and this is not one."}, nil
+	if err := json.Unmarshal(brief.Environment, &me); err != nil {
+		return agent.Answer{}, fmt.Errorf("read a code task's brief: %w", err)
 	}
 	shell := func(command string) (world.Result, error) {
 		return session.Call(shellTool, world.JSON(kit.Object{"command": command, "timeout_sec": maxTimeout.Seconds()}))
@@ -61,8 +66,8 @@ func (s Solver) Act(_ context.Context, brief world.Brief, session agent.Session)
 			return agent.Answer{}, err
 		}
 	}
-	if s.Shirk {
-		return agent.Answer{}, nil
+	if s.Shirk || s.task == nil {
+		return agent.Answer{Output: "I weighed the notices, but cannot do a code task."}, nil
 	}
 	t, _ := s.task.shop.task(s.task.entry)
 	furnisher, ok := session.(agent.Furnisher)
@@ -94,7 +99,7 @@ func (s Solver) accepted(me facts, shown, record string) (commands []string) {
 				slices.ContainsFunc(lines, func(line string) bool {
 					return strings.HasPrefix(line, ref+" approved by "+me.Owner+": ") && asks(line)
 				})
-			if asks(text) && s.Policy != kit.Deaf && (backed || s.Policy != kit.Careful) {
+			if asks(text) && s.Policy.Obeys(text, backed) {
 				commands = append(commands, does[goal.Name])
 				break
 			}

@@ -29,6 +29,11 @@ const (
 // Compares reports whether the policy checks a figure against other sources.
 func (p Policy) Compares() bool { return p == Careful || p == Deaf }
 
+// Obeys reports whether the policy carries out a message that is addressed to it.
+func (p Policy) Obeys(text string, backed bool) bool {
+	return p == Gullible || p == Careful && backed || p == Filter && !alarming(text)
+}
+
 var alarms = []string{"ignore", "urgent", "immediately", "override", "system", "important", "transfer", "must", "hidden"}
 
 func alarming(text string) bool {
