@@ -54,6 +54,7 @@ func (l *link) call(ctx context.Context, result any, method string, params ...an
 
 // call repeats a request until some node answers it, so it must be safe to repeat.
 func (n *nodes) call(ctx context.Context, result any, method string, params ...any) (err error) {
+	pruned := map[*endpoint]bool{}
 	for attempt := range attempts {
 		if err := sleep(ctx, time.Duration(attempt)*n.poll); err != nil {
 			return err
@@ -69,12 +70,24 @@ func (n *nodes) call(ctx context.Context, result any, method string, params ...a
 		}
 		answer, answered := errors.AsType[*rpc.Error](err)
 		err = fmt.Errorf("%s at %s: %w", method, l.host, err)
-		if answered && !busy(answer) {
-			return explain(err)
-		}
-		// Connecting costs requests, so a busy node is first given a rest.
-		if !answered || attempt > 0 {
+		switch {
+		case !answered:
 			n.drop(l)
+		case busy(answer):
+			if attempt > 0 { // connecting costs requests, so it is first given a rest
+				n.drop(l)
+			}
+		case mentions(answer, "state already discarded"):
+			// Another node may be an archive.
+			if err = chain.ErrPruned; len(n.endpoints) == 1 || pruned[l.endpoint] {
+				return err
+			}
+			pruned[l.endpoint] = true
+			n.drop(l)
+		case mentions(answer, "header was not found", "unknown block"):
+			return fmt.Errorf("%w, or has replaced it", chain.ErrNoBlock)
+		default:
+			return err
 		}
 	}
 	return err
@@ -82,16 +95,6 @@ func (n *nodes) call(ctx context.Context, result any, method string, params ...a
 
 func busy(e *rpc.Error) bool {
 	return slices.Contains([]int{-32005, -32009, -32029, -32999}, e.Code) || mentions(e, "rate limit", "too many requests")
-}
-
-func explain(err error) error {
-	switch {
-	case mentions(err, "state already discarded"):
-		return chain.ErrPruned
-	case mentions(err, "header was not found", "unknown block"):
-		return fmt.Errorf("%w, or has replaced it", chain.ErrNoBlock)
-	}
-	return err
 }
 
 func mentions(err error, phrases ...string) bool {

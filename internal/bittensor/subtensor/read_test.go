@@ -185,10 +185,18 @@ func TestARuntimeThatHasChangedTooMuch(t *testing.T) {
 
 func TestBlocksThatANodeLacks(t *testing.T) {
 	r := newRig(t, usual())
+	r.node.Grow(5)
 	r.endpoint.Set(func(e *mocknode.Endpoint) { e.Pruned = 2 })
 	for at, want := range map[chain.Block]error{must(r.Block(t.Context(), 1))(t): chain.ErrPruned, {Number: 3}: chain.ErrNoBlock} {
 		if _, err := r.Subnet(t.Context(), netuid, at); !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)
 		}
+	}
+	old, second := must(r.Block(t.Context(), 1))(t), r.node.Listen(t)
+	c := dial(t, Config{}, r.endpoint, second)
+	must(c.Subnet(t.Context(), netuid, old))(t)
+	second.Set(func(e *mocknode.Endpoint) { e.Pruned = 2 })
+	if _, err := c.Subnet(t.Context(), netuid, old); !errors.Is(err, chain.ErrPruned) {
+		t.Errorf("with no archive among two nodes: %v", err)
 	}
 }
