@@ -224,6 +224,8 @@ func (s statuses) withAliases(report Report) statuses {
 		all.add(name, status)
 		word, rest, spaced := strings.Cut(name, " ")
 		switch {
+		case report == GoTest: // SWE-bench leaves the package out
+			all.add(strings.TrimPrefix(name, goPackage(name)+"."), status)
 		case report == Pytest && spaced: // SWE-bench cuts an id at its first space
 			all.add(word, status)
 		case report == Unittest && unittestID(name) == name && spaced: // Python 3.11 added the method to the class

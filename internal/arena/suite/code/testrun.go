@@ -118,8 +118,19 @@ func (r *testRun) untilLine(ctx context.Context, closing string) error {
 
 func (r *testRun) goTest(ctx context.Context) error {
 	packages := map[string]bool{}
+	isBare := func(test string) bool { return goPackage("."+test) == "" }
+	anyBare := false
 	for _, t := range r.grade.Targets {
-		packages[goPackage(t.Name)] = true
+		if isBare(t.Name) {
+			anyBare = true
+		} else {
+			packages[goPackage(t.Name)] = true
+		}
+	}
+	for word := range strings.FieldsSeq(r.Tests.Command) { // a bare name may be of any package that it runs
+		if word = strings.Trim(word, `"'`); anyBare && (word == "." || strings.HasPrefix(word, "./")) {
+			packages[word] = true
+		}
 	}
 	// A package that go cannot find from Dir goes without a witness.
 	listed, err := r.workspace.Exec(ctx, sandbox.Command{
@@ -131,7 +142,7 @@ func (r *testRun) goTest(ctx context.Context) error {
 	}
 	witnessed, files := map[string]bool{}, filetree.Tree{}
 	for line := range strings.Lines(string(listed.Stdout)) {
-		if f := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 3); len(f) == 3 && packages[f[0]] && f[1] != "" && within(f[2], r.Spec.Dir) {
+		if f := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 3); len(f) == 3 && (anyBare || packages[f[0]]) && f[1] != "" && within(f[2], r.Spec.Dir) {
 			witnessed[f[0]], files[path.Join(f[2], string(r.witness)+"_test.go")] = true, filetree.File{Data: r.witness.goFile(f[1])}
 		}
 	}
@@ -140,7 +151,12 @@ func (r *testRun) goTest(ctx context.Context) error {
 	}
 	output, err := r.report(ctx)
 	confirmed := r.witness.goConfirmed(output)
-	r.doubt(func(name string, _ Status) bool { return confirmed[name] || !witnessed[goPackage(name)] })
+	r.doubt(func(name string, _ Status) bool {
+		if isBare(name) {
+			return len(witnessed) == 0 || slices.ContainsFunc(slices.Collect(maps.Keys(witnessed)), func(pkg string) bool { return confirmed[pkg+"."+name] })
+		}
+		return confirmed[name] || !witnessed[goPackage(name)]
+	})
 	r.grade.Output = bothEnds(goText(output, string(r.witness)), maxOutputBytes)
 	return err
 }
