@@ -1,0 +1,48 @@
+package forge
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"skillforest/internal/arena/filetree"
+	"skillforest/internal/arena/sandbox"
+	"skillforest/internal/arena/suite/code"
+	"skillforest/internal/textfile"
+)
+
+const (
+	givenDir       = "/tmp/forge"
+	maxOutputBytes = 64 << 20
+)
+
+// An inspector runs our own scripts where an agent would work.
+type inspector struct {
+	bench   *code.Bench
+	timeout time.Duration
+}
+
+type output struct {
+	stdout []byte
+	stderr string
+	ok     bool
+}
+
+// run gives a script some files in givenDir. One that has to be stopped is Slow.
+func (in *inspector) run(ctx context.Context, env code.Environment, script string, given filetree.Tree) (output, error) {
+	command := sandbox.Command{Script: script, Timeout: in.timeout, OutputBytes: maxOutputBytes}
+	result, err := in.bench.Inspect(ctx, env, givenDir, given, command)
+	if err == nil && result.Stop != "" {
+		err = stopped(result.Stop)
+	}
+	return output{result.Stdout, string(result.Stderr), result.ExitCode == 0}, err
+}
+
+func stopped(why sandbox.Stop) error {
+	return drop(Slow, "a run was stopped (%s)", strings.ReplaceAll(string(why), "_", " "))
+}
+
+func lastLine(s string) string {
+	s = strings.TrimSpace(s)
+	return textfile.OneLine(s[strings.LastIndexByte(s, '\n')+1:], maxDetailRunes)
+}
