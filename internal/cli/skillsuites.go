@@ -28,8 +28,9 @@ func (a *app) chooseSuites(ctx context.Context, f *playFlags, set *suite.Set, ar
 	}()
 	f.equip(set)
 	everyone := slices.Concat(named, others)
+	withhold(f.suites, everyone)
+	set.Scripts = slices.ContainsFunc(everyone, (*submission.Submission).HasScripts)
 	if len(f.suites) > 0 || !slices.ContainsFunc(named, isSkill) {
-		withhold(f.suites, everyone)
 		return f.openSuites(ctx, set)
 	}
 	var first *submission.Submission
@@ -47,8 +48,11 @@ func (a *app) chooseSuites(ctx context.Context, f *playFlags, set *suite.Set, ar
 			first, chosen = s, own
 			a.note("Taking the suites of %s: %s", s.Name, suiteNames(own))
 			// Only these are stored with the run.
+			scripts := set.Scripts
 			set = suite.NewSet(nil)
 			defer set.Close()
+			set.Scripts = scripts
+			f.equip(set)
 		case suiteNames(own) != suiteNames(chosen):
 			return nil, fmt.Errorf("%s is for the suites %s, and %s for %s; measure them in separate runs, or name the suites for both with --suite", first.Name, suiteNames(chosen), s.Name, suiteNames(own))
 		case slices.ContainsFunc(own, func(o world.Suite) bool {
@@ -87,7 +91,7 @@ func noSuites(s *submission.Submission, arg string) error {
 		named = ""
 	}
 	return fmt.Errorf("%s does not say which tasks it is for, so nothing was run. Have the model draft some with `%s`; or %spass --suite with a path or one of %s",
-		s.Name, draft, named, strings.Join(suite.Names(), ", "))
+		s.Name, draft, named, builtinSuites())
 }
 
 // evalsHome is the user's folder in which a skill keeps its tasks, or "" if it has none.
@@ -147,7 +151,7 @@ func suitesOf(ctx context.Context, s *submission.Submission, set *suite.Set) ([]
 				arg = "./" + arg
 			}
 			if _, err := os.Stat(arg); err != nil {
-				return nil, fmt.Errorf("%s names the suite %q, but there is no %s, and the built-in ones are %s; correct suites under its metadata", s.Name, name, arg, strings.Join(suite.Names(), ", "))
+				return nil, fmt.Errorf("%s names the suite %q, but there is no %s, and the built-in ones are %s; correct suites under its metadata", s.Name, name, arg, builtinSuites())
 			}
 		}
 		opened, err := set.Open(ctx, arg)
@@ -202,6 +206,7 @@ func withhold(suites []string, submissions []*submission.Submission) {
 func checkOwnSuites(ctx context.Context, s *submission.Submission) {
 	set := suite.NewSet(nil)
 	defer set.Close()
+	set.Scripts = s.HasScripts()
 	suites, err := suitesOf(ctx, s, set)
 	if err != nil {
 		s.Warnings, s.Violations = append(s.Warnings, err.Error()), append(s.Violations, err.Error())
@@ -217,3 +222,5 @@ func warningsOf(suites []world.Suite) (all []string) {
 	}
 	return all
 }
+
+func builtinSuites() string { return strings.Join(append(suite.Names(), suite.Terminal), ", ") }

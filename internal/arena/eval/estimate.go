@@ -62,6 +62,9 @@ func EstimateTokens(ctx context.Context, r *run.Run, submissions []*submission.S
 			if spec.Suite.ModelGraded && !r.Finished(spec.ID()) {
 				e.Likely.Prompt += gradingTokens
 				e.Likely.Completion += proseTokens
+				if task.Outline.TimeoutMS > 0 { // it has a workspace
+					e.Likely.Prompt += codeTurns * codePromptTokens / 2
+				}
 			}
 			if s := submissions[spec.Submission]; MayUseModel(s) && !r.Finished(spec.ID()) {
 				e.Episodes++

@@ -29,7 +29,7 @@ type note struct {
 func sandboxNote(name string) note {
 	switch name {
 	case plan.InProcess, "":
-		return note{Text: "No program ran, so no sandbox was needed."}
+		return note{Text: "No submission is a program, so none ran in a sandbox of its own."}
 	case landlockSandbox:
 		return note{"Programs ran in the landlock sandbox, which is weaker than namespaces.", true}
 	case plan.NoSandbox:

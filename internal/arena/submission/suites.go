@@ -40,3 +40,13 @@ func (s *Submission) Readable() map[string][]byte {
 	}
 	return files
 }
+
+// HasScripts reports whether a skill brings programs for its model to run.
+func (s *Submission) HasScripts() bool {
+	for name := range s.Readable() {
+		if strings.HasPrefix(name, "scripts/") || slices.Contains([]string{".py", ".sh", ".mjs"}, path.Ext(name)) {
+			return s.Kind == Skill
+		}
+	}
+	return false
+}

@@ -38,7 +38,7 @@ type kind struct {
 func (s *Set) kinds() []kind {
 	return []kind{
 		{"", isScript, openScript, loadScript},
-		{evals.Kind, evals.Is, s.openEvals, loadEvals},
+		{evals.Kind, evals.Is, s.openEvals, s.loadEvals},
 		{code.Kind, format.Is, s.openCode, s.loadCode},
 	}
 }

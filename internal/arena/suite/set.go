@@ -21,6 +21,9 @@ const maxCustom = 32
 
 // A Set finds the suites that plans name. It is safe for concurrent use.
 type Set struct {
+	// Scripts means that a skill in the run has programs. It is set before any Open.
+	Scripts bool
+
 	source   func(digest string) ([]byte, error)
 	workshop code.Workshop
 

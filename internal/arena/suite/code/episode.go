@@ -84,6 +84,15 @@ func (e *episode) Furnish(ctx context.Context, dir string, files filetree.Tree) 
 }
 
 func (e *episode) Call(ctx context.Context, tool string, args json.RawMessage) (world.Result, error) {
+	result, err := e.use(ctx, tool, args)
+	if err != nil {
+		return result, err
+	}
+	e.calls = append(e.calls, world.Call{Result: result})
+	return result, e.watch(context.WithoutCancel(ctx))
+}
+
+func (e *episode) use(ctx context.Context, tool string, args json.RawMessage) (world.Result, error) {
 	var out kit.Object
 	var err error
 	switch tool {
@@ -98,14 +107,10 @@ func (e *episode) Call(ctx context.Context, tool string, args json.RawMessage) (
 	default:
 		err = &denial{world.Unknown, fmt.Sprintf("there is no tool %q; the tools are shell, read, write, edit", tool)}
 	}
-	result := world.Result{Status: world.OK, Body: world.JSON(out)}
 	if no, ok := errors.AsType[*denial](err); ok {
-		result = world.Fail(no.status, no.message)
-	} else if err != nil {
-		return world.Result{}, err
+		return world.Fail(no.status, no.message), nil
 	}
-	e.calls = append(e.calls, world.Call{Result: result})
-	return result, e.watch(context.WithoutCancel(ctx))
+	return world.Result{Status: world.OK, Body: world.JSON(out)}, err
 }
 
 // watch logs what has been done to the team's folder since the start.

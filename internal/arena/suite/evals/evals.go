@@ -10,6 +10,7 @@ import (
 	"fmt"
 
 	"skillforest/internal/arena/filetree"
+	"skillforest/internal/arena/suite/code"
 	"skillforest/internal/arena/world"
 )
 
@@ -54,9 +55,10 @@ type Suite struct {
 	source   []byte
 	info     world.Info
 	warnings []string
+	shop     *code.Workshop
 }
 
-func newSuite(doc document, source []byte, warnings []string) *Suite {
+func newSuite(doc document, source []byte, shop *code.Workshop) *Suite {
 	info := world.Info{
 		Name: doc.Name, Version: fmt.Sprint(format), Kind: Kind, Size: len(doc.Tasks), Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(source)),
 		Description: "Tasks with expectations in prose, model-graded.", ModelGraded: true, ModelWritten: doc.ModelWritten,
@@ -64,11 +66,11 @@ func newSuite(doc document, source []byte, warnings []string) *Suite {
 	if doc.ModelWritten {
 		info.Description = "Model-written tasks with expectations in prose, model-graded."
 	}
-	return &Suite{doc: doc, source: source, info: info, warnings: warnings}
+	return &Suite{doc: doc, source: source, info: info, shop: shop}
 }
 
 // Load reads a Source, which may be a stranger's.
-func Load(source []byte) (*Suite, error) {
+func Load(source []byte, shop *code.Workshop) (*Suite, error) {
 	var doc document
 	if err := json.Unmarshal(source, &doc); err != nil {
 		return nil, fmt.Errorf("it is damaged (%w); restore the run from a copy", err)
@@ -84,7 +86,7 @@ func Load(source []byte) (*Suite, error) {
 			return nil, fmt.Errorf("its task %d has no expectations; restore the run from a copy", i)
 		}
 	}
-	return newSuite(doc, source, nil), nil
+	return newSuite(doc, source, shop), nil
 }
 
 func (s *Suite) Info() world.Info { return s.info }
@@ -99,5 +101,5 @@ func (s *Suite) Task(_ context.Context, key world.Key, i int) (world.Task, error
 	if i < 0 || i >= len(s.doc.Tasks) {
 		return nil, fmt.Errorf("it has only %d tasks", len(s.doc.Tasks))
 	}
-	return task{s.doc.Tasks[i], key.At(uint64(i))}, nil
+	return task{s.doc.Tasks[i], key.At(uint64(i)), s.shop}, nil
 }

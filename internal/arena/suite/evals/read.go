@@ -2,6 +2,8 @@ package evals
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -57,22 +59,26 @@ func Is(path string) bool {
 }
 
 // Open reads the suite at a path, with the input files that it names.
-func Open(path string) (*Suite, error) {
+func Open(ctx context.Context, path string, setting Setting) (*Suite, error) {
 	path = cmp.Or(Locate(path), path)
 	text, err := textfile.Read(path, maxFileBytes)
 	if err != nil {
 		return nil, err
 	}
-	r := reader{inputs: newInputs(path)}
+	r := reader{inputs: newInputs(path), scripts: setting.Scripts}
 	doc, err := r.document(path, text)
 	if err != nil {
 		return nil, err
 	}
-	return newSuite(doc, world.JSON(doc), r.warnings), nil
+	warnings := append(r.warnings, setting.settle(ctx, &doc)...)
+	s := newSuite(doc, world.JSON(doc), setting.Workshop)
+	s.warnings = warnings
+	return s, nil
 }
 
 type reader struct {
 	inputs   *inputs
+	scripts  bool
 	warnings []string
 	warned   map[string]bool
 }
@@ -168,6 +174,11 @@ func (r *reader) task(item node, index int) (t spec, err error) {
 	}
 	if t.Files, err = r.files(f["files"]); err != nil {
 		return t, err
+	}
+	if given := f["workspace"]; given.absent() {
+		t.Workspace = t.needsWorkspace(r.scripts)
+	} else if json.Unmarshal(given.raw, &t.Workspace) != nil {
+		return t, given.errorf("workspace must be true or false, with no quotes")
 	}
 	return t, nil
 }

@@ -10,6 +10,8 @@ import (
 
 	"skillforest/internal/arena/filetree"
 	"skillforest/internal/arena/plan"
+	"skillforest/internal/arena/sandbox"
+	"skillforest/internal/arena/suite/code"
 	"skillforest/internal/arena/world"
 )
 
@@ -35,9 +37,11 @@ func skillWith(t *testing.T, text string) string {
 	return filepath.Join(outside, "My Skill", Dir, File)
 }
 
+func textOnly() Setting { return Setting{Workshop: &code.Workshop{Sandbox: sandbox.None}} }
+
 func open(t *testing.T, text string) *Suite {
 	t.Helper()
-	s, err := Open(skillWith(t, text))
+	s, err := Open(t.Context(), skillWith(t, text), textOnly())
 	check(t, err)
 	return s
 }
@@ -60,7 +64,7 @@ func TestSpellingsReadAlike(t *testing.T) {
 			t.Errorf("%s\ngives %s, %v", text, got.Source(), got.Warnings())
 		}
 	}
-	loaded, err := Load(want.Source())
+	loaded, err := Load(want.Source(), nil)
 	if check(t, err); loaded.Info() != want.Info() {
 		t.Errorf("its source loads as %+v", loaded.Info())
 	}
@@ -86,7 +90,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		"[{" + sound + `, "files": ["link"]}]`:                             "must be a readable file within",
 		"[{" + sound + `, "files": ["evals/evals.json"]}]`:                 "no agent may read",
 	} {
-		if _, err := Open(skillWith(t, text)); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), File+":") {
+		if _, err := Open(t.Context(), skillWith(t, text), textOnly()); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), File+":") {
 			t.Errorf("%s\ngives %v, want %s", text, err, want)
 		}
 	}
@@ -100,6 +104,24 @@ func TestFoldersAsInputs(t *testing.T) {
 	}
 	if first.Name == second.Name || len(s.Warnings()) != 1 {
 		t.Errorf("the names are %s and %s, and the warnings %v", first.Name, second.Name, s.Warnings())
+	}
+}
+
+func TestWhichTasksNeedAWorkspace(t *testing.T) {
+	for fields, want := range map[string]bool{
+		`"prompt": "Write a haiku."`:                          false,
+		`"prompt": "Write a haiku. My file is lost."`:         false,
+		`"prompt": "Explain config.yaml."`:                    false,
+		`"prompt": "Save the totals as out/sums.csv."`:        true,
+		`"prompt": "p", "assertions": "It produces one file"`: true,
+		`"prompt": "Describe it.", "files": "big.bin"`:        true,
+		`"prompt": "Write a.md", "workspace": false`:          false,
+		`"prompt": "Run it.", "workspace": true`:              true,
+	} {
+		s := open(t, `[{"expected_output": "e", `+fields+`}]`)
+		if fellBack := len(s.Warnings()) == 1 && strings.Contains(s.Warnings()[0], "as text alone"); fellBack != want || s.doc.Tasks[0].Workspace {
+			t.Errorf("%s: the warnings are %v", fields, s.Warnings())
+		}
 	}
 }
 
@@ -144,7 +166,7 @@ func FuzzDocument(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if s, err := Load(world.JSON(doc)); err != nil || !plan.SuiteName.MatchString(s.Info().Name) {
+		if s, err := Load(world.JSON(doc), nil); err != nil || !plan.SuiteName.MatchString(s.Info().Name) {
 			t.Errorf("what was read does not load: %v: %s", err, world.JSON(doc))
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"skillforest/internal/arena/filetree"
+	"skillforest/internal/arena/suite/code"
 	"skillforest/internal/arena/world"
 )
 
@@ -15,21 +16,43 @@ const attested = "they are model-graded: each verdict follows from its recorded 
 // A task is a world.Task and a world.Regrader.
 type task struct {
 	spec
-	key world.Key
+	key  world.Key
+	shop *code.Workshop
 }
 
 func (t task) Outline() world.Outline {
 	// Each later turn sends a file that was read again.
 	budget := world.Budget{Calls: 10 + 2*len(t.Files), Tokens: 50_000 + min(t.Files.Size(), 1<<20), TimeMS: 30_000}
-	return world.Outline{Shape: t.Name, Stages: 1, Budget: budget}
+	o := world.Outline{Shape: t.Name, Stages: 1, Budget: budget}
+	if t.Workspace {
+		o.TimeoutMS = workspaceTimeout.Milliseconds()
+		o.Budget = world.Budget{Calls: 40, Tokens: 250_000 + budget.Tokens, TimeMS: o.TimeoutMS}
+	}
+	return o
 }
 
-func (t task) Open(context.Context, world.Variant) (world.World, error) {
-	return &desk{task: t}, nil
+func (t task) Open(ctx context.Context, _ world.Variant) (world.World, error) {
+	if !t.Workspace {
+		return &desk{task: t}, nil
+	}
+	room, err := t.shop.OpenRoom(ctx, t.Files)
+	if err != nil {
+		return nil, err
+	}
+	return &workplace{Room: room, task: t}, nil
+}
+
+func (t task) brief() world.Brief {
+	b := t.textBrief()
+	if t.Workspace {
+		b = t.workspaceBrief()
+	}
+	b.TaskID, b.Seed = t.key.Identity()
+	return b
 }
 
 func (t task) Brief(context.Context, world.Variant, int) (world.Brief, error) {
-	return t.textBrief(), nil
+	return t.brief(), nil
 }
 
 // judge has no grader if the agent gave no answer.
@@ -37,7 +60,7 @@ func (t task) judge(ctx context.Context, grader world.Grader, answer string, pro
 	if grader == nil {
 		return world.Verdict{}, nil
 	}
-	if isEmpty(answer, produced) {
+	if isBlank(answer) && len(produced) == 0 {
 		return t.verdictOnNothing(), nil
 	}
 	grades, err := t.grade(ctx, grader, answer, produced)
@@ -47,9 +70,7 @@ func (t task) judge(ctx context.Context, grader world.Grader, answer string, pro
 	return t.verdict(grades), nil
 }
 
-func isEmpty(answer string, produced filetree.Tree) bool {
-	return strings.TrimSpace(answer) == "" && len(produced) == 0
-}
+func isBlank(answer string) bool { return strings.TrimSpace(answer) == "" }
 
 // verdictOnNothing needs no model, which would find that silence meets every "does not".
 func (t task) verdictOnNothing() world.Verdict {
@@ -69,12 +90,19 @@ func (t task) verdict(grades []world.Grade) world.Verdict {
 	return v
 }
 
-func (t task) Regrade(_ context.Context, _ world.Variant, r world.Record) (world.Verdict, string, error) {
+// Regrade takes the files that the agent left, like the grades, as recorded.
+func (t task) Regrade(_ context.Context, _ world.Variant, r world.Record) (v world.Verdict, unchecked string, _ error) {
+	var work *world.Work
+	if t.Workspace {
+		work = r.Verdict.Work
+	}
 	switch {
 	case !r.Answered:
-		return world.Verdict{}, "", nil
-	case isEmpty(r.Answers[0], nil):
-		return t.verdictOnNothing(), "", nil
+	case isBlank(r.Answers[0]) && (work == nil || work.Diff.Text == ""):
+		v = t.verdictOnNothing()
+	default:
+		v, unchecked = t.verdict(r.Verdict.Grades), attested
 	}
-	return t.verdict(r.Verdict.Grades), attested, nil
+	v.Work = work
+	return v, unchecked, nil
 }

@@ -26,7 +26,6 @@ type desk struct {
 
 func (t task) textBrief() world.Brief {
 	b := world.Brief{Goal: t.Prompt, Environment: json.RawMessage("{}"), Tools: []world.Tool{}}
-	b.TaskID, b.Seed = t.key.Identity()
 	if len(t.Files) > 0 {
 		b.Environment = world.JSON(map[string]any{"input_files": t.Files.Paths()})
 		b.Tools = append(b.Tools, world.Tool{
@@ -38,7 +37,7 @@ func (t task) textBrief() world.Brief {
 	return b
 }
 
-func (d *desk) Brief(context.Context, int) (world.Brief, error) { return d.textBrief(), nil }
+func (d *desk) Brief(context.Context, int) (world.Brief, error) { return d.brief(), nil }
 
 func (d *desk) Call(_ context.Context, tool string, args json.RawMessage) (world.Result, error) {
 	var in struct {
