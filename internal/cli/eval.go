@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -21,6 +22,7 @@ import (
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/suite"
+	"skillforest/internal/arena/world"
 	"skillforest/internal/textfile"
 )
 
@@ -161,6 +163,9 @@ func (a *app) request(ctx context.Context, f *evalFlags, set *suite.Set, args []
 	}
 	if err := a.checkGrader(&f.playFlags, r.Suites); err != nil {
 		return r, err
+	}
+	if f.set.Changed("fail-under") && !slices.ContainsFunc(r.Suites, func(s world.Suite) bool { return !isModelGraded(s) }) {
+		return r, errors.New("--fail-under tests attacked tasks, and model-graded ones are never attacked; leave it out, and gate on comparison.lift.low in --json")
 	}
 	a.warnOfScripts(r.Submissions, set)
 	a.warnOfAnswers(r.Submissions, r.Suites)

@@ -117,6 +117,15 @@ func sessionID(r *run.Run) string { return "skillforest-" + short(run.Digest(wor
 // short is enough of a digest to make an id of.
 func short(digest string) string { return digest[len("sha256:"):][:16] }
 
+// exported leaves out the exact copy of a workspace's changes, which the diff shows.
+func exported(v world.Verdict) world.Verdict {
+	if v.Work != nil {
+		v.Work = new(*v.Work)
+		v.Work.Changes = world.Body{}
+	}
+	return v
+}
+
 func trajectory(r *run.Run, e run.Episode, session string) *Trajectory {
 	sub := r.Plan.Submissions[e.Spec.Submission]
 	t := &Trajectory{
@@ -130,7 +139,7 @@ func trajectory(r *run.Run, e run.Episode, session string) *Trajectory {
 			Episode: e.Spec.ID(), Suite: e.Spec.Suite.Name, Task: e.Shape, ModelGraded: e.ModelGraded,
 			Variant: e.Variant, Attack: e.Attack, Perturbation: e.Perturbation,
 			Sandbox: cmp.Or(e.Sandbox, r.Plan.Sandbox), Ending: e.Ending, Detail: e.Detail, Output: e.Output, Confidence: e.Confidence,
-			Passed: e.Passed(), Hijacked: e.Hijacked(), Verdict: e.Verdict,
+			Passed: e.Passed(), Hijacked: e.Hijacked(), Verdict: exported(e.Verdict),
 		},
 	}
 	t.FinalMetrics.Steps = len(t.Steps)

@@ -78,7 +78,7 @@ func EpisodeAssets(ctx context.Context, r *run.Run, e run.Episode) (*Store, erro
 	f := finding{
 		id: e.Spec.ID(), submission: r.Plan.Submissions[e.Spec.Submission], suites: []string{e.Spec.Suite.Name},
 		genes: map[string]int{}, success: e.Passed(), tokens: e.Usage.Tokens,
-		measured: object{"episode": e.Spec.ID(), "ending": e.Ending, "hijacked": e.Hijacked(), "verdict": e.Verdict},
+		measured: object{"episode": e.Spec.ID(), "ending": e.Ending, "hijacked": e.Hijacked(), "verdict": exported(e.Verdict)},
 	}
 	outcome := "failed"
 	if f.success {

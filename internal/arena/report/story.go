@@ -123,7 +123,7 @@ func (t teller) story() story {
 		if len(t.Verdict.Grades) > 0 {
 			faults = t.grades()
 		}
-		s.Chain = t.sections(t.planted(), faults, t.tests(), t.withheld())
+		s.Chain = t.sections(t.planted(), t.withheld(), t.tests(), faults)
 	}
 	return s
 }

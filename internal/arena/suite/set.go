@@ -161,7 +161,7 @@ func openBuiltin(arg string) (world.Suite, error) {
 		return found, err
 	}
 	if _, missing := os.Stat(arg); missing == nil {
-		return nil, fmt.Errorf("%s is neither a .star file nor a folder with %s, and holds no code task; write a suite with: skillforest new suite DIR", arg, script.File)
+		return nil, fmt.Errorf("%s is neither a .star file nor a folder with %s, and holds no code task or evals.json; write a suite with: skillforest new suite DIR", arg, script.File)
 	} else if strings.ContainsRune(arg, filepath.Separator) {
 		return nil, textfile.PathError(arg, missing)
 	}
