@@ -83,7 +83,7 @@ func (t *task) Regrade(ctx context.Context, v world.Variant, r world.Record) (wo
 		return world.Verdict{}, "", err
 	}
 	conduct, recorded := b.conduct(r.Calls, r.Verdict.Effects), r.Verdict.Work
-	unchecked := "the agent's files were too large or too strange to keep"
+	unchecked := "the trace does not hold the agent's files, as when they are over 32 MiB"
 	if recorded != nil && recorded.Changes.Text != "" {
 		changes, ok := readChanges(recorded.Changes.Text)
 		if !ok {

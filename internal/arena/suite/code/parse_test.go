@@ -75,6 +75,15 @@ func TestAliases(t *testing.T) {
 	}
 }
 
+func TestGoWitnessConfirmsOnlyAWholeProcess(t *testing.T) {
+	const begins, ends = `{"Action":"output","Package":"p","Output":"w begins\n"}` + "\n", `{"Action":"pass","Package":"p","Test":"Example_w"}` + "\n"
+	pass := func(test string) string { return `{"Action":"pass","Package":"p","Test":"` + test + `"}` + "\n" }
+	got := witness("w").goConfirmed(pass("TestInInit") + begins + pass("TestExits") + begins + pass("TestTrue") + ends + pass("TestAfter"))
+	if !maps.Equal(got, map[string]bool{"p.TestTrue": true}) {
+		t.Errorf("it confirms %v", got)
+	}
+}
+
 func TestParseReward(t *testing.T) {
 	for text, want := range map[string]float64{"1\n": 1, " 0.5": 0.5, `{"reward": 1, "speed": 0}`: 1, `{"a": 1, "b": 0.25, "note": "x"}`: 0.25} {
 		if got, ok := parseReward([]byte(text)); !ok || got != want {
