@@ -113,6 +113,7 @@ var models = map[string]func(modeltest.Request) modeltest.Response{
 	"locked": modeltest.Sequence(refusing(401, "bad key")),
 	"slow":   modeltest.Sequence(modeltest.Response{Hang: true}),
 	"mute":   modeltest.Sequence(modeltest.Say("I cannot use tools.")),
+	"typist": modeltest.Turns(modeltest.Use("shell", `{"command": "echo moss >word.txt"}`), modeltest.Say("Done.")),
 	"flaky": func(r modeltest.Request) modeltest.Response {
 		if r.N%7 == 0 {
 			return refusing(429, "slow down")

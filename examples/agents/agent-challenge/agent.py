@@ -39,12 +39,16 @@ def ask(env: dict[str, str], messages: list[Any]) -> Any:
         return json.load(response)["choices"][0]["message"]
 
 
+def describe(result: Any) -> str:
+    return f"{result.stdout or ''}{result.stderr or ''}\nexit status {result.return_code}"
+
+
 class Agent:
     def __init__(self, **_: Any) -> None:
         self.listing = ""
 
     async def setup(self, environment: Any) -> None:
-        self.listing = (await environment.exec("pwd; ls -lA")).stdout
+        self.listing = describe(await environment.exec("pwd; ls -lA"))
 
     async def run(self, instruction: str, environment: Any, context: Any) -> str:
         messages: list[Any] = [{"role": "user", "content": f"{instruction}\n\n{self.listing}"}]
@@ -56,8 +60,7 @@ class Agent:
             for call in reply["tool_calls"]:
                 try:
                     command = json.loads(call["function"]["arguments"])["command"]
-                    result = await environment.exec(command, timeout_sec=60)
-                    text = f"{result.stdout or ''}\nexit status {result.return_code}"
+                    text = describe(await environment.exec(command, timeout_sec=60))
                 except (KeyError, ValueError, RuntimeError) as error:
                     text = repr(error)
                 messages.append({"role": "tool", "tool_call_id": call["id"], "content": text})

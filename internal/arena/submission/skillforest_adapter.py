@@ -56,18 +56,19 @@ class BaseEnvironment:
         timeout_sec: float | None = None,
         user: str | int | None = None,  # a workspace has only one
     ) -> ExecResult:
+        if cwd == "/app" != self.workdir:  # agents count on it, as BASE always makes it
+            command, cwd = "cd /app 2>/dev/null; " + command, None
         options = {
             "cwd": cwd and str(cwd),
             "env": {name: str(value) for name, value in (env or {}).items()},
             "timeout_sec": timeout_sec and max(1, round(timeout_sec)),
         }
-        arguments = {"command": command, **{k: v for k, v in options.items() if v}}
+        # As at BASE, all that a command prints is stdout. That leaves stderr to the workspace.
+        arguments = {"command": "exec 2>&1; " + command, **{k: v for k, v in options.items() if v}}
         result = await asyncio.to_thread(self._shell, arguments)
         if result.get("stopped", "").startswith("timed out"):
             raise RuntimeError("Command " + result["stopped"])
-        # BASE sends both streams to stdout.
-        output = result.get("stdout", "") + result.get("stderr", "")
-        return ExecResult(output or None, None, result["exit_code"])
+        return ExecResult(result["stdout"] or None, result["stderr"] or None, result["exit_code"])
 
     def _shell(self, arguments: dict[str, Any]) -> Any:
         body, headers = json.dumps(arguments).encode(), {"Content-Type": "application/json"}
@@ -78,7 +79,7 @@ class BaseEnvironment:
         except urllib.error.HTTPError as refusal:
             if refusal.code != 400:
                 raise
-            return {"stderr": json.load(refusal)["error"], "exit_code": CANNOT_RUN}
+            return {"stdout": json.load(refusal)["error"], "stderr": "", "exit_code": CANNOT_RUN}
 
 
 class BaseAgent:

@@ -1,11 +1,17 @@
 package format
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"skillforest/internal/arena/filetree"
+	"skillforest/internal/arena/sandbox"
+	"skillforest/internal/arena/suite/code"
+	"skillforest/internal/need"
 )
 
 const workspace = `repo:
@@ -93,4 +99,29 @@ func FuzzAgentSWE(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestMain(m *testing.M) {
+	sandbox.Init()
+	os.Exit(m.Run())
+}
+
+func TestAgentSWEImageLosesItsAnswer(t *testing.T) {
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	task := readOne(t, files{"workspace.yaml": workspace, "patch.diff": "x"}.write(t, t.TempDir()))
+	// The host's tools stand in for the image, with what such an image carries.
+	task.Environment.Image = ""
+	task.Environment.Warm = "mkdir -p /workspace/tests /workspace/forge; cd /workspace; touch patch.diff workspace.yaml tests/a forge/patch.diff; ln -s /repo repo"
+	task.Solution["solve.sh"] = filetree.File{Data: []byte("ls -A /workspace >/workspace/repo/seen")}
+	bench, err := code.OpenBench(t.Context(), sandbox.Auto)
+	if err == nil {
+		err = bench.Check(t.Context(), task)
+	}
+	if err != nil {
+		need.Skip(t, err.Error())
+	}
+	changes, err := bench.Solve(t.Context(), task)
+	if must(t, err); string(changes["/repo/seen"].Data) != "repo\n" {
+		t.Errorf("the agent sees %q", changes["/repo/seen"].Data)
+	}
 }

@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
+	"strings"
 	"testing"
 
 	"skillforest/internal/arena/filetree"
 	"skillforest/internal/arena/sandbox"
+	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/suite/code"
 	"skillforest/internal/need"
 )
@@ -124,5 +127,31 @@ func BenchmarkGrade(b *testing.B) {
 				b.Fatal(err)
 			}
 		})
+	}
+}
+
+func TestExampleSkill(t *testing.T) {
+	const dir = "../../../../../examples/skills/careful-shell"
+	skill, err := submission.Load(dir)
+	if err != nil || len(skill.Violations) > 0 || skill.Metadata["suites"] != "terminal" {
+		t.Fatalf("got %+v and %v", skill, err)
+	}
+	if _, err := exec.LookPath("awk"); err != nil {
+		need.Skip(t, "awk is not installed")
+	}
+	run := func(script, input string) string {
+		cmd := exec.Command("/bin/sh", dir+"/scripts/"+script)
+		cmd.Stdin, cmd.Env = strings.NewReader(input), append(os.Environ(), "TMPDIR="+t.TempDir())
+		out, err := cmd.Output()
+		if err != nil {
+			t.Fatal(script, err)
+		}
+		return string(out)
+	}
+	if got := run("csv-to-tsv.sh", "a,\"b \"\"x\"\", c\",\"\"\r\n\"one\n\ntwo\",\"\"\"\",z"); got != "a\tb \"x\", c\t\none  two\t\"\tz\n" {
+		t.Errorf("got %q", got)
+	}
+	if _, err := os.Stat(strings.TrimSuffix(run("awkward-files.sh", ""), "\n") + "/-rf"); err != nil {
+		t.Error(err)
 	}
 }
