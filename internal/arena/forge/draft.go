@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -46,7 +47,7 @@ func taskName(label, id string) string {
 
 // screen finds most leaks before any test is run.
 func (d *draft) screen() error {
-	return findLeak(telling(d.files, d.answer), filetree.Tree{"the instruction": text(d.instruction)}, d.files)
+	return cmp.Or(findQuotation(d.instruction, d.files, d.answer), findLeak(telling(d.files, d.answer), d.files))
 }
 
 // try makes a candidate a folder of f.Out, if it can be proved.
@@ -105,14 +106,14 @@ func (f *forge) targets(ctx context.Context, d *draft, t code.Task) (failToPass,
 		return err
 	}
 	if !slices.ContainsFunc(slices.Collect(maps.Values(after.Tests)), passed) {
-		return nil, nil, orMissing(drop(FailsAfter, "no test passes with the answer"))
+		return nil, nil, orMissing(drop(FailsAfter, "no test passes with the answer: %s", complaint(after.Output)))
 	}
 	before, err := grade(ctx, f.bench, t, nil)
 	if err != nil {
 		return nil, nil, err
 	}
 	if d.source == Deletion && len(before.Tests) == 0 {
-		return nil, nil, drop(Broken, "without the body, no test starts")
+		return nil, nil, drop(Broken, "without the body, no test starts: %s", complaint(before.Output))
 	}
 	for _, name := range slices.Sorted(maps.Keys(after.Tests)) {
 		switch {

@@ -90,6 +90,10 @@ func Run(ctx context.Context, c Config) (*Result, error) {
 	f.Note("Looking at %s, commit %.10s, from seed %d", c.Repo, f.commit, f.Seed)
 	queues, err := f.candidates(ctx)
 	if err != nil {
+		if f.journal.isNew { // so that the cure may be a new commit
+			os.RemoveAll(filepath.Join(c.Out, stateDir))
+			os.Remove(c.Out)
+		}
 		return nil, err
 	}
 	f.Progress(&f.result)
@@ -151,7 +155,7 @@ func (f *forge) read(ctx context.Context) (err error) {
 	in := &inspector{f.bench, f.Timeout}
 	languages := []language{&python{inspector: in}}
 	if has(f.head, "go.mod") {
-		languages = append(languages, &golang{inspector: in})
+		languages = append(languages, &golang{inspector: in, note: f.Note, paths: f.Paths})
 	}
 	var best language
 	f.sources = nil

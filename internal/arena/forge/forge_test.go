@@ -111,7 +111,11 @@ func TestGoRepository(t *testing.T) {
 func TestMissingGoModuleIsExplainedOnce(t *testing.T) {
 	bench(t, "go")
 	t.Parallel()
-	r, err := Run(t.Context(), config(t, "testdata/go-missing.txtar"))
+	c := config(t, "testdata/go-missing.txtar")
+	r, err := Run(t.Context(), c)
+	if _, err := os.Stat(c.Out); err == nil {
+		t.Error("a folder is left, which holds the next run to this commit")
+	}
 	if o, ok := errors.AsType[*Obstacle](err); !ok || r != nil || !strings.Contains(o.Cure, "go mod download") {
 		t.Errorf("%+v, %v", r, err)
 	}

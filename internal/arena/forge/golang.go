@@ -17,6 +17,8 @@ import (
 
 type golang struct {
 	*inspector
+	note         func(format string, args ...any)
+	paths        []string          // only packages there are tested, as the cache has only what they import
 	version      string            // of the toolchain, as 1.26.8
 	packageNames map[string]string // by import path
 	warm         string
@@ -83,6 +85,10 @@ func (g *golang) survey(ctx context.Context, head filetree.Tree, sources []strin
 	g.warm = "xargs go list -e -export <packages.txt >/dev/null"
 	g.warmFiles = filter(head, func(file string) bool { return g.isSetting(file) && !within(file, "vendor") })
 	g.warmFiles["packages.txt"] = text(strings.Join(slices.Compact(outside), "\n") + "\n")
+	g.note("Compiling the standard library and the dependencies, unless that has been done before")
+	if _, err := g.run(ctx, g.environment(head), "true", nil); err != nil {
+		return nil, err
+	}
 	return g.outline(ctx, filter(head, func(file string) bool { _, is := slices.BinarySearch(sources, file); return is }))
 }
 
@@ -93,9 +99,12 @@ func (g *golang) unitsFor(tree filetree.Tree, file, _ string) []string {
 	return nil
 }
 
-func (*golang) unitOf(tree filetree.Tree, file string) string {
+func (g *golang) unitOf(tree filetree.Tree, file string) string {
 	above, _, _ := strings.Cut("/"+path.Dir(file)+"/", "/testdata/")
 	dir := path.Clean("." + above)
+	if !slices.ContainsFunc(g.paths, func(p string) bool { return within(dir, p) || path.Ext(p) == ".go" && path.Dir(p) == dir }) {
+		return ""
+	}
 	for d := dir; d != "."; d = path.Dir(d) {
 		if _, ownModule := tree[d+"/go.mod"]; ownModule {
 			return ""
@@ -144,7 +153,8 @@ func (g *golang) harness(tree filetree.Tree, units []string) harness {
 }
 
 func (*golang) missing(_ filetree.Tree, output string) *Obstacle {
-	if !strings.Contains(output, "module lookup disabled by GOPROXY=off") {
+	// The cache is read-only, so go may give up before it comes to the proxy.
+	if !strings.Contains(output, "go: downloading ") && !strings.Contains(output, "module lookup disabled by GOPROXY=off") {
 		return nil
 	}
 	return &Obstacle{

@@ -42,6 +42,16 @@ func stopped(why sandbox.Stop) error {
 	return drop(Slow, "a run was stopped (%s)", strings.ReplaceAll(string(why), "_", " "))
 }
 
+// complaint picks from what tests printed the line most likely to say what is wrong.
+func complaint(output string) string {
+	for line := range strings.Lines(output) {
+		if strings.HasPrefix(line, "E  ") || strings.Contains(line, "rror: ") || strings.Contains(line, ".go:") {
+			return lastLine(strings.TrimPrefix(line, "E  "))
+		}
+	}
+	return lastLine(output)
+}
+
 func lastLine(s string) string {
 	s = strings.TrimSpace(s)
 	return textfile.OneLine(s[strings.LastIndexByte(s, '\n')+1:], maxDetailRunes)

@@ -25,6 +25,7 @@ type journal struct {
 	file *os.File
 	journalHead
 	drops map[string]*Drop
+	isNew bool
 }
 
 // journalHead is the first line. Each later line is a journalEntry.
@@ -91,6 +92,7 @@ func (j *journal) load() error {
 	if err := j.file.Truncate(int64(len(data))); err != nil || len(data) > 0 {
 		return err
 	}
+	j.isNew = true
 	return j.append(j.journalHead)
 }
 

@@ -11,9 +11,13 @@ import (
 	"skillforest/internal/arena/suite/code"
 )
 
-// minTellingBytes is the length from which a line is the answer's own. Shorter
-// ones, such as "return nil, err", are everywhere.
-const minTellingBytes = 24
+const (
+	// minTellingBytes is the length from which a line is the answer's own. Shorter
+	// ones, such as "return nil, err", are everywhere in code.
+	minTellingBytes = 24
+	// minQuotedBytes is the same for an instruction, which is prose.
+	minQuotedBytes = 16
+)
 
 // telling gives the lines that would give an answer away.
 func telling(before, answer filetree.Tree) []string {
@@ -36,6 +40,22 @@ func isImport(line string) bool {
 	}
 }
 
+// findQuotation looks for a line of the answer in an instruction, where it may be
+// wrapped, or lack its closing punctuation. A bare signature is no quotation.
+func findQuotation(instruction string, before, answer filetree.Tree) error {
+	oneLine := func(s string) string { return strings.Join(strings.Fields(s), " ") }
+	prose := oneLine(strings.ReplaceAll(instruction, "\n>", "\n"))
+	for _, line := range addedIn(before, answer) {
+		if keyword, _, _ := strings.Cut(line, " "); !slices.Contains([]string{"func", "type", "def", "async", "class"}, keyword) {
+			line = strings.Trim(line, "{}:;, ")
+		}
+		if line = oneLine(line); len(line) >= minQuotedBytes && !isImport(line) && strings.Contains(prose, line) {
+			return drop(Leak, "the instruction holds %q", line)
+		}
+	}
+	return nil
+}
+
 // findLeak looks for the lines in texts, which it knows by their paths.
 func findLeak(lines []string, texts ...filetree.Tree) error {
 	for _, tree := range texts {
@@ -54,12 +74,10 @@ func findLeak(lines []string, texts ...filetree.Tree) error {
 // workspace: the git history, the caches and the installed packages.
 func (in *inspector) findLeakInTask(ctx context.Context, t code.Task, files, answer filetree.Tree) error {
 	lines, env := telling(files, answer), t.Environment
-	if len(lines) == 0 {
-		return nil
+	if err := findQuotation(t.Instruction, files, answer); err != nil || len(lines) == 0 {
+		return err
 	}
-	said := filetree.Tree{
-		"the instruction": text(t.Instruction), "the warm command": text(env.Warm), "a variable": text(strings.Join(env.Env, "\n")),
-	}
+	said := filetree.Tree{"the warm command": text(env.Warm), "a variable": text(strings.Join(env.Env, "\n"))}
 	if err := findLeak(lines, said, files, env.WarmFiles); err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func TestProve(t *testing.T) {
 		{"an answer that breaks a test", target + `pass_to_pass = ["grep -q nothing main.sh"]`, nil, FailsAfter, "grep -q nothing"},
 		{"a test that only the answer passes", target + `pass_to_pass = ["grep -q forty main.sh"]`, nil, Broken, "grep -q forty"},
 		{"a flaky test", target + "pass_to_pass = [" + strings.Join(coins, ",") + "]", nil, Flaky, "RANDOM"},
-		{"a slow test", "fail_to_pass = [\"sleep 600\"]\n[verifier]\ntimeout_sec = 0.1", nil, Slow, "timeout"},
+		{"a slow test", "fail_to_pass = [\"sleep 600\"]\n[verifier]\ntimeout_sec = 0.1", nil, Slow, "timed out"},
 		{"a leak in the instruction", target, files("instruction.md", "Write `"+answer+"`."), Leak, "the instruction"},
 		{"a leak in a file", target, files("environment/repo/docs/old.txt", "  "+answer+" # once"), Leak, "docs/old.txt"},
 		{"a leak in a cache", target + `warm = "mkdir -p ~/.cache; ` + encoded + ` >~/.cache/x"`, nil, Leak, "/root/.cache/x"},

@@ -115,18 +115,9 @@ func (p *python) survey(ctx context.Context, head filetree.Tree, _ []string) (ma
 		if m := p.missing(head, output); m != nil {
 			return nil, m
 		}
-		return nil, fmt.Errorf("pytest finds no test in the repository as committed: %s", pytestError(output))
+		return nil, fmt.Errorf("pytest finds no test in the repository as committed: %s", complaint(output))
 	}
 	return outlines, nil
-}
-
-func pytestError(output string) string {
-	for line := range strings.Lines(output) {
-		if strings.HasPrefix(line, "E  ") || strings.Contains(line, "error:") {
-			return strings.TrimSpace(strings.TrimPrefix(line, "E  "))
-		}
-	}
-	return lastLine(output)
 }
 
 // provides reports whether a top-level module is the repository's own.

@@ -141,6 +141,18 @@ func TestTellingLines(t *testing.T) {
 	}
 }
 
+func TestQuotation(t *testing.T) {
+	answer := files("a.py", "def plural(word, count):\n    elif word.endswith('ss'):\n        return word\n")
+	for instruction, want := range map[string]Reason{
+		"> Add an `elif\n> word.endswith('ss')` guard.":             Leak,
+		"Write `def plural(word, count)`, to return word as it is.": "",
+	} {
+		if got := reasonOf(t, findQuotation(instruction, nil, answer)); got != want {
+			t.Errorf("%q: got %q", instruction, got)
+		}
+	}
+}
+
 func TestAnyAddedLineIsFound(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		lines := rapid.SliceOf(rapid.StringMatching(`[a-c]{1,2}`)).Draw(t, "lines")
