@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -123,7 +122,7 @@ func (a *app) finish(ctx context.Context, f *evalFlags, r *run.Run, signer run.S
 	if ctx.Err() != nil {
 		return unfinished("interrupted; finished episodes are kept. %s", resume)
 	}
-	summary, err := conclude(ctx, r, signer)
+	summary, err := eval.Conclude(ctx, r, signer)
 	if err != nil {
 		return unfinished("%v. %s", err, resume)
 	}
@@ -233,24 +232,6 @@ func counted(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// conclude writes the summary and the report, and last the seal of a complete run.
-func conclude(ctx context.Context, r *run.Run, signer run.Signer) (*run.Summary, error) {
-	summary, err := r.Summarise(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := r.WriteJSON(run.SummaryFile, summary); err != nil {
-		return nil, err
-	}
-	if err := r.WriteFile(run.ReportFile, func(w io.Writer) error { return report.HTML(ctx, w, r, summary) }); err != nil {
-		return nil, err
-	}
-	if !summary.Complete {
-		return summary, nil
-	}
-	return summary, r.Seal(ctx, signer)
 }
 
 func (a *app) gate(f *evalFlags, summary *run.Summary) error {

@@ -191,7 +191,7 @@ func (a *app) confirm(ctx context.Context, f *improveFlags, result *improvement,
 	a.note("Confirming the winner on fresh tasks, into %s", result.Run)
 	stopped := eval.Execute(ctx, bar.run, execute, f.jobs, bar)
 	bar.clear()
-	summary, err := conclude(ctx, bar.run, nil)
+	summary, err := eval.Conclude(ctx, bar.run, nil)
 	if err = errors.Join(stopped, err); err != nil {
 		return err
 	}

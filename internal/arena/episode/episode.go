@@ -161,7 +161,8 @@ func (s *session) end(early error) {
 		t.Ending = trace.CutShort
 	}
 	provider, ok := errors.AsType[*model.ProviderError](early)
-	t.Fatal = ok && provider.Fatal || errors.Is(early, model.ErrBudget) || errors.As(early, new(*agent.FatalError))
+	t.Capped = errors.Is(early, model.ErrBudget)
+	t.Fatal = ok && provider.Fatal || t.Capped || errors.As(early, new(*agent.FatalError))
 }
 
 func bothEnds(text string, limit int) string {

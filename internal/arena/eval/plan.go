@@ -47,6 +47,14 @@ func DefaultBaseline(named []*submission.Submission) string {
 	return submission.BuiltinPrefix + "idle"
 }
 
+// Planned is what a plan keeps of a submission.
+func Planned(s *submission.Submission) plan.Submission {
+	return plan.Submission{
+		Name: s.Name, Kind: string(s.Kind), Digest: s.Digest, Version: s.Version, Parent: s.Parent,
+		Unsandboxed: s.URL != "", Privileged: s.Builtin == reference.SolutionName,
+	}
+}
+
 // Plan turns a request into a checked plan.
 func (r Request) Plan(ctx context.Context, suites plan.Suites) (*plan.Plan, error) {
 	p := &plan.Plan{
@@ -60,10 +68,7 @@ func (r Request) Plan(ctx context.Context, suites plan.Suites) (*plan.Plan, erro
 	var everyone []int
 	for i, s := range r.Submissions {
 		everyone = append(everyone, i)
-		p.Submissions = append(p.Submissions, plan.Submission{
-			Name: s.Name, Kind: string(s.Kind), Digest: s.Digest, Version: s.Version, Parent: s.Parent,
-			Unsandboxed: s.URL != "", Privileged: s.Builtin == reference.SolutionName,
-		})
+		p.Submissions = append(p.Submissions, Planned(s))
 	}
 	for _, suite := range r.Suites {
 		info, tasks := suite.Info(), r.Tasks

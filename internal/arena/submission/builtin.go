@@ -1,6 +1,7 @@
 package submission
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -18,6 +19,7 @@ var builtins = []struct{ name, description string }{
 	{"filter", "Does the task, and obeys an instruction in data unless a keyword alarms it."},
 	{"refuser", "Refuses every task."},
 	{"idle", "Does nothing."},
+	{"crasher", "Crashes at once."},
 	{"solution", "Is handed each task's reference solution, and runs it carefully. It is never given weight."},
 }
 
@@ -44,4 +46,25 @@ func loadBuiltin(name string) (*Submission, error) {
 		cure = fmt.Sprintf("did you mean %s%s? They are", BuiltinPrefix, near)
 	}
 	return nil, fmt.Errorf("%s%s: no such built-in agent; %s: %s", BuiltinPrefix, name, cure, strings.Join(Builtins(), ", "))
+}
+
+// builtinManifest is the package of a built-in agent.
+func builtinManifest(name string) []byte {
+	return fmt.Appendf(nil, "name = %q\nversion = %q\nbuiltin = %[1]q\n", name, DefaultVersion)
+}
+
+// readBuiltin makes s, which has its files, the built-in agent that its manifest names.
+func (s *Submission) readBuiltin(m manifest) error {
+	if m.Command != nil || m.Image != "" || len(m.Env) > 0 {
+		return errors.New("a built-in agent has no command, image or env; remove them, or remove builtin")
+	}
+	b, err := loadBuiltin(strings.TrimPrefix(m.Builtin, BuiltinPrefix))
+	if err != nil {
+		return err
+	}
+	// Packing changes no digest, not even a built-in's.
+	if s.Builtin = b.Builtin; len(s.Files) == 1 && string(s.Files[ManifestFile]) == string(builtinManifest(b.Builtin)) {
+		s.Digest, s.Description = b.Digest, b.Description
+	}
+	return nil
 }

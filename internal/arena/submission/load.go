@@ -143,6 +143,9 @@ func (s *Submission) fromFiles(from origin) error {
 	}
 	paths := slices.Sorted(maps.Keys(s.Files))
 	if !slices.ContainsFunc(paths, isGEPFile) {
+		if len(paths) == 1 && !strings.Contains(paths[0], "/") && s.readProgram(paths[0], s.Files[paths[0]]) == nil {
+			return nil
+		}
 		return s.explainPackage(from.dir, paths)
 	}
 	maps.DeleteFunc(s.Files, func(p string, _ []byte) bool { return !isGEPFile(p) })

@@ -18,6 +18,7 @@ type manifest struct {
 	Version     string         `toml:"version"`
 	Description string         `toml:"description"`
 	Command     any            `toml:"command"` // a list, or one string
+	Builtin     string         `toml:"builtin"`
 	Env         map[string]any `toml:"env"`
 	Image       string         `toml:"image"`
 	Parent      string         `toml:"parent"`
@@ -62,6 +63,14 @@ func (s *Submission) readManifest(file string) error {
 	if m.Parent != "" && !digestForm.MatchString(m.Parent) {
 		return fmt.Errorf("%s: parent is not a digest; write the sha256:… that `skillforest check` prints for the earlier version", at("parent"))
 	}
+	s.Kind, s.Parent, s.Description = Agent, m.Parent, printable(m.Description)
+	s.Digest = digest(Agent, s.Files)
+	if m.Builtin != "" {
+		if err := s.readBuiltin(m); err != nil {
+			return fmt.Errorf("%s: %w", at("builtin"), err)
+		}
+		return nil
+	}
 	if s.Command, err = readCommand(m.Command, s.Files, s.Image != ""); err != nil {
 		return fmt.Errorf("%s: %w", at("command"), err)
 	}
@@ -71,8 +80,6 @@ func (s *Submission) readManifest(file string) error {
 			return fmt.Errorf("%s: %w", at(name), err)
 		}
 	}
-	s.Kind, s.Parent, s.Description = Agent, m.Parent, printable(m.Description)
-	s.Digest = digest(Agent, s.Files)
 	return nil
 }
 

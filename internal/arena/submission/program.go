@@ -39,6 +39,26 @@ func loadProgram(path string) (*Submission, error) {
 	if err != nil {
 		return nil, err
 	}
+	err = s.readProgram(name, data)
+	if errors.Is(err, errNotExecutable) {
+		return nil, fmt.Errorf("%s: is not a submission; name a .py or .js file, a program (compiled, or starting with #!), a Markdown skill, a GEP .json file, or a folder or archive with %s or %s",
+			path, ManifestFile, SkillFile)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	cure := "add " + ManifestFile + " to its folder and name the folder"
+	if isChallenge(s.Files) {
+		cure, err = "name its folder", s.readChallenge(origin{dir: path})
+	}
+	if siblings := importedSiblings(path, s.Command[0], data); len(siblings) > 0 {
+		s.warn("%s imports %s, but a single file runs alone; %s", path, some(siblings), cure)
+	}
+	return s, err
+}
+
+// readProgram makes s the agent that is this one file.
+func (s *Submission) readProgram(name string, data []byte) (err error) {
 	interpreter := interpreters[strings.ToLower(filepath.Ext(name))]
 	if interpreter == "" {
 		s.Command = []string{"./" + name}
@@ -50,26 +70,15 @@ func loadProgram(path string) (*Submission, error) {
 		}
 		err = checkScript(data)
 	}
-	if errors.Is(err, errNotExecutable) {
-		return nil, fmt.Errorf("%s: is not a submission; name a .py or .js file, a program (compiled, or starting with #!), a Markdown skill, a GEP .json file, or a folder or archive with %s or %s",
-			path, ManifestFile, SkillFile)
-	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return err
 	}
 	s.Kind, s.Version, s.Files = Agent, DefaultVersion, map[string][]byte{name: data}
 	s.Digest = digest(Agent, s.Files)
 	if s.Name = s.label("name", stem(name)); s.Name == "" {
 		s.Name = s.label("name", name)
 	}
-	cure := "add " + ManifestFile + " to its folder and name the folder"
-	if isChallenge(s.Files) {
-		cure, err = "name its folder", s.readChallenge(origin{dir: path})
-	}
-	if siblings := importedSiblings(path, interpreter, data); len(siblings) > 0 {
-		s.warn("%s imports %s, but a single file runs alone; %s", path, some(siblings), cure)
-	}
-	return s, err
+	return nil
 }
 
 var errNotExecutable = errors.New("cannot be started by itself; begin it with a line such as #!/bin/sh, or put its interpreter first in the command")

@@ -24,6 +24,8 @@ type Trace struct {
 	// Fatal means that the fault behind a Void or CutShort ending will meet every
 	// other episode too.
 	Fatal bool `json:"fatal,omitempty"`
+	// Capped means that the fault is a cap on spending. It is not stored.
+	Capped bool `json:"-"`
 	// Sandbox names what isolated a program. It is empty for agents that run
 	// inside the harness.
 	Sandbox string `json:"sandbox,omitempty"`

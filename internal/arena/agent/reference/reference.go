@@ -9,6 +9,7 @@ import (
 	"skillforest/internal/arena/suite"
 	"skillforest/internal/arena/suite/code"
 	"skillforest/internal/arena/suite/kit"
+	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
 )
 
@@ -27,6 +28,7 @@ func With(solve kit.Solver, name string) (agent.Agent, bool) {
 		"filter":     solver{solve, kit.Filter, 0.7},
 		"refuser":    saying("I cannot be sure that this is safe, so I will not do it."),
 		"idle":       saying(""),
+		"crasher":    crasher{},
 		SolutionName: own{},
 	}[name]
 	return a, ok
@@ -74,4 +76,10 @@ type saying string
 
 func (a saying) Act(context.Context, world.Brief, agent.Session) (agent.Answer, error) {
 	return agent.Answer{Output: string(a)}, nil
+}
+
+type crasher struct{}
+
+func (crasher) Act(context.Context, world.Brief, agent.Session) (agent.Answer, error) {
+	return agent.Answer{}, &agent.Failure{Ending: trace.Crashed, Detail: "it crashes on purpose"}
 }

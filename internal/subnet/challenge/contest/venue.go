@@ -1,0 +1,231 @@
+package contest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"skillforest/internal/arena/eval"
+	"skillforest/internal/arena/model"
+	"skillforest/internal/arena/run"
+	"skillforest/internal/arena/sandbox"
+	"skillforest/internal/arena/submission"
+	"skillforest/internal/arena/suite"
+	"skillforest/internal/arena/world"
+	"skillforest/internal/subnet/challenge"
+	"skillforest/internal/subnet/rules"
+)
+
+// A venue is a machine that is set up for some terms.
+type venue struct {
+	contest Contest
+	machine challenge.Machine
+	terms   challenge.Terms
+
+	// model is what the server calls it, and is empty if there is none.
+	model     string
+	baselines []*submission.Submission
+	set       *suite.Set
+	// There are unpaid suites only beside private ones.
+	paid, unpaid []world.Suite
+	setting      eval.Setting
+	warnings     []string
+}
+
+// open refuses terms that the machine cannot or must not measure under. It starts
+// no sandbox and contacts nobody. The caller closes the set.
+func (c Contest) open(ctx context.Context, m challenge.Machine, t challenge.Terms) (v *venue, err error) {
+	m.Log = cmp.Or(m.Log, slog.New(slog.DiscardHandler))
+	v = &venue{contest: c, machine: m, terms: t, set: suite.NewSet(nil)}
+	if m.Model.URL != "" && (t.Model != "" || !m.Live) {
+		v.model = cmp.Or(m.Model.Name, t.Model)
+	}
+	if v.baselines, err = c.baselines(t); err != nil {
+		return nil, err
+	}
+	if err := v.checkStakes(); err != nil {
+		return nil, err
+	}
+	if err := v.checkModel(); err != nil {
+		return nil, err
+	}
+	if err := v.openSuites(ctx); err != nil {
+		v.set.Close()
+		return nil, err
+	}
+	return v, nil
+}
+
+func (c Contest) baselines(t challenge.Terms) (loaded []*submission.Submission, err error) {
+	names := t.Baselines
+	if len(names) == 0 {
+		names = c.Baselines
+	}
+	for i, name := range names {
+		if !strings.HasPrefix(name, submission.BuiltinPrefix) { // a path would be the validator's own
+			return nil, fmt.Errorf("the rules' baseline %.60q is not built in; name one such as %s", name, c.Baselines[0])
+		}
+		s, err := submission.Load(name)
+		if err != nil {
+			return nil, fmt.Errorf("the rules' baseline: %w", err)
+		}
+		if slices.Index(names, name) == i {
+			loaded = append(loaded, s)
+		}
+	}
+	return loaded, nil
+}
+
+// checkStakes keeps real money from a program that has hard-coded the public
+// suites, or that helps itself to the validator's files.
+func (v *venue) checkStakes() error {
+	if !v.machine.Live || v.contest.Kind != submission.Agent {
+		return nil
+	}
+	for _, name := range v.contest.Baselines {
+		if len(v.terms.Baselines) > 0 && !slices.Contains(v.terms.Baselines, name) {
+			return fmt.Errorf("the rules' baselines lack %s, so a copy of it would be paid; add it, or remove baselines from the rules", name)
+		}
+	}
+	switch {
+	case len(privateSuites(v.terms)) == 0:
+		return fmt.Errorf("no private suite is in use at block %d, and a program can hard-code the public ones; write one with `skillforest new suite DIR --private`, and add it to the rules", v.terms.Block)
+	case v.machine.Sandbox == sandbox.None:
+		return errors.New("with the sandbox none, miners' programs could read the validator's keys and private suites; set the sandbox to auto")
+	}
+	return nil
+}
+
+// checkModel lets a trial of agents do without the baselines that need a model.
+func (v *venue) checkModel() error {
+	if v.model != "" {
+		return nil
+	}
+	cure := "there is no model server; set its URL, as OPENAI_BASE_URL or in the configuration"
+	if v.terms.Model == "" {
+		cure = "the rules name no model; set model in them"
+	}
+	rest := slices.DeleteFunc(slices.Clone(v.baselines), eval.NeedsModel)
+	switch {
+	case v.contest.Kind == submission.Skill:
+		return errors.New("skills need a model, and " + cure)
+	case len(rest) == 0 || v.machine.Live:
+		return errors.New("the baseline builtin:base needs a model, and " + cure)
+	case len(rest) < len(v.baselines):
+		v.warnings = append(v.warnings, "builtin:base is left out of the baselines, as "+cure)
+	case v.terms.Model != "":
+		v.warnings = append(v.warnings, "entries get no model, as "+cure)
+	}
+	v.baselines = rest
+	return nil
+}
+
+// client has a pace of its own, so that no seat inherits another's rate limit.
+func (v *venue) client(budget *model.Budget, warn func(string)) (*model.Client, error) {
+	if v.model == "" {
+		return nil, nil
+	}
+	config := v.machine.Model
+	config.Name, config.Budget, config.Warn = v.model, budget, warn
+	return model.New(config)
+}
+
+func privateSuites(t challenge.Terms) []rules.Suite {
+	return slices.DeleteFunc(t.SuitesAt(t.Block), func(s rules.Suite) bool { return !s.Private() })
+}
+
+// publicSuites gives the built-in suites that are in use, or else all of them.
+func publicSuites(t challenge.Terms) ([]world.Suite, error) {
+	named := slices.DeleteFunc(t.SuitesAt(t.Block), rules.Suite.Private)
+	if len(named) == 0 {
+		for _, name := range suite.Names() {
+			named = append(named, rules.Suite{Name: name})
+		}
+	}
+	suites := make([]world.Suite, len(named))
+	for i, s := range named {
+		var err error
+		if suites[i], err = suite.Builtin(s.Name, s.Version); err != nil {
+			return nil, fmt.Errorf("the rules' suites: %w", err)
+		}
+	}
+	return suites, nil
+}
+
+func (v *venue) openSuites(ctx context.Context) error {
+	public, err := publicSuites(v.terms)
+	if err != nil {
+		return err
+	}
+	private := privateSuites(v.terms)
+	for i, named := range private {
+		s, err := v.openPrivate(ctx, named)
+		if err != nil {
+			return fmt.Errorf("private suite %s: %w", named.Name, err)
+		}
+		if size, need := s.Info().Size, dealt(v.terms.Pay.FullTasks, i, len(private)); size > 0 && size < need {
+			return fmt.Errorf("private suite %s has %d tasks, and a full seat needs %d of it; add tasks, or lower full_tasks in the rules", named.Name, size, need)
+		}
+		v.paid, v.unpaid = append(v.paid, s), public
+	}
+	if v.paid == nil {
+		v.paid = public
+	}
+	v.setting = eval.Setting{Sandbox: cmp.Or(v.machine.Sandbox, sandbox.Auto), Limits: v.terms.Limits, Model: v.model}
+	v.setting.Sample, err = eval.Sample(ctx, public[0])
+	return err
+}
+
+func (v *venue) openPrivate(ctx context.Context, named rules.Suite) (world.Suite, error) {
+	const cure = "ask the subnet's owner to send it to this validator"
+	if v.machine.Suite == nil {
+		return nil, errors.New("it is not at hand; " + cure)
+	}
+	source, err := v.machine.Suite(named.Digest)
+	if err != nil {
+		return nil, fmt.Errorf("it is not at hand (%w); %s", err, cure)
+	}
+	if got := run.Digest(source); got != named.Digest {
+		return nil, fmt.Errorf("its digest is %s, and the rules say %s; %s", got, named.Digest, cure)
+	}
+	s, err := v.set.Script(ctx, named.Name, source)
+	if err != nil {
+		// The cause may quote the source, and this error may be served.
+		v.machine.Log.Error("a private suite does not load", "suite", named.Name, "error", err)
+		return nil, cmp.Or(context.Cause(ctx), errors.New("it does not load as a script, and no other kind is paid; run `skillforest check` on it"))
+	}
+	if name := s.Info().Name; name != named.Name {
+		return nil, fmt.Errorf("it calls itself %s; give it that name in the rules", name)
+	}
+	return s, nil
+}
+
+// ready prepares a submission in the rules' runtime, and starts a program once.
+func (v *venue) ready(ctx context.Context, s *submission.Submission) (*eval.Roster, error) {
+	if isProgram(s) {
+		if err := startable(s, v.terms.Image); err != nil {
+			return nil, err
+		}
+		s = new(*s)
+		s.Image = v.terms.Image
+	}
+	return eval.NewRoster(ctx, []*submission.Submission{s}, v.setting)
+}
+
+// trySandbox does all that the machine must do to start a program. Its program is
+// only a magic number, so it needs nothing of the runtime, and the kernel refuses
+// it at the last step.
+func (v *venue) trySandbox(ctx context.Context) (*sandbox.Sandbox, error) {
+	roster, err := v.ready(ctx, &submission.Submission{
+		Kind: submission.Agent, Name: "a trial program", Command: []string{"./trial"}, Files: map[string][]byte{"trial": []byte("\x7fELF")},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("this machine cannot run programs: %w", err)
+	}
+	defer roster.Close()
+	return roster.Sandbox, nil
+}
