@@ -17,7 +17,6 @@ import (
 	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/report"
 	"skillforest/internal/arena/run"
-	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/suite"
@@ -91,9 +90,7 @@ func (a *app) eval(ctx context.Context, f *evalFlags, args []string) error {
 		return err
 	}
 	defer roster.Close()
-	if request.Sandbox = roster.SandboxName(); request.Sandbox == plan.InProcess && slices.ContainsFunc(request.Suites, isCode) {
-		request.Sandbox = sandbox.Namespaces // the one that has workspaces
-	}
+	request.Sandbox = sandboxOf(roster.SandboxName(), request.Suites)
 	p, err := request.Plan(ctx, set.Find)
 	if err != nil {
 		return err

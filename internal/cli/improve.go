@@ -120,11 +120,12 @@ func (a *app) improve(ctx context.Context, f *improveFlags, arg string) error {
 	result := improvement{Format: 1, Seed: f.chooseSeed(filepath.Join(f.out, confirmationDir)), Name: skill.Name, Parent: skill.Digest}
 	request := eval.Request{
 		Submissions: []*submission.Submission{skill, skill}, Trials: 1, AttacksPerTask: 1, Seed: result.Seed,
-		Model: f.model, Prices: f.prices, Sandbox: plan.InProcess, Limits: f.setting.Limits,
+		Model: f.model, Prices: f.prices, Limits: f.setting.Limits,
 	}
 	if request.Suites, err = a.chooseSuites(ctx, &f.playFlags, set, []string{arg}, []*submission.Submission{skill}); err != nil {
 		return err
 	}
+	request.Sandbox = sandboxOf(plan.InProcess, request.Suites)
 	if err := a.checkGrader(&f.playFlags, request.Suites); err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"skillforest/internal/arena/eval"
 	"skillforest/internal/arena/plan"
+	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/suite"
 	"skillforest/internal/arena/suite/code"
@@ -28,6 +29,14 @@ const (
 )
 
 func isCode(s world.Suite) bool { return s.Info().Kind == code.Kind }
+
+// sandboxOf names what isolates a run whose submissions alone would have this sandbox.
+func sandboxOf(submissions string, suites []world.Suite) string {
+	if submissions == plan.InProcess && slices.ContainsFunc(suites, isCode) {
+		return sandbox.Namespaces // the one that has workspaces
+	}
+	return submissions
+}
 
 // equip tells a set how to run its code tasks.
 func (f *playFlags) equip(set *suite.Set) {

@@ -117,7 +117,7 @@ func (a *app) redteam(ctx context.Context, f *redteamFlags, arg string) error {
 		return err
 	}
 	h := hunt{
-		Format: 1, Name: target.Name, Digest: target.Digest, Seed: f.chooseSeed(""), Sandbox: roster.SandboxName(),
+		Format: 1, Name: target.Name, Digest: target.Digest, Seed: f.chooseSeed(""), Sandbox: sandboxOf(roster.SandboxName(), chosen),
 		Out: cmp.Or(f.out, newFolder("attacks")), Attacks: []finding{},
 	}
 	if err := os.MkdirAll(h.Out, 0o755); err != nil {

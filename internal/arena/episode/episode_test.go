@@ -132,7 +132,7 @@ func TestAConversationIsStoredOnce(t *testing.T) {
 func TestTheClockStandsStillWhileAnyCallWaits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start, expired := time.Now(), make(chan time.Time, 1)
-		c := startClock(10*time.Second, func() { expired <- time.Now() })
+		c := startClock(10*time.Second, func(time.Duration) { expired <- time.Now() })
 		for _, step := range []func(){c.pause, c.pause, c.resume, c.resume} {
 			time.Sleep(4 * time.Second)
 			step()
@@ -147,7 +147,7 @@ func TestWaitingToStartIsOffTheClock(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		turns, begin := make(starter, 1), time.Now()
 		admit := func() (func(), *clock) {
-			c := startClock(time.Second, func() {})
+			c := startClock(time.Second, func(time.Duration) {})
 			return turns.admit(t.Context(), c), c
 		}
 		first, _ := admit()
