@@ -35,7 +35,7 @@ func Prefix(pallet, item string) []byte { return append(twox(pallet, 2), twox(it
 func twox(data string, words uint64) (sum []byte) {
 	for seed := range words {
 		h := xxhash.NewWithSeed(seed)
-		h.WriteString(data)
+		_, _ = h.WriteString(data)
 		sum = binary.LittleEndian.AppendUint64(sum, h.Sum64())
 	}
 	return sum

@@ -200,3 +200,12 @@ func TestBlocksThatANodeLacks(t *testing.T) {
 		t.Errorf("with no archive among two nodes: %v", err)
 	}
 }
+
+func TestOneReadIsBounded(t *testing.T) {
+	r := newRig(t, usual())
+	s := must(r.state(t.Context(), r.head(t)))(t)
+	s.size = maxBytes
+	if s.fetchSubnet(t.Context(), netuid); s.done() == nil || !strings.Contains(s.done().Error(), "over 64 MiB") {
+		t.Error(s.done())
+	}
+}

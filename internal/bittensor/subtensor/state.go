@@ -102,9 +102,7 @@ func (s *state) query(ctx context.Context, cells []*cell) error {
 		if !ok {
 			return fmt.Errorf("the node left %s out of its answer for block %d; try another", c.item.Name, s.at.Number)
 		}
-		if s.take(data); s.Err() != nil {
-			break
-		}
+		s.take(data)
 		if c.stored = data != nil; c.stored || !c.item.Optional {
 			c.Value = s.Stored(c.item, data)
 		}

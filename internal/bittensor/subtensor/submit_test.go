@@ -31,8 +31,8 @@ func (k edKey) ID() account.ID                      { return account.ID(k.Privat
 func (edKey) Scheme() account.Scheme                { return account.Ed25519 }
 func (k edKey) Sign(message []byte) ([]byte, error) { return ed25519.Sign(k.PrivateKey, message), nil }
 
-func poolSays(code int, words string) *rpc.Error {
-	return &rpc.Error{Code: code, Message: "Invalid Transaction", Data: []byte(`"` + words + `"`)}
+func poolSays(words string) *rpc.Error {
+	return &rpc.Error{Code: 1010, Message: "Invalid Transaction", Data: []byte(`"` + words + `"`)}
 }
 
 func TestSubmitPaysOnceWhateverBecomesOfItsFirstSending(t *testing.T) {
@@ -42,9 +42,9 @@ func TestSubmitPaysOnceWhateverBecomesOfItsFirstSending(t *testing.T) {
 		"the pool forgets it":          {Skip: true, Result: `"0x00"`},
 		"the pool is full":             {Skip: true, Error: &rpc.Error{Code: 1016, Message: "Immediately Dropped"}},
 		"the node is busy":             {Skip: true, Error: &rpc.Error{Code: -32029, Message: "Too many requests"}},
-		"rejected for now":             {Skip: true, Error: poolSays(1010, "Custom error: 6")},
-		"rejected, but another has it": {Error: poolSays(1010, "Inability to pay some fees")},
-		"called stale, as it is in":    {Error: poolSays(1010, "Transaction is outdated")},
+		"rejected for now":             {Skip: true, Error: poolSays("Custom error: 6")},
+		"rejected, but another has it": {Error: poolSays("Inability to pay some fees")},
+		"called stale, as it is in":    {Error: poolSays("Transaction is outdated")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, usual())
@@ -90,7 +90,7 @@ func TestSubmitNeverLies(t *testing.T) {
 			crashes := make(chan context.CancelFunc, 1)
 			hook(r.endpoint, func(method string, _ int) (fault mocknode.Fault) {
 				if method == submit && dice.IntN(2) == 0 {
-					return mocknode.Fault{Skip: dice.IntN(2) == 0, Error: poolSays(1010, "Custom error: 6")}
+					return mocknode.Fault{Skip: dice.IntN(2) == 0, Error: poolSays("Custom error: 6")}
 				}
 				switch dice.IntN(24) {
 				case 0:
@@ -300,13 +300,13 @@ func TestPoolErrorsAreNamed(t *testing.T) {
 		answer     *rpc.Error
 		call, want string
 	}{
-		{poolSays(1010, "Custom error: 6"), "set_mechanism_weights", "SettingWeightsTooFast"},
-		{poolSays(1010, "Custom error: 6"), "commit_timelocked_weights", "CommittingWeightsTooFast"},
-		{poolSays(1010, "Custom error: 6"), "burned_register", "TooManyRegistrationsThisInterval"},
-		{poolSays(1010, "Custom error: 15"), "commit_timelocked_weights", "InvalidRevealRound"},
-		{poolSays(1010, "Custom error: 99"), "", "Custom"},
-		{poolSays(1010, "Transaction has a bad signature"), "", "BadProof"},
-		{poolSays(1010, "Something new"), "", "InvalidTransaction"},
+		{poolSays("Custom error: 6"), "set_mechanism_weights", "SettingWeightsTooFast"},
+		{poolSays("Custom error: 6"), "commit_timelocked_weights", "CommittingWeightsTooFast"},
+		{poolSays("Custom error: 6"), "burned_register", "TooManyRegistrationsThisInterval"},
+		{poolSays("Custom error: 15"), "commit_timelocked_weights", "InvalidRevealRound"},
+		{poolSays("Custom error: 99"), "", "Custom"},
+		{poolSays("Transaction has a bad signature"), "", "BadProof"},
+		{poolSays("Something new"), "", "InvalidTransaction"},
 		{&rpc.Error{Code: 1010, Message: `{"invalid":{"custom":1}}`}, "set_weights", "NotEnoughStakeToSetWeights"},
 		{&rpc.Error{Code: 1010, Message: `{"invalid":{"payment":null}}`}, "", "Payment"},
 	} {

@@ -10,7 +10,8 @@ import (
 )
 
 // Subtensor describes a runtime with subtensor's names but none of its numbers.
-// Each shift gives other indices to its pallets, calls, events and errors.
+// Each shift gives other indices to its pallets, calls, events and errors, and
+// another layout to its keys and its metagraph.
 func Subtensor(version int, shift byte) *metadata.Metadata {
 	s := shapes{
 		shift: shift, u8: Uint(8), u16: Uint(16), u32: Uint(32), u64: Uint(64), truth: &metadata.Type{Kind: metadata.Bool},
@@ -156,7 +157,7 @@ func (s shapes) metagraph() *metadata.Type {
 	number := Compact(Tuple(s.u64))
 	fields := []any{
 		"name", &metadata.Type{Kind: metadata.Text}, "price", &metadata.Type{Kind: metadata.Opaque, Size: 16},
-		"owner_hotkey", s.id, "owner_coldkey", s.id, "hotkeys", List(s.id), "coldkeys", List(s.id),
+		"symbol", Array(int(s.shift), s.u8), "owner_hotkey", s.id, "owner_coldkey", s.id, "hotkeys", List(s.id), "coldkeys", List(s.id),
 		"validator_permit", List(s.truth), "commit_reveal_weights_enabled", s.truth,
 	}
 	for name := range strings.FieldsSeq("immunity_period max_uids burn weights_rate_limit weights_version min_allowed_weights max_weights_limit") {

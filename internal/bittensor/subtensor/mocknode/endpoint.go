@@ -46,7 +46,7 @@ func (n *Node) Listen(t testing.TB) *Endpoint {
 	e := &Endpoint{node: n}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if socket, err := websocket.Accept(w, r, nil); err == nil {
-			defer socket.CloseNow()
+			defer func() { _ = socket.CloseNow() }()
 			socket.SetReadLimit(1 << 20)
 			e.serve(t.Context(), socket)
 		}
