@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	maxTimeout   = 7 * 24 * time.Hour
+	maxTimeout   = 24 * time.Hour
 	maxMegabytes = 1 << 30
 )
 

@@ -89,7 +89,7 @@ func (in instance) task(ctx context.Context, dir string, notes *notes) (task cod
 		if isPython {
 			env.Tools = append(env.Tools, "python3")
 		} else if tests.Report == code.GoTest {
-			env.Tools = append(env.Tools, "go")
+			env.Tools, env.Warm = append(env.Tools, "go"), "go build std" // else every episode compiles it
 		}
 	}
 	if isPython {
@@ -131,7 +131,7 @@ func (in instance) runner() (code.Report, string) {
 	case strings.EqualFold(in.Repo, "sympy/sympy"):
 		return code.Sympy, "PYTHONWARNINGS=ignore::UserWarning,ignore::SyntaxWarning python3 bin/test -C --verbose " + quote(unique(python)...)
 	case len(packages) > 0:
-		return code.GoTest, "go test -json " + quote(unique(packages)...)
+		return code.GoTest, "go test -json -vet=off " + quote(unique(packages)...)
 	case len(named) > 0:
 		python = named
 	case len(python) == 0:

@@ -51,7 +51,7 @@ func TestInstancesTestCommands(t *testing.T) {
 		{"", code.Pytest, `-- 't/b.py' 't/it'\''s.py'`},
 		{`, "repo": "django/django"` + patch("tests/forms/test_x.py"), code.Unittest, "--parallel 1 'forms.test_x'"},
 		{`, "repo": "sympy/sympy"` + patch("sympy/test_x.py"), code.Sympy, "bin/test -C --verbose 'sympy/test_x.py'"},
-		{patch("a/b_test.go"), code.GoTest, "go test -json './a'"},
+		{patch("a/b_test.go"), code.GoTest, "go test -json -vet=off './a'"},
 		{`, "test_command": "make check", "report": "unittest"`, code.Unittest, "\nmake check"},
 	} {
 		if got := readOne(t, instances(t, record(test.more))).Tests; got.Report != test.report || !strings.HasSuffix(got.Command, test.ending) {

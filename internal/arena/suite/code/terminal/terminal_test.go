@@ -44,12 +44,12 @@ func TestVersionIsFrozen(t *testing.T) {
 
 // slips are likely mistakes, as a replacement in the reference solution.
 var slips = map[string][][2]string{
-	"count-errors":    {{"access.log*", "access.log /app/logs/access.log.1"}, {`$4 ~ /^\[14\/Mar\/2026/ && `, ""}},
+	"count-errors":    {{"gzip -dc access.log.*.gz;", ""}, {`$4 ~ /^\[14\/Mar\/2026/ && `, ""}},
 	"edit-config":     {{`/^\[database\]$/,/^\[/{`, "{"}},
 	"find-duplicates": {{`[ -L "$path" ]`, "false"}, {` "$1"/.[!.]*`, ""}},
 	"fix-backup":      {{` || [ "$(sha256sum <"$file")" != "$(sha256sum <"$copy")" ]`, ""}},
 	"order-builds":    {{`p "" < first ""`, "p + 0 < first + 0"}, {`sub(/#.*/, "")`, ""}},
-	"pack-release":    {{"--exclude=.env", "--exclude=.env --exclude=build"}, {"-pPR", "-pLR"}},
+	"pack-release":    {{`"$name/build"`, `"$name/build" "$name/docs/build"`}, {"-pPR", "-pLR"}},
 	"prune-snapshots": {{`[ -s "$name" ]`, "true"}, {`[ -e "$name.hold" ]`, "false"}},
 	"recover-branch":  {{"checkout: moving from discounts to", "reset:"}},
 	"tidy-names":      {{`while [ -e "$new" ]`, `while [ -f "$new" ]`}},

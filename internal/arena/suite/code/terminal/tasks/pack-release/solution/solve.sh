@@ -3,6 +3,6 @@ set -e
 name=lantern-$(cat /app/project/VERSION)
 cd "$(mktemp -d)"
 cp -pPR /app/project "$name"
-rm -r "$name/build"
+rm -r "$name/build" "$name/.env" "$name"/*/.env "$name"/*/*.log
 mkdir -p /app/dist
-tar -czf "/app/dist/$name.tar.gz" --exclude=.env --exclude='*.log' "$name"
+tar -czf "/app/dist/$name.tar.gz" "$name"
