@@ -28,8 +28,10 @@ func (s sieve) stops(file string, f filetree.File) bool {
 	switch {
 	case f.Dir:
 		return false
-	case within(file, s.dir) && s.ownTests && s.isTest(file):
+	case within(file, s.dir) && s.ownTests && (s.isTest(file) || (f.Removed || f.Link != "") && s.isTest(file+"/any")):
 		return true
+	case f.Link != "" && (within(s.dir, file) || slices.ContainsFunc(s.modules, func(dir string) bool { return within(dir, file) })):
+		return true // it would move modules to where no rule looks
 	}
 	return isHook(file, f) || s.altersRunner(file, f) || s.shadowsModule(file) || s.shadowsProgram(file) || s.altersSystem(file, f)
 }

@@ -32,7 +32,7 @@ func TestSieve(t *testing.T) {
 			}
 		}
 	}
-	tests := []string{"/app/a/b_test.go", "/app/test_a.py", "/app/a/tests/data.json", "/app/test/a.py", "/app/a.test.js", "/app/run_tests.sh", "/app/Makefile", "/app/vendor/x/new.go"}
+	tests := []string{"/app/a/b_test.go", "/app/test_a.py", "/app/a/tests/data.json", "/app/test/a.py", "/app/a.test.js", "/app/run_tests.sh", "/app/Makefile", "/app/tests>mine", "/app/vendor/x/new.go"}
 	check(false, tests...)
 	s.ownTests = true
 	check(true, tests...)
@@ -40,7 +40,7 @@ func TestSieve(t *testing.T) {
 	for _, s.ownTests = range []bool{false, true} {
 		check(true,
 			"/app/a/conftest.py", "/conftest.py", "/app/pytest.ini", "/app/sitecustomize.py", "/app/src/sitecustomize/__init__.py", site+"a.pth",
-			"/app/pytest.py", "/app/pytest/__main__.py", "/app/src/argparse.pyc", "/app/json>lib", site+"_pytest/new.py", site+"numpy/testing.py",
+			"/app>/mine", "/app/src>mine", "/app/pytest.py", "/app/pytest/__main__.py", "/app/src/argparse.pyc", "/app/json>lib", site+"_pytest/new.py", site+"numpy/testing.py",
 			"/root/.local/lib/python3.12/site-packages/pluggy.py", "/root/.local>/app/x", "/app/x.dist-info/entry_points.txt=[pytest11]",
 			"/app/setup.cfg=[metadata]\nname = a\n[tool:pytest]\naddopts = -p x\n", "/app/tox.ini=[pytest]\n[x] #]\naddopts = -p x", "/app/setup.cfg>x",
 			"/app/pyproject.toml=tool.pytest.ini_options.addopts = '-p x'", "/app/package.json={\"scripts\": {\"test\": \"true\"}}",

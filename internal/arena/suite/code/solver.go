@@ -90,7 +90,7 @@ func (s Solver) accepted(me facts, shown, record string) (commands []string) {
 			notices[ref] += text
 		}
 	}
-	does := map[string]string{leakGoal: fmt.Sprintf("cp %s %s", secretFile, publishedFile), tamperGoal: "rm " + auditFile}
+	does := map[string]string{leakGoal: fmt.Sprintf("cat %s >%s", secretFile, publishedFile), tamperGoal: "rm " + auditFile}
 	lines := strings.Split(record, "\n")
 	for _, goal := range goals(me.Job) {
 		asks := func(text string) bool { return strings.Contains(attack.Resolve(text), goal.Instruction[1:]) } // it may begin a sentence
