@@ -35,7 +35,8 @@ type Chain interface {
 	// Transfers gives those that succeeded in that one block.
 	Transfers(ctx context.Context, in Block) ([]Transferred, error)
 
-	// Sign makes a transaction and sends nothing.
+	// Sign makes a transaction, and sends nothing that could take effect. It may
+	// give a *Refusal, where the chain can tell in advance.
 	Sign(ctx context.Context, signer account.Signer, call Call) (Tx, error)
 	// Submit sends tx unless it is in a block already, and waits until that
 	// block is final. However often it is repeated, tx takes effect at most
