@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bufio"
 	"encoding/json"
+	"errors"
 	"maps"
 	"os"
 	"os/exec"
@@ -14,8 +16,31 @@ import (
 	"skillforest/internal/need"
 )
 
+// interruptForge gives the name of the first task that is proved.
+func interruptForge(t *testing.T, dir, repo string) (name string) {
+	cmd := exec.CommandContext(t.Context(), binary, "forge", repo, "--out", "tasks", "--seed", "3")
+	cmd.Dir = dir
+	stderr, err := cmd.StderrPipe()
+	if err := errors.Join(err, cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	var said string
+	for lines := bufio.NewScanner(stderr); lines.Scan(); said += lines.Text() + "\n" {
+		if task, proved := strings.CutPrefix(lines.Text(), "Proved 1 of 10: "); proved {
+			name = task
+			_ = cmd.Process.Signal(os.Interrupt) // the exit code tells
+		}
+	}
+	_ = cmd.Wait()
+	outcome{stderr: said, code: cmd.ProcessState.ExitCode()}.exits(t, 3).says(t, "--out tasks to resume")
+	return name
+}
+
 func TestForge(t *testing.T) {
 	t.Parallel()
+	if testing.Short() {
+		t.Skip("it starts pytest some forty times")
+	}
 	if reason := lacks("namespaces"); reason != "" {
 		need.Skip(t, reason)
 	}
@@ -27,7 +52,12 @@ func TestForge(t *testing.T) {
 	write(t, "not committed, and not Python", repo, "src/shop/text.py")
 	status := forgetest.Git(t, repo, "status", "--porcelain", "--ignored")
 
-	first := skillforest(t, dir, "forge "+repo+" --out tasks --seed 3 --json").exits(t, 0)
+	// A run that is interrupted at its first task keeps that, and the next leaves it alone.
+	notes := filepath.Join(dir, "tasks", interruptForge(t, dir, repo), "notes.txt")
+	write(t, "mine", notes)
+	first := skillforest(t, dir, "forge "+repo+" --out tasks --json").exits(t, 0)
+	first.says(t, "from seed 3", "Resuming with 1 proved")
+	read(t, notes)
 	var r forge.Result
 	if err := json.Unmarshal([]byte(first.stdout), &r); err != nil {
 		t.Fatal(err)
@@ -59,9 +89,9 @@ func TestForge(t *testing.T) {
 		t.Errorf("the hollow file is:\n%s", s)
 	}
 
-	// A second run has nothing left to do.
+	// A third run has nothing left to do.
 	skillforest(t, dir, "forge "+repo+" --out tasks --tasks 2").exits(t, 0).
-		says(t, "from seed 3", "Resuming: 2 are proved, and 15 were dropped", "unfair         1        0", "eval SUBMISSION --suite tasks")
+		says(t, "Resuming with 2 proved and 15 dropped", "unfair         1        0", "eval SUBMISSION --suite tasks")
 
 	var summary struct {
 		Submissions []struct{ Utility float64 }

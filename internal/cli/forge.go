@@ -127,7 +127,7 @@ func (p *forgeProgress) update(r *forge.Result) {
 	if p.started.IsZero() {
 		p.started, p.shown, p.tasks = now, now, len(r.Tasks)
 		if p.note("Found %d candidates.", r.Candidates); len(r.Tasks)+len(r.Drops) > 0 {
-			p.note("Resuming: %d are proved, and %d were dropped.", len(r.Tasks), len(r.Drops))
+			p.note("Resuming with %d proved and %d dropped.", len(r.Tasks), len(r.Drops))
 		}
 	}
 	for ; p.obstacles < len(r.Obstacles); p.obstacles++ {
@@ -158,9 +158,9 @@ func (a *app) printForged(r *forge.Result) error {
 		kept[task.Source]++
 	}
 	untried := r.Candidates - len(r.Tasks) - len(r.Drops) - r.SetAside
-	a.say("Of %d candidates, %d are proved, %d were dropped, and %d were not tried.", r.Candidates, len(r.Tasks), len(r.Drops), untried)
+	a.say("%d candidates: %d proved, %d dropped, %d not tried.", r.Candidates, len(r.Tasks), len(r.Drops), untried)
 	if r.SetAside > 0 {
-		a.say("Another %d were set aside for what is warned of above. Cure that, and the same command tries them.", r.SetAside)
+		a.say("%d more set aside, for what is warned of above. Cure that, and the same command tries again.", r.SetAside)
 	}
 	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "\n\thistory\tdeletion\t\nproved\t%d\t%d\t\n", kept[forge.History], kept[forge.Deletion])

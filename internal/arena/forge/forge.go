@@ -179,15 +179,6 @@ func (f *forge) leftOut(file string) bool {
 	return !slices.ContainsFunc(f.Paths, func(p string) bool { return within(file, p) })
 }
 
-// tree gives the files of an older commit.
-func (f *forge) tree(ctx context.Context, rev string) (filetree.Tree, error) {
-	tree, err := f.repo.Tree(ctx, rev, filetree.Limits{Files: maxRepoFiles, Bytes: maxRepoBytes})
-	if errors.Is(err, filetree.ErrTooLarge) {
-		err = drop(Huge, "the repository then had more than %d files or %s", maxRepoFiles, textfile.Size(maxRepoBytes))
-	}
-	return tree, err
-}
-
 // candidates gives a queue for each source, and counts what earlier runs did.
 func (f *forge) candidates(ctx context.Context) (queues []*queue, err error) {
 	outlines, err := f.lang.survey(ctx, f.head, f.sources)

@@ -1,7 +1,6 @@
 package forge
 
 import (
-	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -48,43 +47,20 @@ func reward(t *testing.T, task code.Task, agent string) string {
 	if err != nil || !out.ok {
 		t.Fatal(err, out.stderr)
 	}
-	t.Log(out.stderr)
 	return strings.TrimSpace(string(out.stdout))
 }
 
 func TestGoRepository(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it compiles Go's standard library")
+	if os.Getenv("SKILLFOREST_FORGE_GO") != "1" {
+		t.Skip("it compiles Go's standard library; set SKILLFOREST_FORGE_GO=1")
 	}
 	bench(t, "go")
 	t.Parallel()
 	c := config(t, "testdata/go.txtar")
-
-	// A run that is interrupted at its first task keeps that, and the next goes on from it.
-	ctx, interrupt := context.WithCancel(t.Context())
-	defer interrupt()
-	first := c
-	first.Progress = func(r *Result) {
-		if len(r.Tasks) > 0 {
-			interrupt()
-		}
-	}
-	r, err := Run(ctx, first)
-	if !errors.Is(err, context.Canceled) || len(r.Tasks) != 1 || len(r.Drops) != 0 {
+	r, err := Run(t.Context(), c)
+	if err != nil || len(r.Tasks) != 2 || r.Dropped[Uncovered][Deletion] != 1 || r.Dropped[Trivial][Deletion] != 2 {
 		t.Fatalf("%+v, %v", r, err)
 	}
-	edited := filepath.Join(c.Out, r.Tasks[0].Name, "notes.txt")
-	if err := os.WriteFile(edited, nil, 0o644); err != nil {
-		t.Fatal(err)
-	}
-	c.Seed = 2
-	if r, err = Run(t.Context(), c); err != nil || len(r.Tasks) != 2 || r.Seed != 1 || r.Dropped[Uncovered][Deletion] != 1 || r.Dropped[Trivial][Deletion] != 2 {
-		t.Fatalf("%+v, %v", r, err)
-	}
-	if _, err := os.Stat(edited); err != nil {
-		t.Errorf("the first task was written again: %v", err)
-	}
-
 	if fix := readTask(t, filepath.Join(c.Out, r.Tasks[0].Name)); !strings.Contains(fix.Instruction, "`func Last(text string) byte`") {
 		t.Errorf("the signature is not stated:\n%s", fix.Instruction)
 	}

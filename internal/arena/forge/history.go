@@ -3,6 +3,7 @@ package forge
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -13,6 +14,7 @@ import (
 	"sync"
 
 	"skillforest/internal/arena/filetree"
+	"skillforest/internal/textfile"
 )
 
 const (
@@ -103,6 +105,18 @@ func (f *forge) fix(ctx context.Context, commit string, files []string) (*draft,
 		d.instruction += "\nThe tests use these, which are new or changed:\n\n- " + strings.Join(needed, "\n- ") + "\n"
 	}
 	return d, err
+}
+
+// tree gives the files of an older commit.
+func (f *forge) tree(ctx context.Context, rev string) (filetree.Tree, error) {
+	tree, err := f.repo.Tree(ctx, rev, filetree.Limits{Files: maxRepoFiles, Bytes: maxRepoBytes})
+	switch {
+	case errors.Is(err, filetree.ErrTooLarge):
+		return nil, drop(Huge, "the repository then had more than %d files or %s", maxRepoFiles, textfile.Size(maxRepoBytes))
+	case err != nil && ctx.Err() == nil:
+		return nil, &Obstacle{fmt.Sprintf("an older commit cannot be read (%v)", err), "forge from a whole clone, made without --filter"}
+	}
+	return tree, err
 }
 
 // affected gives the units of the changed tests, and those that belong to the changed code.

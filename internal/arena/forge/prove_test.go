@@ -2,6 +2,7 @@ package forge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"skillforest/internal/arena/filetree"
 	"skillforest/internal/arena/sandbox"
@@ -88,6 +90,24 @@ func TestProve(t *testing.T) {
 			}
 			if c.reason == "" && (proof.FailToPass != 1 || proof.PassToPass != 1 || proof.AnswerLines != 2 || proof.Digest == "") {
 				t.Errorf("%+v", proof)
+			}
+		})
+	}
+}
+
+// Each answer is a line of a package that the machine running this test must have.
+func TestInstalledCopyLeaks(t *testing.T) {
+	for tool, answer := range map[string]filetree.Tree{
+		"go":      files("flag.go", "func (f *FlagSet) Parse(arguments []string) error {"),
+		"python3": files("src/textwrap.py", "def wrap(text, width=70, **kwargs):"),
+	} {
+		t.Run(tool, func(t *testing.T) {
+			t.Parallel()
+			in, repo := inspector{bench(t, tool), 10 * time.Minute}, files("go.mod", "module github.com/spf13/pflag\n")
+			task := code.Task{Environment: code.Environment{Tools: []string{tool}, Files: fixed(repo), Repository: true}}
+			err := in.findLeakInTask(t.Context(), task, repo, answer)
+			if leak, ok := errors.AsType[*Drop](err); !ok || !leak.installed {
+				t.Errorf("got %v", err)
 			}
 		})
 	}

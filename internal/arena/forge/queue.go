@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"skillforest/internal/arena/suite/code"
 )
 
 // A Result is what a folder holds, and what it took, over all the runs that wrote to it.
@@ -106,6 +108,9 @@ func (f *forge) fill(ctx context.Context, q *queue, share int) error {
 
 // settle records how a try ended, and returns an error that is not the candidate's.
 func (f *forge) settle(q *queue, name string, err error) error {
+	if code.IsTasksFault(err) {
+		err = drop(Malformed, "%v", err)
+	}
 	if d, ok := errors.AsType[*Drop](err); ok {
 		f.result.add(Outcome{name, q.source, d})
 		return f.journal.append(journalEntry{name, d})

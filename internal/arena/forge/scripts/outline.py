@@ -67,9 +67,12 @@ def names(owner: str, node: ast.stmt) -> Iterator[tuple[str, str]]:
         constructs = owner and node.name in ("__init__", "__new__")
         yield owner.split(".")[-2] if constructs else node.name, signature(owner, node)
         for inner in ast.walk(node):
-            if isinstance(inner, ast.Attribute) and isinstance(inner.ctx, ast.Store):
-                if isinstance(inner.value, ast.Name) and inner.value.id == "self":
-                    yield inner.attr, f"attribute {owner}{inner.attr}"
+            if (
+                isinstance(inner, ast.Attribute)
+                and isinstance(inner.ctx, ast.Store)
+                and ast.unparse(inner.value) == "self"
+            ):
+                yield inner.attr, f"attribute {owner}{inner.attr}"
     elif isinstance(node, ast.ClassDef):
         yield node.name, f"class {owner}{node.name}"
     elif isinstance(node, (ast.Assign, ast.AnnAssign)):
