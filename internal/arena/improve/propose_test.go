@@ -8,14 +8,14 @@ import (
 func TestApply(t *testing.T) {
 	const body = "Read first.\nThen act. Then stop.\n"
 	for reply, want := range map[string]string{
-		"Sure!\n<append>\nCheck.\n</append>":                                "d|" + body + "\nCheck.\n",
-		"<replace><old>Read first.</old>\n<new>Look.</new></replace>":       "d|Look.\nThen act. Then stop.\n",
-		"<replace><old>Read first.</old><new></new></replace>":              "d|\nThen act. Then stop.\n",
-		"<DESCRIPTION>a\nb</DESCRIPTION>": "a b|" + body,
-		"I would add a check.":                                              "",
-		"<append>x</append><old>missing</old><new>y</new>":                  "",
-		"<old>Then</old><new>which of the two?</new>":                       "",
-		"<append>" + strings.Repeat("x", maxGrowthBytes) + "</append>":      "",
+		"Sure!\n<append>\nCheck.\n</append>":                           "d|" + body + "\nCheck.\n",
+		"<replace><old>Read first.</old>\n<new>Look.</new></replace>":  "d|Look.\nThen act. Then stop.\n",
+		"<replace><old>Read first.</old><new></new></replace>":         "d|\nThen act. Then stop.\n",
+		"<DESCRIPTION>a\nb</DESCRIPTION>":                              "a b|" + body,
+		"I would add a check.":                                         "",
+		"<append>x</append><old>missing</old><new>y</new>":             "",
+		"<old>Then</old><new>which of the two?</new>":                  "",
+		"<append>" + strings.Repeat("x", maxGrowthBytes) + "</append>": "",
 	} {
 		description, got, ok := apply(reply, "d", body)
 		if ok != (want != "") || ok && description+"|"+got != want {

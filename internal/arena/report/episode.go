@@ -28,7 +28,7 @@ func Episode(w io.Writer, r *run.Run, e run.Episode, o Options) error {
 			t.say(indent, dim, "The money is simulated.")
 		}
 		if e.Sandbox != "" {
-			t.note(indent, sandboxNote(e.Sandbox))
+			t.note(sandboxNote(e.Sandbox))
 		}
 	}
 	if !e.Finished() {

@@ -155,7 +155,7 @@ func (p summaryPrinter) skill(s subject) {
 	tones := map[string]style{helps: green, harms: red, unproved: yellow}
 	p.say(indent, tones[r.Tone], r.Verdict)
 	if r.Warning != "" {
-		p.note(indent, note{r.Warning, true})
+		p.note(note{r.Warning, true})
 	}
 	p.line("")
 	facts := table{titles: []string{"", ""}}

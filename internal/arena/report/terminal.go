@@ -66,11 +66,11 @@ func (t terminal) heading(title, aside string) {
 	t.say(indent, dim, aside)
 }
 
-func (t terminal) note(margin string, n note) {
+func (t terminal) note(n note) {
 	if n.Warning {
-		t.say(margin, yellow, "Warning: "+n.Text)
+		t.say(indent, yellow, "Warning: "+n.Text)
 	} else {
-		t.say(margin, plain, n.Text)
+		t.say(indent, plain, n.Text)
 	}
 }
 

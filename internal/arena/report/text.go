@@ -87,7 +87,7 @@ func (p summaryPrinter) opening(shown int) {
 	}
 	p.say("", bold, "Run "+inline(p.run.Dir, maxLineRunes))
 	p.say(indent, plain, p.scope())
-	p.note(indent, sandboxNote(p.summary.Sandbox))
+	p.note(sandboxNote(p.summary.Sandbox))
 	if text := p.gradingNote(); text != "" {
 		p.say(indent, yellow, text)
 	}
@@ -222,7 +222,7 @@ func (p summaryPrinter) remarks(shown, reported []subject, surveys map[int]*surv
 				p.heading("Notes", "")
 				begun = true
 			}
-			p.note(indent, n)
+			p.note(n)
 		}
 		if found := surveys[s.Index]; found != nil && found.unanswered != "" {
 			p.line(indent + indent + "One of them, with its standard error:")
