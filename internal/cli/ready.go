@@ -26,6 +26,7 @@ const (
 	// slowAfter is how long tasks may take to prepare before the user is told of each.
 	slowAfter      = time.Second
 	maxReasonRunes = 1000
+	namesPerLine   = 10 // so that no line is cut before its cure
 )
 
 func isCode(s world.Suite) bool { return s.Info().Kind == code.Kind }
@@ -115,7 +116,7 @@ func (a *app) ready(skip bool, cure string, do func(*eval.Readier) error) error 
 	return fmt.Errorf("%s cannot run here, so nothing was run; %s", counted(len(unready.Tasks), "task"), cure)
 }
 
-// noteTasks gives a line to each reason.
+// noteTasks groups tasks by their reason.
 func (a *app) noteTasks(what string, tasks []plan.LeftOut) {
 	var reasons []string
 	names := map[string][]string{}
@@ -126,6 +127,8 @@ func (a *app) noteTasks(what string, tasks []plan.LeftOut) {
 		names[t.Reason] = append(names[t.Reason], textfile.OneLine(t.Name, maxReasonRunes))
 	}
 	for _, reason := range reasons {
-		a.note("%s %s: %s", what, strings.Join(names[reason], ", "), textfile.OneLine(reason, maxReasonRunes))
+		for some := range slices.Chunk(names[reason], namesPerLine) {
+			a.note("%s %s: %s", what, strings.Join(some, ", "), textfile.OneLine(reason, maxReasonRunes))
+		}
 	}
 }
