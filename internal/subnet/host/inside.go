@@ -22,7 +22,7 @@ func Inside(d *round.Driver, committed func(ctx context.Context, hotkey account.
 			if err != nil {
 				return nil, err
 			}
-			return receive(ctx, d, e, data)
+			return Receive(ctx, d, e, data)
 		},
 		Weights: func(ctx context.Context) (map[account.ID]float64, error) {
 			standing, err := d.Standing(ctx)
@@ -42,7 +42,8 @@ func Inside(d *round.Driver, committed func(ctx context.Context, hotkey account.
 	}
 }
 
-func receive(ctx context.Context, d *round.Driver, e round.Committed, data []byte) (*round.Status, error) {
+// Receive is Driver.Receive with the answers that an upload gets.
+func Receive(ctx context.Context, d *round.Driver, e round.Committed, data []byte) (*round.Status, error) {
 	_, err := d.Receive(ctx, e, data)
 	if refusal, ok := errors.AsType[*round.Refusal](err); ok {
 		return nil, gateway.Errorf(http.StatusBadRequest, "%s", refusal.Reason)

@@ -1,5 +1,5 @@
-// Package host serves a round.Driver over HTTP: its public routes, the parts that a
-// gateway mounts, and the challenge run alone under BASE (docs/base.md).
+// Package host serves a round.Driver over HTTP: its public routes, and the parts that
+// a gateway mounts. Package alone serves one with no validator around it.
 package host
 
 import (
