@@ -51,9 +51,10 @@ const (
 )
 
 // ReadEnv reads the variables of all three versions of the contract. An empty kind
-// is the slug that the master gives.
+// is CHALLENGE_KIND, or else the slug that the master gives.
 func ReadEnv(kind string, getenv func(string) string) (Config, error) {
 	e := environment{getenv: getenv}
+	kind = cmp.Or(kind, e.text("CHALLENGE_KIND"))
 	named := e.text("CHALLENGE_SLUG", "BASE_CHALLENGE_SLUG", "PLATFORM_CHALLENGE_SLUG")
 	c := Config{
 		Kind: cmp.Or(kind, named), Slug: cmp.Or(named, kind), Version: e.text("CHALLENGE_VERSION"),
