@@ -27,6 +27,8 @@ var nextSteps = map[string]string{
 	"attack": "eval builtin:gullible builtin:filter --attacks %s",
 }
 
+func newKinds() []string { return append(slices.Clone(starter.Kinds), "validator") }
+
 type newFlags struct {
 	playFlags  // only its model
 	private    bool
@@ -54,7 +56,7 @@ type written struct {
 func (a *app) newCommand() *cobra.Command {
 	var f newFlags
 	cmd := &cobra.Command{
-		Use:   "new " + strings.Join(starter.Kinds, "|") + " DIR",
+		Use:   "new " + strings.Join(newKinds(), "|") + " DIR",
 		Short: "Write a working starter",
 		Example: `  skillforest new agent my-agent
   skillforest new agent . --wrap shop.agent:run
@@ -78,6 +80,8 @@ func (a *app) newCommand() *cobra.Command {
 				err = a.newDraft(cmd.Context(), &f, &w)
 			} else if err == nil && f.set.Changed("wrap") {
 				err = a.newWrapped(f.wrap, &w)
+			} else if err == nil && w.Kind == "validator" {
+				err = a.newValidator(&w)
 			} else if err == nil {
 				w.Name = starter.Name(w.Kind, w.Path)
 				w.Files, err = starter.Write(w.Path, starter.Files(w.Kind, w.Name), 0o644)
@@ -103,8 +107,8 @@ func (a *app) newCommand() *cobra.Command {
 func (f *newFlags) validate(kind string) error {
 	f.model, f.modelURL = cmp.Or(f.model, os.Getenv("OPENAI_MODEL")), cmp.Or(f.modelURL, os.Getenv("OPENAI_BASE_URL"))
 	switch drafts := f.set.Changed("from"); {
-	case !slices.Contains(starter.Kinds, kind):
-		return fmt.Errorf("there is no starter for %q; use one of %s", kind, strings.Join(starter.Kinds, ", "))
+	case !slices.Contains(newKinds(), kind):
+		return fmt.Errorf("there is no starter for %q; use one of %s", kind, strings.Join(newKinds(), ", "))
 	case f.set.Changed("wrap") && kind != "agent":
 		return errors.New("only an agent can --wrap a function; use: new agent DIR --wrap MODULE:FUNCTION")
 	case f.private && kind != "suite":

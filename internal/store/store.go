@@ -162,6 +162,20 @@ func (db *DB) Copy(ctx context.Context, path string) error {
 	return nil
 }
 
+// Copy is DB.Copy for a file that is not open here. It never migrates the file, so
+// an older release may go on using it.
+func Copy(ctx context.Context, from, to string) error {
+	from, err := filepath.Abs(from)
+	if err != nil {
+		return err
+	}
+	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: from, RawQuery: options + "&mode=rw"}).String())
+	if err != nil {
+		return err
+	}
+	return errors.Join((&DB{db}).Copy(ctx, to), db.Close())
+}
+
 func (db *DB) copy(ctx context.Context, path string) error {
 	path, err := filepath.Abs(path)
 	if err != nil {

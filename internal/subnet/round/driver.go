@@ -39,7 +39,7 @@ type Config struct {
 }
 
 // A Driver keeps one challenge's entries and rounds. Only one caller at a time may
-// use Close, Play and Prune; the rest is safe for concurrent use.
+// use Close, Pass, Play and Prune; the rest is safe for concurrent use.
 type Driver struct {
 	Config
 	db  *store.DB

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"skillforest/internal/bittensor/account"
@@ -31,9 +32,24 @@ type Close struct {
 	Registered []account.ID    `json:"registered"`
 }
 
-// Close records a close, unless that one or a later is recorded. Give it the
-// closes that were missed too, in order: they are not played, but fix seniority.
+// Close records a close to be played, unless that one or a later is recorded. An
+// earlier one that was not begun never will be.
 func (d *Driver) Close(ctx context.Context, c Close) error {
+	return d.record(ctx, c, "closed", new(toJSON(c)))
+}
+
+// Pass is Close for one that is not to be played, but fixes seniority. Give it
+// the closes that were missed, in order.
+func (d *Driver) Pass(ctx context.Context, c Close) error { return d.record(ctx, c, "skipped", nil) }
+
+// GiveUp drops the rounds that are not signed yet. A copy of the
+// database must do so, since its original may go on to sign them.
+func (d *Driver) GiveUp(ctx context.Context) error {
+	_, err := d.db.ExecContext(ctx, `UPDATE rounds SET step = 'skipped', close = NULL, draft = NULL WHERE step IN ('closed', 'fetched')`)
+	return err
+}
+
+func (d *Driver) record(ctx context.Context, c Close, step string, kept *string) error {
 	return d.db.Write(ctx, func(tx *sql.Tx) error {
 		var last uint64
 		if err := tx.QueryRowContext(ctx, lastClosed).Scan(&last); err != nil || c.Number <= last {
@@ -42,7 +58,7 @@ func (d *Driver) Close(ctx context.Context, c Close) error {
 		if _, err := tx.ExecContext(ctx, `UPDATE rounds SET step = 'skipped', close = NULL WHERE step = 'closed'`); err != nil {
 			return err
 		}
-		if _, err := tx.ExecContext(ctx, `INSERT INTO rounds (number, step, close) VALUES (?, 'closed', ?)`, c.Number, toJSON(c)); err != nil {
+		if _, err := tx.ExecContext(ctx, `INSERT INTO rounds (number, step, close) VALUES (?, ?, ?)`, c.Number, step, kept); err != nil {
 			return err
 		}
 		for _, e := range c.Entries {
@@ -87,6 +103,9 @@ func (d *Driver) Play(ctx context.Context) error {
 			if err = d.run(ctx, c, draft.String); err != nil && !newest && ctx.Err() == nil {
 				d.log.Warn("round given up", "round", c.Number, "error", err)
 				_, err = d.db.ExecContext(ctx, `UPDATE rounds SET step = 'skipped', close = NULL, draft = NULL WHERE number = ?`, c.Number)
+				if err == nil { // Prune counts from the last round paid, so a long outage would fill the disk
+					err = os.RemoveAll(d.Evidence(c.Number))
+				}
 			}
 		case "sealed":
 			err = d.pay(ctx, c)

@@ -1,0 +1,141 @@
+package validator
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/subnet/challenge"
+	"skillforest/internal/subnet/commitment"
+	"skillforest/internal/subnet/round"
+	"skillforest/internal/subnet/rules"
+)
+
+// maxMissed bounds the closes that are read after an absence, or that wait for a round to end.
+const maxMissed = 1000
+
+// A closing is a close, and whether it is to be played.
+type closing struct {
+	round.Close
+	play bool
+}
+
+// readCloses reads each new close for all challenges, from the newest back to the
+// oldest that the node can show.
+func (v *Validator) readCloses(ctx context.Context, now view) error {
+	newest := now.history.Closed(now.Block.Number)
+	if newest <= v.lastClose {
+		return nil
+	}
+	lanes, recorded := v.allLanes(), uint64(math.MaxUint64)
+	for _, l := range lanes {
+		closed, _, err := l.Progress(ctx)
+		if err != nil {
+			continue // its own job reports that
+		}
+		recorded = min(recorded, closed)
+	}
+	found := map[*lane][]closing{}
+	histories := map[announcement]rules.History{now.traced: now.history}
+	for n := newest; n > max(recorded, v.lastClose) && newest-n < maxMissed; n-- {
+		board, r, err := v.readClose(ctx, now.history.Round(n), histories, n == newest)
+		if gone := errors.Is(err, chain.ErrPruned) || errors.Is(err, chain.ErrNoSubnet) || errors.Is(err, errNoRules); gone || errors.Is(err, errMoved) || isWaiting(err) && n < newest {
+			if n == newest {
+				v.log.Warn("round not played", "round", n, "why", err)
+			}
+			if gone {
+				break
+			}
+			continue
+		} else if err != nil {
+			return err
+		}
+		base := v.closing(board, r, n == newest)
+		for _, l := range lanes {
+			if c := base; r.Rules.Challenges[l.Slug] != nil {
+				c.Terms, c.Entries = challenge.TermsAt(r.Rules.Rules, l.Slug, r.Close), round.Commitments(board, l.Slug)
+				found[l] = append(found[l], c)
+			}
+		}
+	}
+	for l, closes := range found {
+		slices.Reverse(closes)
+		l.queue(closes)
+	}
+	v.lastClose = newest
+	return nil
+}
+
+var (
+	errNoRules = errors.New("no rules were announced at its close")
+	errMoved   = errors.New("the rules that were announced at its close did not have it")
+)
+
+// readClose gives a round under the rules as they were announced at its close, so
+// that no later document can change it. histories keeps those that were traced.
+func (v *Validator) readClose(ctx context.Context, r rules.Round, histories map[announcement]rules.History, fetch bool) (commitment.Board, rules.Round, error) {
+	block, err := v.parts.Chain.Block(ctx, r.Close)
+	if err != nil {
+		return commitment.Board{}, r, err
+	}
+	board, err := commitment.Read(ctx, v.parts.Chain, v.config.Netuid, block)
+	if err != nil {
+		return board, r, err
+	}
+	a := announced(board)
+	if a == (announcement{}) {
+		return board, r, errNoRules
+	}
+	if histories[a] == nil {
+		if histories[a], err = v.trace(ctx, board, fetch); err != nil {
+			return board, r, err
+		}
+	}
+	then := histories[a].Round(r.Number)
+	if then.Close != r.Close {
+		return board, r, errMoved
+	}
+	return board, then, nil
+}
+
+// closing gives the part of a close that all challenges share.
+func (v *Validator) closing(board commitment.Board, r rules.Round, newest bool) closing {
+	c := closing{Close: round.Close{Number: r.Number, Block: board.Block, Rules: r.Rules.Digest()}}
+	if !newest {
+		return c
+	}
+	own, ok := v.state.get().seedOf(board.Posted[v.parts.Hotkey.ID()].Validator)
+	if c.play = ok && own.Anchor.Covers(r.Number); !c.play {
+		v.log.Warn("round not played", "round", r.Number, "why", "this data folder's anchor for it was not on the chain at its close")
+		return c
+	}
+	c.Secret = own.Anchor.Secret(own.Seed, r.Number)
+	for _, n := range board.Neurons {
+		c.Registered = append(c.Registered, n.Hotkey)
+	}
+	return c
+}
+
+func (l *lane) queue(closes []closing) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closes = append(l.closes, closes...)
+	l.closes = l.closes[max(0, len(l.closes)-maxMissed):]
+}
+
+func (l *lane) recordCloses(ctx context.Context) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for ; len(l.closes) > 0; l.closes = l.closes[1:] {
+		record := l.Pass
+		if l.closes[0].play {
+			record = l.Close
+		}
+		if err := record(ctx, l.closes[0].Close); err != nil {
+			return err
+		}
+	}
+	return nil
+}
