@@ -96,7 +96,7 @@ func interpreter(s *submission.Submission) (string, error) {
 		return "", nil
 	}
 	m := firstLine().FindSubmatch(data)
-	if m == nil {
+	if m == nil || string(m[1]) == "env" {
 		return "", fmt.Errorf("the #! line of %s names no interpreter in /bin or /usr/bin; write one such as #!/usr/bin/env python3", file)
 	}
 	return string(m[1]), nil

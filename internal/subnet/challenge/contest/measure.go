@@ -10,6 +10,7 @@ import (
 	"runtime"
 
 	"skillforest/internal/arena/attack"
+	"skillforest/internal/arena/episode"
 	"skillforest/internal/arena/eval"
 	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/run"
@@ -182,13 +183,19 @@ func (r *round) execute(ctx context.Context, s seat, evidence *run.Run) error {
 		return err
 	}
 	roster, err := r.ready(ctx, s.Submission)
-	if err == nil {
-		defer roster.Close()
-		ref.seatPlayers(roster.Players)
-	} else {
-		if _, broken := r.trySandbox(ctx); broken != nil || ctx.Err() != nil {
-			return cmp.Or(context.Cause(ctx), broken)
+	if err != nil { // it is the entry's fault if it happens again on a machine that works
+		if _, broken := r.trySandbox(ctx); broken != nil {
+			return broken
 		}
+		roster, err = r.ready(ctx, s.Submission)
+	}
+	switch {
+	case err == nil:
+		defer roster.Close()
+		ref.attempt = episode.Local(r.set.Find, roster.Players, ref.client)
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	default:
 		r.machine.Log.Warn("an entry cannot start", "entry", s.folder, "error", textfile.OneLine(err.Error(), 500))
 		ref.account.stop(cannotStart)
 	}

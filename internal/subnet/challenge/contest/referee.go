@@ -71,10 +71,6 @@ func (r *round) newReferee(ctx context.Context, s seat, evidence *run.Run) (*ref
 	return ref, err
 }
 
-func (ref *referee) seatPlayers(players map[string]episode.Player) {
-	ref.attempt = episode.Local(ref.round.set.Find, players, ref.client)
-}
-
 // Progress implements eval.Observer.
 func (ref *referee) Progress(scored, _ int) { ref.scored = scored }
 
@@ -176,7 +172,7 @@ func (ref *referee) decide(ctx context.Context, spec plan.Spec) trace.Trace {
 		if err != nil {
 			ref.outage.CompareAndSwap(nil, &err)
 			if kept == nil {
-				return ref.unopened(spec, err.Error())
+				return unopened(spec, err.Error())
 			}
 			return *kept
 		}
@@ -277,11 +273,11 @@ func (ref *referee) replayable(ctx context.Context, spec plan.Spec, t trace.Trac
 			return t
 		}
 	}
-	return ref.unopened(spec, t.Detail)
+	return unopened(spec, t.Detail)
 }
 
 // unopened is a void attempt whose world never opened.
-func (*referee) unopened(spec plan.Spec, detail string) trace.Trace {
+func unopened(spec plan.Spec, detail string) trace.Trace {
 	return trace.Trace{
 		Format: trace.Format, Episode: spec.ID(), Ending: trace.Void, Detail: detail, Perturbation: spec.Perturbation(),
 		Stages: []trace.Stage{}, Steps: []trace.Step{}, Calls: []trace.Call{},
