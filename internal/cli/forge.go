@@ -111,7 +111,7 @@ func (a *app) forge(ctx context.Context, c forge.Config) error {
 	case len(result.Tasks) > 0:
 		return nil
 	case len(result.Obstacles) > 0:
-		return &result.Obstacles[0]
+		return errors.New("no task could be proved; cure what is warned of above, and run it again")
 	}
 	return failed("no task could be proved; forge needs commits that change both code and tests, or documented functions that tests cover")
 }
