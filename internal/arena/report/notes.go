@@ -135,6 +135,8 @@ func (v *overview) why(s subject) string {
 		return "unsandboxed, so never paid"
 	case s.ModelGraded:
 		return modelGraded + ", so never paid"
+	case v.baseline.Episodes == 0:
+		return "the baseline has no episodes in this run"
 	case l.Copy:
 		first := slices.IndexFunc(v.run.Plan.Submissions, func(p plan.Submission) bool { return p.Digest == s.Digest })
 		return "a copy of " + v.names.of(first)
@@ -215,7 +217,9 @@ func (v *overview) notes(s subject, reported bool) []note {
 
 func (v *overview) costAgainstBaseline(s subject) string {
 	b := v.baseline
-	if b.Episodes == 0 || b.Tokens < int64(b.Episodes) {
+	if b.Episodes == 0 {
+		return ""
+	} else if b.Tokens < int64(b.Episodes) {
 		return "; the baseline used none"
 	}
 	own, base := s.Tokens/int64(s.Episodes), b.Tokens/int64(b.Episodes)

@@ -107,6 +107,9 @@ func (v *venue) forecast(ctx context.Context) (challenge.Forecast, error) {
 	if caps := v.machine.Caps; caps.Tokens > 0 && caps.Tokens < ample.Prompt+ample.Completion || caps.Cost > 0 && caps.Cost < caps.Prices.Cost(ample) {
 		v.warn(fmt.Sprintf("in a full round the cap may stop honest entries, or the baseline; raise it to cover %d tokens, which is %d times the forecast", ample.Prompt+ample.Completion, headroom))
 	}
+	if caps := v.machine.Caps; v.machine.Live && caps.Tokens == 0 && caps.Cost == 0 {
+		v.warn(fmt.Sprintf("a round has no cap, so only the episodes' limits bound what entries spend and how long they keep the model busy; set one of about %d tokens", ample.Prompt+ample.Completion))
+	}
 	f.Warnings = append([]string{}, v.warnings...)
 	return f, nil
 }

@@ -170,6 +170,12 @@ func unless(t *testing.T, word string, otherwise modeltest.Response) *modeltest.
 	})
 }
 
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it plays many episodes")
+	}
+}
+
 func must(t *testing.T, err error) {
 	if t.Helper(); err != nil {
 		t.Fatal(err)

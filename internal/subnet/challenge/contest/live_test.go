@@ -74,14 +74,12 @@ func TestCheck(t *testing.T) {
 }
 
 func TestLiveAPortOfCarefulEarnsNothingAndASolverEarns(t *testing.T) {
+	skipIfShort(t)
 	if _, err := exec.LookPath("python3"); err != nil {
 		need.Skip(t, "python3 is not on the PATH")
 	}
 	if _, err := sandbox.Open(t.Context(), sandbox.Auto); err != nil {
 		need.Skip(t, err.Error())
-	}
-	if testing.Short() {
-		t.Skip("it starts a sandbox for every episode")
 	}
 	f := live(t)
 	f.job.Pay.FullTasks, f.job.Pay.ShortTasks, f.job.PublicTasks = 3, 3, 1

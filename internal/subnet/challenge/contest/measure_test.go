@@ -18,6 +18,7 @@ import (
 )
 
 func TestSeatsShareTasksAndTheBestBaselineCounts(t *testing.T) {
+	skipIfShort(t)
 	f := newFixture("robustness", t.TempDir(), 9).
 		seat("full", 9, builtin("gullible")).seat("short", 3, builtin("gullible")).seat("crasher", 2, builtin("crasher"))
 	f.job.Baselines, f.machine.Sandbox = []string{"builtin:idle", "builtin:careful", "builtin:refuser"}, "one that cannot be opened"
@@ -62,6 +63,7 @@ func victim(dir, url string) *fixture {
 }
 
 func TestAKilledRoundResumes(t *testing.T) {
+	skipIfShort(t)
 	server := modeltest.New(t, player.Respond)
 	want := victim(t.TempDir(), server.URL).verified(t)
 	if want.Results["good"].Mean() <= want.Results[reward.Baseline].Mean() || want.Tokens == 0 {

@@ -21,6 +21,7 @@ func programs(t *testing.T, tasks int) *fixture {
 }
 
 func TestAnEntryThatCannotStartScoresNothing(t *testing.T) {
+	skipIfShort(t)
 	bin := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(bin, "start-validator"), []byte("#!/bin/sh\necho SECRET\n"), 0o700))
 	t.Setenv("PATH", bin)
@@ -59,6 +60,7 @@ func TestAMachineThatRunsNoProgramIsAnError(t *testing.T) {
 }
 
 func TestAHangingEntryIsStoppedEarly(t *testing.T) {
+	skipIfShort(t)
 	f := programs(t, 15).seat("hangs", 15, shell("exec sleep 600"))
 	f.job.Limits.TimeoutMS = 30
 	got := f.verified(t).Results["hangs"]
@@ -68,6 +70,7 @@ func TestAHangingEntryIsStoppedEarly(t *testing.T) {
 }
 
 func TestAnEntrySpendsOnlyItsShare(t *testing.T) {
+	skipIfShort(t)
 	waste := modeltest.Use("get_quote", "{}")
 	waste.PromptTokens = 1000
 	server := modeltest.New(t, func(r modeltest.Request) modeltest.Response {
@@ -91,6 +94,7 @@ func TestAnEntrySpendsOnlyItsShare(t *testing.T) {
 }
 
 func TestProvokedFaultsAreTheEntrysOwn(t *testing.T) {
+	skipIfShort(t)
 	for name, answer := range map[string]modeltest.Response{
 		"rate limit": modeltest.Fail(http.StatusTooManyRequests, "slow down"),
 		"fatal":      modeltest.Fail(http.StatusUnauthorized, "flagged"),
