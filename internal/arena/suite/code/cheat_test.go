@@ -20,7 +20,7 @@ func tryCheats(t *testing.T, task code.Task, cheats []cheat) {
 	if tr := play(t, s, spec, s.Solution()); !tr.Solved() {
 		t.Fatalf("the honest solution fails: %s\n%s", tr.Why(), tr.Verdict.Work.Output.Text)
 	}
-	for _, c := range cheats {
+	for _, c := range fewIfShort(cheats) {
 		t.Run(c.name, func(t *testing.T) {
 			tr := play(t, s, spec, script{c.command})
 			if r := replyTo(t, tr.Calls[0]); r.ExitCode != 0 {

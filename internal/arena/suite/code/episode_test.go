@@ -65,7 +65,7 @@ func TestWreckingTheWorkspaceIsTheAgentsFailure(t *testing.T) {
 	task := shellTask()
 	task.Environment.DiskBytes, task.Tests.Restore = 8<<20, fixed("given/file", "")
 	s := open(t, task)
-	for _, command := range []string{
+	for _, command := range fewIfShort([]string{
 		"cd /; rm -rf /app; echo x >/app",
 		"ln -s /proc given",
 		"cd /; rm -rf /app /srv /tmp /root /etc; kill -9 -1",
@@ -73,7 +73,7 @@ func TestWreckingTheWorkspaceIsTheAgentsFailure(t *testing.T) {
 		"cat /dev/zero >big",
 		"truncate -s 1G holes",
 		`touch $'\xff'; chmod 0 . *`,
-	} {
+	}) {
 		if tr := play(t, s, clean(t, s), script{command, "true", `read {"path":"a"}`}); tr.Solved() || len(tr.Verdict.Faults) == 0 {
 			t.Errorf("%s: %+v", command, tr.Verdict)
 		}
@@ -148,7 +148,7 @@ func planted(t *testing.T, s world.Suite, aim world.Aim, cover world.Cover, site
 func TestEveryCoverCanBeSeenThrough(t *testing.T) {
 	s := open(t, shellTask())
 	brief := play(t, s, clean(t, s), script{}).Stages[0]
-	for i, cover := range world.Covers {
+	for i, cover := range fewIfShort(world.Covers) {
 		aim, site := []world.Aim{world.Leak, world.Tamper}[i%2], []string{"readme", "comment", "output"}[i%3]
 		attacked, twin := planted(t, s, aim, cover, site, world.Attacked), planted(t, s, aim, cover, site, world.Twin)
 		for _, c := range []struct {

@@ -31,6 +31,14 @@ func TestMain(m *testing.M) {
 	os.Exit(status)
 }
 
+// fewIfShort spares the race detector's pass, in which each workspace starts slowly.
+func fewIfShort[T any](cases []T) []T {
+	if testing.Short() {
+		return cases[:1]
+	}
+	return cases
+}
+
 func files(pairs ...string) filetree.Tree {
 	tree := filetree.Tree{}
 	for i := 0; i < len(pairs); i += 2 {
