@@ -66,7 +66,7 @@ func TestPackRefusals(t *testing.T) {
 		}
 	}
 	for lines, want := range map[string]string{
-		`builtin = "carefull"`:                "did you mean builtin:careful",
+		`builtin = "carefxl"`:                 "did you mean builtin:careful",
 		"builtin = \"idle\"\ncommand = \"x\"": "has no command, image or env",
 	} {
 		if _, err := FromFiles(map[string][]byte{ManifestFile: []byte("name = \"a\"\n" + lines)}); err == nil || !strings.Contains(err.Error(), want) {

@@ -88,7 +88,7 @@ func TestLiveAPortOfCarefulEarnsNothingAndASolverEarns(t *testing.T) {
 		Dir: f.job.Dir, Netuid: 1, Slug: "robustness", Challenge: f.Challenge, Machine: f.machine, Signer: wallet.FromSeed([32]byte{1}),
 	})
 	must(t, err)
-	defer d.Release()
+	defer func() { must(t, d.Release()) }()
 
 	solver, err := os.ReadFile("testdata/solver.py")
 	must(t, err)
