@@ -13,7 +13,9 @@ def call(tool: str, **args: str) -> Any:
     body = json.dumps(args)
     with socket.socket() as s:  # urllib takes longer to import than a test should
         s.connect((host, int(port)))
-        s.sendall(f"POST /{path} HTTP/1.0\r\nHost: {address}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+        s.sendall(
+            f"POST /{path} HTTP/1.0\r\nHost: {address}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+        )
         return json.loads(s.makefile("rb").read().partition(b"\r\n\r\n")[2])
 
 
