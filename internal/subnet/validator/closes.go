@@ -3,7 +3,6 @@ package validator
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 
 	"skillforest/internal/bittensor/chain"
@@ -29,35 +28,29 @@ func (v *Validator) readCloses(ctx context.Context, now view) error {
 	if newest <= v.lastClose {
 		return nil
 	}
-	lanes, recorded := v.allLanes(), uint64(math.MaxUint64)
-	for _, l := range lanes {
-		closed, _, err := l.Progress(ctx)
-		if err != nil {
-			continue // its own job reports that
-		}
-		recorded = min(recorded, closed)
+	recorded := map[*lane]uint64{}
+	for _, l := range v.allLanes() {
+		recorded[l], _, _ = l.Progress(ctx) // at worst it is given closes that it has, and ignores them
 	}
 	found := map[*lane][]closing{}
 	histories := map[announcement]rules.History{now.traced: now.history}
-	for n := newest; n > max(recorded, v.lastClose) && newest-n < maxMissed; n-- {
-		board, r, err := v.readClose(ctx, now.history.Round(n), histories, n == newest)
-		if gone := errors.Is(err, chain.ErrPruned) || errors.Is(err, chain.ErrNoSubnet) || errors.Is(err, errNoRules); gone || errors.Is(err, errMoved) || isWaiting(err) && n < newest {
-			if n == newest {
-				v.log.Warn("round not played", "round", n, "why", err)
-			}
-			if gone {
-				break
-			}
+	for n := newest; n > v.lastClose && newest-n < maxMissed; n-- {
+		scheduled := now.history.Round(n)
+		if !lacking(recorded, scheduled) {
 			continue
-		} else if err != nil {
+		}
+		board, r, err := v.readClose(ctx, scheduled, histories, n == newest)
+		gone := errors.Is(err, chain.ErrPruned) || errors.Is(err, chain.ErrNoSubnet) || errors.Is(err, errNoRules)
+		switch {
+		case err == nil:
+			v.deal(board, r, n == newest, found)
+		case n == newest && (gone || errors.Is(err, errMoved)):
+			v.log.Warn("round not played", "round", n, "why", err)
+		case n == newest || !gone && !errors.Is(err, errMoved) && !isWaiting(err):
 			return err
 		}
-		base := v.closing(board, r, n == newest)
-		for _, l := range lanes {
-			if c := base; r.Rules.Challenges[l.Slug] != nil {
-				c.Terms, c.Entries = challenge.TermsAt(r.Rules.Rules, l.Slug, r.Close), round.Commitments(board, l.Slug)
-				found[l] = append(found[l], c)
-			}
+		if gone { // and so is every earlier one
+			break
 		}
 	}
 	for l, closes := range found {
@@ -66,6 +59,16 @@ func (v *Validator) readCloses(ctx context.Context, now view) error {
 	}
 	v.lastClose = newest
 	return nil
+}
+
+// lacking reports whether a challenge of the round has yet to record its close.
+func lacking(recorded map[*lane]uint64, r rules.Round) bool {
+	for l, last := range recorded {
+		if last < r.Number && r.Rules.Challenges[l.Slug] != nil {
+			return true
+		}
+	}
+	return false
 }
 
 var (
@@ -100,22 +103,24 @@ func (v *Validator) readClose(ctx context.Context, r rules.Round, histories map[
 	return board, then, nil
 }
 
-// closing gives the part of a close that all challenges share.
-func (v *Validator) closing(board commitment.Board, r rules.Round, newest bool) closing {
+// deal adds a close to what was found for each of its challenges.
+func (v *Validator) deal(board commitment.Board, r rules.Round, newest bool, found map[*lane][]closing) {
 	c := closing{Close: round.Close{Number: r.Number, Block: board.Block, Rules: r.Rules.Digest()}}
-	if !newest {
-		return c
-	}
-	own, ok := v.state.get().seedOf(board.Posted[v.parts.Hotkey.ID()].Validator)
-	if c.play = ok && own.Anchor.Covers(r.Number); !c.play {
+	own, anchored := v.state.get().seedOf(board.Posted[v.parts.Hotkey.ID()].Validator)
+	if c.play = newest && anchored && own.Anchor.Covers(r.Number); c.play {
+		c.Secret = own.Anchor.Secret(own.Seed, r.Number)
+		for _, n := range board.Neurons {
+			c.Registered = append(c.Registered, n.Hotkey)
+		}
+	} else if newest {
 		v.log.Warn("round not played", "round", r.Number, "why", "this data folder's anchor for it was not on the chain at its close")
-		return c
 	}
-	c.Secret = own.Anchor.Secret(own.Seed, r.Number)
-	for _, n := range board.Neurons {
-		c.Registered = append(c.Registered, n.Hotkey)
+	for _, l := range v.allLanes() {
+		if r.Rules.Challenges[l.Slug] != nil {
+			c.Terms, c.Entries = challenge.TermsAt(r.Rules.Rules, l.Slug, r.Close), round.Commitments(board, l.Slug)
+			found[l] = append(found[l], c)
+		}
 	}
-	return c
 }
 
 func (l *lane) queue(closes []closing) {
