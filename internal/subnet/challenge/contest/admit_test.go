@@ -21,7 +21,7 @@ func TestAdmit(t *testing.T) {
 		{"skills", skill("Check."), ""},
 		{"skills", zipped("gep.json", gene), ""},
 		{"skills", builtin("careful"), "takes skills and genes"},
-		{"skills", zipped("SKILL.md", "---\nname: a\ndescription: b\n---\nc", "evals/evals.json", "{}"), "a model grades"},
+		{"skills", zipped("SKILL.md", "---\nname: a\ndescription: b\n---\nc", "evals/evals.json", "{}"), ""},
 		{"skills", make([]byte, challenge.MaxPackageBytes+1), "the limit is 7500000"},
 		{"robustness", skill("Check."), "takes agents"},
 		{"robustness", builtin("careful"), ""},

@@ -46,11 +46,7 @@ func (c Contest) read(data []byte) (*submission.Submission, error) {
 	return s, c.allow(s)
 }
 
-// gradedFile is where a skill keeps tasks that a model grades.
-const gradedFile = "evals/evals.json"
-
 func (c Contest) allow(s *submission.Submission) error {
-	_, graded := s.Files[gradedFile]
 	switch {
 	case s.Kind != c.Kind && c.Kind == submission.Skill:
 		return errors.New("this challenge takes skills and genes, and the package is an agent; submit it to a challenge for agents, such as robustness")
@@ -62,8 +58,6 @@ func (c Contest) allow(s *submission.Submission) error {
 		return fmt.Errorf("the agent has an image of its own, and every program runs in the rules' runtime; remove image from %s, and put what it needs in the package", submission.ManifestFile)
 	case s.Builtin == reference.SolutionName:
 		return errors.New("builtin:solution is handed the answers; submit an agent that finds them")
-	case graded:
-		return fmt.Errorf("the package has %s, which a model grades, and no such score is paid; submit it without the evals folder", gradedFile)
 	case !isProgram(s):
 		return nil
 	}
