@@ -1,0 +1,186 @@
+// Package demo runs a whole subnet in a temporary folder, and tells what happens.
+// It only plays the people: the chain, the validator, publishing and submitting
+// are the production code. Its chain has no clock, so no outcome depends on the
+// machine's speed.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"path/filepath"
+	"time"
+
+	"skillforest/internal/arena/model"
+	"skillforest/internal/bittensor/account"
+	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/bittensor/local"
+	"skillforest/internal/bittensor/wallet"
+	"skillforest/internal/subnet/remote"
+	"skillforest/internal/subnet/rules"
+	"skillforest/internal/subnet/validator"
+)
+
+const (
+	netuid = 1
+	// StoryRounds are enough for every one of the demo's own miners to find its place.
+	StoryRounds = 3
+	// Agents and Skills are the challenges. The second needs a model.
+	Agents = "robustness"
+	Skills = "skills"
+)
+
+// Config describes a demo.
+type Config struct {
+	// Dir is an empty folder, and Listener is for the validator. Both are the caller's to remove.
+	Dir      string
+	Listener net.Listener
+	Sandbox  string
+	// Model has no Name if there is none. MaxTokens bounds the whole demo.
+	Model     model.Config
+	MaxTokens int64
+	// Out gets the story.
+	Out io.Writer
+}
+
+// A Demo is used from one goroutine.
+type Demo struct {
+	Config
+	chain     *local.Chain
+	validator *validator.Validator
+	server    *http.Server
+	client    *remote.Client
+	allowance *allowance
+
+	address         string
+	owner, operator person
+	rules           rules.Signed
+	// miners are the demo's own, then those who joined.
+	miners  []*contestant
+	guest   account.ID
+	played  uint64 // the last round of Agents
+	arrived bool   // a guest's package has come since the last close
+	trouble string // the validator's last, so that it is told once
+}
+
+// A person is a wallet in memory.
+type person struct{ coldkey, hotkey *wallet.Key }
+
+func newPerson() (p person, err error) {
+	if p.coldkey, err = wallet.Generate(account.Sr25519); err == nil {
+		p.hotkey, err = wallet.Generate(account.Sr25519)
+	}
+	return p, err
+}
+
+// Network and Wallets are what a guest's --network and --wallet-path must be.
+func (d *Demo) Network() string { return "local:" + d.chainFile() }
+func (d *Demo) Wallets() string { return filepath.Join(d.Dir, "wallets") }
+
+// Address is the validator's.
+func (d *Demo) Address() string { return d.address }
+
+func (d *Demo) chainFile() string { return filepath.Join(d.Dir, "chain.db") }
+
+// Start brings the subnet to where its first round can close.
+func Start(ctx context.Context, c Config) (*Demo, error) {
+	d := &Demo{
+		Config: c, address: reachable(c.Listener), allowance: &allowance{left: c.MaxTokens},
+		client: remote.New(remote.Policy{AllowPrivate: true}),
+	}
+	for _, step := range []func(context.Context) error{d.createSubnet, d.startValidator, d.publishRules, d.enterMiners, d.prepareGuest} {
+		if err := step(ctx); err != nil {
+			return nil, errors.Join(err, d.Close())
+		}
+	}
+	return d, nil
+}
+
+// Close stops the validator.
+func (d *Demo) Close() (err error) {
+	if d.validator != nil {
+		err = errors.Join(d.server.Close(), d.validator.Close())
+	}
+	if d.chain != nil {
+		err = errors.Join(err, d.chain.Close())
+	}
+	return err
+}
+
+// reachable is how this machine reaches a listener.
+func reachable(l net.Listener) string {
+	host, port, _ := net.SplitHostPort(l.Addr().String()) // a TCP listener's has both
+	if net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return "http://" + net.JoinHostPort(host, port)
+}
+
+func (d *Demo) createSubnet(ctx context.Context) (err error) {
+	if d.owner, err = newPerson(); err != nil {
+		return err
+	}
+	d.chain, err = local.Open(ctx, d.chainFile(), local.Genesis{Subnets: []local.NewSubnet{{
+		OwnerColdkey: d.owner.coldkey.ID(), OwnerHotkey: d.owner.hotkey.ID(), Settings: local.DefaultSettings(),
+	}}})
+	if err == nil {
+		d.tell("This is a Bittensor subnet that pays for better AI agents. It runs on an embedded chain, whose money is not real.")
+		d.tell("")
+	}
+	return err
+}
+
+// register funds a coldkey, which buys its hotkey a UID. The validator sees that at its next tick.
+func (d *Demo) register(ctx context.Context, p person) error {
+	if err := d.chain.Faucet(ctx, p.coldkey.ID(), 10_000*chain.TAO); err != nil {
+		return err
+	}
+	_, err := chain.Send(ctx, d.chain, p.coldkey, chain.Register{Netuid: netuid, Hotkey: p.hotkey.ID(), MaxPrice: local.DefaultSettings().RegistrationPrice})
+	return err
+}
+
+func (d *Demo) startValidator(ctx context.Context) (err error) {
+	if d.operator, err = newPerson(); err != nil {
+		return err
+	}
+	if err := d.register(ctx, d.operator); err != nil {
+		return err
+	}
+	if err := d.chain.Stake(ctx, netuid, d.operator.coldkey.ID(), d.operator.hotkey.ID(), 5000*chain.TAO); err != nil {
+		return err
+	}
+	d.validator, err = validator.Open(ctx, validator.Config{
+		Netuid: netuid, Address: d.address, Data: filepath.Join(d.Dir, "validator"), KeepRounds: StoryRounds, Sandbox: d.Sandbox,
+		Model: validator.Model{URL: d.Model.URL, Key: d.Model.Key},
+	}, validator.Parts{Chain: d.chain, Hotkey: d.operator.hotkey, Find: d.allowance.find})
+	if err != nil {
+		return err
+	}
+	d.server = &http.Server{Handler: d.validator.Handler(), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute}
+	go func() { _ = d.server.Serve(d.Listener) }() // if it stops, the next call to it says so
+	// An epoch gives it its permit, and a tick announces it.
+	if err := d.passEpoch(ctx); err != nil {
+		return err
+	}
+	d.tell("A validator stakes, gets its permit, and listens at %s.", d.address)
+	return nil
+}
+
+// prepareGuest saves a registered wallet, so that joining takes one command.
+func (d *Demo) prepareGuest(ctx context.Context) error {
+	p, err := newPerson()
+	if err != nil {
+		return err
+	}
+	w := wallet.Wallet{Path: d.Wallets(), Name: wallet.DefaultName}
+	coldkey, _ := w.Coldkey() // the names are valid
+	hotkey, _ := w.Hotkey(wallet.DefaultName)
+	if err := errors.Join(coldkey.Save(p.coldkey, ""), hotkey.Save(p.hotkey, "")); err != nil {
+		return fmt.Errorf("save the guest's wallet: %w", err)
+	}
+	d.guest = p.hotkey.ID()
+	return d.register(ctx, p)
+}

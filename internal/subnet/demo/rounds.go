@@ -1,0 +1,218 @@
+package demo
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"skillforest/internal/bittensor/account"
+	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/bittensor/local"
+	"skillforest/internal/subnet/host"
+	"skillforest/internal/subnet/reward"
+	"skillforest/internal/subnet/round"
+	"skillforest/internal/subnet/rules"
+)
+
+const (
+	// After a round, one epoch commits its weights, the next reveals them, and the third pays.
+	payingEpochs = 3
+	pollTime     = time.Second
+	maxListBytes = 8 << 20
+)
+
+// reach makes blocks until block n is final, and has the validator do what is due.
+func (d *Demo) reach(ctx context.Context, n uint64) error {
+	head, err := d.chain.Head(ctx)
+	if err != nil {
+		return err
+	}
+	if n += local.FinalityLag; n > head.Number {
+		if _, err := d.chain.Step(ctx, n-head.Number); err != nil {
+			return err
+		}
+	}
+	// A validator outlasts its failures, such as a model's outage, and so does the demo.
+	err = d.validator.Tick(ctx)
+	switch was := d.trouble; {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case err == nil:
+		d.trouble = ""
+	default:
+		if d.trouble = err.Error(); was != "" {
+			break
+		}
+		d.tell("The validator has trouble, for which no miner is punished: %s", d.trouble)
+		if d.Model.Name != "" && d.allowance.spent() {
+			d.tell("The demo goes on without the model, so skills keep their last standing.")
+		}
+	}
+	return nil
+}
+
+func (d *Demo) passEpoch(ctx context.Context) error {
+	subnet, err := d.subnet(ctx)
+	if err != nil {
+		return err
+	}
+	// So far into an epoch, the rate limit has forgotten the last one's weights.
+	return d.reach(ctx, subnet.NextEpoch+subnet.Params.WeightsRateLimit)
+}
+
+func (d *Demo) subnet(ctx context.Context) (chain.Subnet, error) {
+	head, err := d.chain.Head(ctx)
+	if err != nil {
+		return chain.Subnet{}, err
+	}
+	return d.chain.Subnet(ctx, netuid, head)
+}
+
+var errUnplayed = errors.New("could not be played")
+
+// Round plays the next round, and goes on until its weights have paid.
+func (d *Demo) Round(ctx context.Context) error {
+	head, err := d.chain.Head(ctx)
+	if err != nil {
+		return err
+	}
+	history := rules.History{d.rules}
+	next := history.Round(history.Closed(head.Number) + 1)
+	d.tell("")
+	d.tell("Round %d closes at block %d.", next.Number, next.Close)
+	d.arrived = false
+	if err := d.reach(ctx, next.Close); err != nil {
+		return err
+	}
+	if err := d.readEntries(ctx); err != nil {
+		return err
+	}
+	if d.played < next.Number {
+		return fmt.Errorf("round %d %w: %s", next.Number, errUnplayed, d.trouble)
+	}
+	d.tellRound(next.Number)
+	for range payingEpochs {
+		if err := d.passEpoch(ctx); err != nil {
+			return err
+		}
+	}
+	return d.tellPay(ctx)
+}
+
+// An entry is what the validator tells anyone of it.
+type entry struct {
+	round.Status
+	challenge string
+	// promoted means that it became a holder in its last run.
+	promoted bool
+}
+
+// readEntries asks the validator's public routes.
+func (d *Demo) readEntries(ctx context.Context) error {
+	for _, slug := range d.rules.Slugs() {
+		var list host.Submissions
+		data, err := d.client.Get(ctx, d.address+"/challenges/"+slug+"/v1/submissions", maxListBytes)
+		if err == nil {
+			err = json.Unmarshal(data, &list)
+		}
+		if err != nil {
+			return fmt.Errorf("ask the validator for its entries: %w", err)
+		}
+		if slug == Agents {
+			d.played = list.Round
+		}
+		for _, s := range slices.Backward(list.Submissions) {
+			hotkey, err := account.Parse(s.Hotkey)
+			if err != nil || s.Package == nil {
+				continue
+			}
+			c := d.contestant(hotkey)
+			was, known := c.entries[s.ID]
+			e := entry{s, slug, was.promoted}
+			if s.LastRun != was.LastRun {
+				e.promoted = s.Stage == reward.Holding && was.Stage != reward.Holding
+			}
+			if c.entries[s.ID] = e; !known && c.guest {
+				d.arrived = true
+				d.tell("")
+				d.tell("A new entry in %s, from %s: %s %s.", slug, c.name, s.Package.Name, s.Package.Version)
+			}
+		}
+	}
+	return nil
+}
+
+// contestant finds a hotkey, or adds it as a guest.
+func (d *Demo) contestant(hotkey account.ID) *contestant {
+	if i := slices.IndexFunc(d.miners, func(c *contestant) bool { return c.hotkey == hotkey }); i >= 0 {
+		return d.miners[i]
+	}
+	c := &contestant{name: hotkey.String()[:nameWidth], hotkey: hotkey, guest: true, entries: map[string]entry{}}
+	if hotkey == d.guest {
+		c.name = "you"
+	}
+	d.miners = append(d.miners, c)
+	return c
+}
+
+// Host plays rounds for guests' entries until ctx ends. Between them the chain
+// stands still, and nothing is written.
+func (d *Demo) Host(ctx context.Context) error {
+	var ticked uint64
+	for first := true; ; first = false {
+		final, err := d.chain.Finalized(ctx)
+		if err == nil && final.Number != ticked { // a guest's call made blocks
+			ticked, err = final.Number, d.reach(ctx, final.Number)
+		}
+		if err != nil {
+			return err
+		}
+		if err = d.readEntries(ctx); err == nil && (d.arrived || first && d.unsettled()) {
+			err = d.settle(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(pollTime):
+		}
+	}
+}
+
+// settle plays rounds until guests have their verdicts. Trials expire, so that ends.
+func (d *Demo) settle(ctx context.Context) error {
+	for due := true; due; due = d.arrived || d.unsettled() {
+		if err := d.Round(ctx); errors.Is(err, errUnplayed) { // as for a program, where there is no sandbox
+			d.tell("The round could not be played. If an entry is the cause, its miner's next replaces it.")
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	if err := d.Summarise(ctx); err != nil {
+		return err
+	}
+	d.tell("Waiting for the next entry.")
+	return nil
+}
+
+// unsettled reports whether another round has news for a guest.
+func (d *Demo) unsettled() bool {
+	for _, c := range d.miners {
+		for _, e := range c.entries {
+			if c.guest && (e.promoted || e.Stage == reward.Waiting || e.Stage == reward.OnTrial && !d.losing(e)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (d *Demo) losing(e entry) bool {
+	return e.Evidence != nil && *e.Evidence < d.rules.Challenges[e.challenge].Pay.GiveUp
+}
