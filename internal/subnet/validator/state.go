@@ -116,7 +116,7 @@ func (f *stateFile) change(ctx context.Context, change func(*state)) error {
 	return err
 }
 
-// lock holds a data folder until the file is closed, or the process dies.
+// lock holds a data folder until unlock, or until the process dies.
 func lock(dir string) (*os.File, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, textfile.PathError(dir, err)
@@ -132,4 +132,9 @@ func lock(dir string) (*os.File, error) {
 		err = fmt.Errorf("another validator is using %s; stop it, or name another data folder", dir)
 	}
 	return nil, errors.Join(err, f.Close())
+}
+
+// unlock does not rely on Close alone: a child shares the lock until it has started its program.
+func unlock(f *os.File) error {
+	return errors.Join(syscall.Flock(int(f.Fd()), syscall.LOCK_UN), f.Close())
 }

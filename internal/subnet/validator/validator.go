@@ -106,7 +106,7 @@ func Open(ctx context.Context, c Config, p Parts) (*Validator, error) {
 	}
 	v, err := open(ctx, c, p)
 	if err != nil {
-		return nil, errors.Join(err, held.Close())
+		return nil, errors.Join(err, unlock(held))
 	}
 	v.lock = held
 	if err := v.state.change(ctx, func(s *state) { s.identity = v.identity() }); err != nil {
@@ -168,7 +168,7 @@ func (v *Validator) Close() error {
 		err = errors.Join(err, l.Release())
 	}
 	if v.lock != nil {
-		err = errors.Join(err, v.lock.Close())
+		err = errors.Join(err, unlock(v.lock))
 	}
 	return err
 }
