@@ -31,6 +31,8 @@ type evalFlags struct {
 	out, signKey                  string
 	failUnder                     float64
 	skip                          bool
+	rules                         challengeFlags
+	named                         int // how many submissions the arguments name
 }
 
 func (a *app) evalCommand() *cobra.Command {
@@ -69,6 +71,7 @@ on its evals/evals.json.`,
 	f.register(set)
 	f.registerGrader(set)
 	f.registerAgents()
+	f.rules.register(set)
 	return cmd
 }
 
@@ -142,14 +145,8 @@ func (a *app) request(ctx context.Context, f *evalFlags, set *suite.Set, args []
 	case !(f.failUnder >= 0 && f.failUnder <= 1):
 		return r, fmt.Errorf("--fail-under is %v; give a share from 0 to 1, such as 0.8", f.failUnder)
 	}
-	r.Submissions = make([]*submission.Submission, 1+len(args))
-	for i, arg := range args {
-		if r.Submissions[1+i], err = eval.Load(ctx, arg); err != nil {
-			return r, err
-		}
-	}
-	if r.Submissions[0], err = eval.Load(ctx, cmp.Or(f.baseline, eval.DefaultBaseline(r.Submissions[1:]))); err != nil {
-		return r, fmt.Errorf("--baseline: %w", err)
+	if r.Submissions, err = a.field(ctx, f, args); err != nil {
+		return r, err
 	}
 	if err := a.checkPlay(&f.playFlags, r.Submissions); err != nil {
 		return r, err
@@ -236,7 +233,7 @@ func (a *app) gate(f *evalFlags, summary *run.Summary) error {
 		return nil
 	}
 	var reasons []string
-	for _, s := range summary.Submissions {
+	for _, s := range summary.Submissions[len(summary.Submissions)-f.named:] {
 		if why := s.Gate(score.FromFloat(f.failUnder)); len(why) > 0 {
 			reasons = append(reasons, s.Name+": "+strings.Join(why, ", and "))
 		}

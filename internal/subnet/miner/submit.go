@@ -8,10 +8,8 @@ import (
 	"os"
 	"time"
 
-	"skillforest/internal/arena/eval"
 	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/submission"
-	"skillforest/internal/arena/suite"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/commitment"
@@ -165,37 +163,9 @@ func (m Miner) check(ctx context.Context, view View, r Request) (*pending, error
 	}
 	if rehearser, ok := c.(challenge.Rehearser); ok {
 		if err := start(ctx, rehearser, terms, p.Data, cmp.Or(r.Sandbox, sandbox.Auto)); err != nil {
-			return nil, fmt.Errorf("it does not start as validators would run it, from its package alone: %w", err)
+			return nil, fmt.Errorf("validators could not run it: %w", err)
 		}
 	}
 	m.report(Checked, "%s %s passes the checks: %s, %s.", p.Package.Name, p.Package.Version, textfile.Size(int64(len(p.Data))), p.Package.Digest)
 	return p, nil
-}
-
-// start reads the package back, so that nothing beside its source is at hand.
-func start(ctx context.Context, c challenge.Rehearser, terms challenge.Terms, data []byte, box string) error {
-	s, err := submission.FromArchive(data)
-	if err != nil {
-		return err
-	}
-	rehearsal, err := c.Rehearse(terms, s)
-	if err != nil || len(s.Command) == 0 {
-		return err
-	}
-	s.Image = rehearsal.Image
-	set := suite.NewSet(nil)
-	defer set.Close()
-	public, err := set.Open(ctx, rehearsal.Suites[0])
-	if err != nil {
-		return err
-	}
-	setting := eval.Setting{Sandbox: box, Limits: rehearsal.Limits, Model: rehearsal.Model}
-	if setting.Sample, err = eval.Sample(ctx, public); err != nil {
-		return err
-	}
-	roster, err := eval.NewRoster(ctx, []*submission.Submission{s}, setting)
-	if err == nil {
-		roster.Close()
-	}
-	return err
 }

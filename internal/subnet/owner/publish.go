@@ -109,7 +109,7 @@ func (o Owner) Publish(ctx context.Context, p Publication) (Published, error) {
 	}
 	if !done.Repeated {
 		if head, err = o.Chain.Head(ctx); err == nil { // handing over took time
-			err = o.checkTime(s, head.Number)
+			err = CheckTime(o.Chain.Info(), s.Rules, head.Number)
 		}
 		if err != nil {
 			return done, err
@@ -156,12 +156,13 @@ func (o Owner) check(board commitment.Board, p Publication, repeated bool) error
 	case announced != "" && s.Previous != announced:
 		return refuse("these rules do not follow the announced ones, %s; publish the newest signed file, or sign these again", announced)
 	}
-	return o.checkTime(s, board.Block.Number)
+	return CheckTime(o.Chain.Info(), s.Rules, board.Block.Number)
 }
 
-func (o Owner) checkTime(s rules.Signed, head uint64) error {
-	const cure = "sign them again with a later block, as --in BLOCKS gives"
-	switch notice := Notice(o.Chain.Info()); {
+// CheckTime refuses rules that would take force in the past, or too soon.
+func CheckTime(c chain.Info, s *rules.Rules, head uint64) error {
+	const cure = "sign them with a later block, as --in BLOCKS gives"
+	switch notice := Notice(c); {
 	case s.FromBlock < head:
 		return refuse("the rules would take force at block %d, and the chain is at %d; %s", s.FromBlock, head, cure)
 	case s.Previous != "" && s.FromBlock < head+notice:

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"skillforest/internal/arena/starter"
+	"skillforest/internal/subnet/miner"
+	"skillforest/internal/subnet/owner"
+	"skillforest/internal/subnet/rules"
+	"skillforest/internal/textfile"
+)
+
+const (
+	rulesFile    = "rules.toml"
+	signedSuffix = ".signed.json"
+)
+
+func (a *app) rulesCommand() *cobra.Command {
+	return commandGroup("rules", "Write, sign, publish and read a subnet's rules", a.rulesNewCommand(), a.rulesSignCommand(), a.rulesPublishCommand(), a.rulesShowCommand())
+}
+
+func fileOperand(args []string, otherwise string) string {
+	return cmp.Or(strings.Join(args, ""), otherwise)
+}
+
+func signedName(path string) string { return strings.TrimSuffix(path, ".toml") + signedSuffix }
+
+func (a *app) rulesNewCommand() *cobra.Command {
+	var netuid uint16
+	cmd := &cobra.Command{
+		Use:     "new [FILE]",
+		Short:   "Write a commented rules file that works on the local chain",
+		Example: "  skillforest rules new --netuid 2",
+		Args:    operands(0, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			path := fileOperand(args, rulesFile)
+			if _, err := starter.Write(filepath.Dir(path), map[string][]byte{filepath.Base(path): []byte(owner.Starter(netuid))}, 0o644); err != nil {
+				return err
+			}
+			return a.result(map[string]any{"path": path, "netuid": netuid}, "Wrote %s, for subnet %d. Edit it, then run: %s rules sign %s", path, netuid, program(), shellWord(path))
+		},
+	}
+	cmd.Flags().Uint16Var(&netuid, "netuid", 2, "the subnet's number `N`; the first that chain local subnet makes is 2")
+	return cmd
+}
+
+// readSigned reads a signed file, and says so if it is the unsigned one.
+func readSigned(path string) (rules.Signed, error) {
+	text, err := textfile.Read(path, rules.MaxBytes)
+	if errors.Is(err, os.ErrNotExist) || err == nil && !isJSON(text) {
+		return rules.Signed{}, fmt.Errorf("%s is not a file of signed rules; give the one that %s rules sign writes", path, program())
+	} else if err != nil {
+		return rules.Signed{}, err
+	}
+	s, err := rules.Open([]byte(text))
+	if err != nil {
+		return s, fmt.Errorf("%s: %w", path, err)
+	}
+	return s, nil
+}
+
+func isJSON(text string) bool { return strings.HasPrefix(strings.TrimSpace(text), "{") }
+
+// shownRules are one document in what show prints. One that is not signed has no digest.
+type shownRules struct {
+	Digest string       `json:"digest,omitempty"`
+	Signer string       `json:"signer,omitempty"`
+	Rules  *rules.Rules `json:"rules"`
+}
+
+func shown(s rules.Signed) *shownRules {
+	return &shownRules{s.Digest(), s.Document.Signer.String(), s.Rules}
+}
+
+func (a *app) rulesShowCommand() *cobra.Command {
+	var subnet subnetFlags
+	cmd := &cobra.Command{
+		Use:     "show [FILE]",
+		Short:   "Print the rules in force and to come, or those in a file",
+		Example: "  skillforest rules show --netuid 2\n  skillforest rules show rules.toml",
+		Args:    operands(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return a.showRulesFile(cmd.Context(), args[0])
+			}
+			return subnet.asMiner(cmd.Context(), a, func(m miner.Miner) error { return a.showRules(cmd.Context(), m) })
+		},
+	}
+	subnet.register(cmd.Flags())
+	return cmd
+}
+
+func (a *app) showRulesFile(ctx context.Context, path string) error {
+	text, err := textfile.Read(path, rules.MaxBytes)
+	if err != nil {
+		return err
+	}
+	s, origin := &shownRules{}, "not signed"
+	if isJSON(text) {
+		signed, err := readSigned(path)
+		if err != nil {
+			return err
+		}
+		s = shown(signed)
+		origin = fmt.Sprintf("%s, signed by %s", s.Digest, s.Signer)
+	} else if s.Rules, err = rules.Read(ctx, path); err != nil {
+		return err
+	}
+	if a.json {
+		return a.printJSON(s)
+	}
+	a.say("For subnet %d, from block %d (%s):", s.Rules.Netuid, s.Rules.FromBlock, origin)
+	_, err = fmt.Fprint(a.stdout, owner.Describe(s.Rules))
+	return err
+}
+
+func (a *app) showRules(ctx context.Context, m miner.Miner) error {
+	view, err := m.Look(ctx)
+	if err != nil {
+		return err
+	}
+	now, blockTime := view.Board.Block.Number, m.Chain.Info().BlockTime
+	var inForce *shownRules
+	if s, ok := view.History.At(now); ok {
+		inForce = shown(s)
+	}
+	toCome := []*shownRules{}
+	for _, s := range view.History {
+		if then, _ := view.History.At(s.FromBlock); s.FromBlock > now && then.Rules == s.Rules {
+			toCome = append(toCome, shown(s))
+		}
+	}
+	if a.json {
+		return a.printJSON(map[string]any{"block": now, "in_force": inForce, "to_come": toCome, "round": view.Next.Number, "close_block": view.Next.Close})
+	}
+	a.say("Subnet %d is at block %d. Round %d closes at block %d, in %s.", m.Netuid, now, view.Next.Number, view.Next.Close, miner.Span(view.Next.Close-now, blockTime))
+	if inForce != nil {
+		fmt.Fprintf(a.stdout, "\nIn force since block %d (%s):\n%s", inForce.Rules.FromBlock, inForce.Digest, owner.Describe(inForce.Rules))
+	}
+	for _, s := range toCome {
+		fmt.Fprintf(a.stdout, "\nTo come at block %d, in %s (%s):\n%s", s.Rules.FromBlock, miner.Span(s.Rules.FromBlock-now, blockTime), s.Digest, owner.Describe(s.Rules))
+	}
+	return nil
+}
