@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -16,6 +17,7 @@ import (
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/bittensor/wallet"
+	"skillforest/internal/need"
 	"skillforest/internal/subnet/commitment"
 	"skillforest/internal/subnet/remote"
 )
@@ -71,6 +73,21 @@ func TestThePolicyHoldsWhenDialling(t *testing.T) {
 	}
 }
 
+func TestThePolicyHoldsOnARedirect(t *testing.T) {
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.2:0")
+	if err != nil {
+		need.Skip(t, "there is no second loopback address")
+	}
+	target := &httptest.Server{Listener: listener, Config: &http.Server{Handler: http.NotFoundHandler()}}
+	target.Start()
+	defer target.Close()
+	first := hostileServer(t, func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, target.URL, http.StatusFound) })
+	c := remote.New(remote.Policy{Allow: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}})
+	if _, err := c.Get(t.Context(), first, 10); err == nil || !strings.Contains(err.Error(), "127.0.0.2 is not a public address") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestRedirects(t *testing.T) {
 	var reached atomic.Int32
 	target := hostileServer(t, func(w http.ResponseWriter, _ *http.Request) { reached.Add(1); fmt.Fprint(w, "here") })
@@ -97,17 +114,17 @@ func TestRedirects(t *testing.T) {
 func TestAnswersAreBounded(t *testing.T) {
 	var bomb bytes.Buffer
 	zipper := gzip.NewWriter(&bomb)
-	zipper.Write(make([]byte, 100_000))
+	_, _ = zipper.Write(make([]byte, 100_000))
 	zipper.Close()
 	server := hostileServer(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/endless":
 			for r.Context().Err() == nil {
-				w.Write(make([]byte, 1000))
+				_, _ = w.Write(make([]byte, 1000))
 			}
 		case "/drip":
 			for ; r.Context().Err() == nil; time.Sleep(10 * time.Millisecond) {
-				w.Write([]byte{1})
+				_, _ = w.Write([]byte{1})
 				http.NewResponseController(w).Flush()
 			}
 		case "/headers":
@@ -116,7 +133,7 @@ func TestAnswersAreBounded(t *testing.T) {
 			w.Header().Set("Content-Length", "100")
 		case "/gzip":
 			w.Header().Set("Content-Encoding", "gzip")
-			w.Write(bomb.Bytes())
+			_, _ = w.Write(bomb.Bytes())
 		default:
 			w.WriteHeader(http.StatusNotFound)
 			fmt.Fprint(w, `{"detail": "no\u001b\nsuch"}`)

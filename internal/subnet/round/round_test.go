@@ -78,7 +78,7 @@ func (h hook) Handle(context.Context, slog.Record) error { h.s.onLog(); return n
 func newSubnet(t *testing.T) *subnet {
 	s := &subnet{T: t, onLog: func() {}}
 	s.open(t.TempDir())
-	t.Cleanup(func() { s.Release() })
+	t.Cleanup(func() { s.must(s.Release()) })
 	return s
 }
 

@@ -55,7 +55,7 @@ func (s *stalls) get(ctx context.Context, from source, maxBytes int64) ([]byte, 
 	began := time.Now()
 	data, err := from.client.Get(ctx, from.url, maxBytes)
 	// A slow 404 is a peer far away.
-	if err != nil && time.Since(began) > stallTime && !(from.peer && remote.NotFound(err)) {
+	if err != nil && time.Since(began) > stallTime && (!from.peer || !remote.NotFound(err)) {
 		s.holders.Store(from.holder, true)
 	} else {
 		s.holders.Delete(from.holder)

@@ -45,7 +45,7 @@ func TestAKillAtAnyStepChangesNothing(t *testing.T) {
 		var steps atomic.Int32
 		finish(t, dir, func(string) {
 			if strconv.Itoa(int(steps.Add(1))) == step {
-				syscall.Kill(os.Getpid(), syscall.SIGKILL)
+				_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 				select {}
 			}
 		})

@@ -83,7 +83,7 @@ func (f *fixed) Measure(ctx context.Context, m challenge.Machine, job challenge.
 	for _, seat := range job.Seats {
 		points := 0
 		if data, err := job.Package(seat.ID); err == nil {
-			fmt.Sscan(string(data), &points)
+			_, _ = fmt.Sscan(string(data), &points)
 		}
 		measured.Results[seat.ID] = challenge.Result{Result: reward.Result{Tasks: slices.Repeat([]reward.Rate{score.One / 100 * score.Rate(points)}, seat.Tasks)}}
 	}
@@ -193,7 +193,7 @@ func (s *subnet) host(handler http.HandlerFunc) string {
 }
 
 func (s *subnet) hostFile(data []byte) string {
-	return s.host(func(w http.ResponseWriter, _ *http.Request) { w.Write(data) })
+	return s.host(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(data) })
 }
 
 // wantWeights compares a validator's weights on the chain, as percents by key.
