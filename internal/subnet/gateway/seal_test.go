@@ -81,7 +81,7 @@ func TestSealedOnceAnEpoch(t *testing.T) {
 func TestAFailedChallengeLosesOnlyItsShare(t *testing.T) {
 	grab := `{"challenge_slug": "%s", "weights": {"` + key(3).ID().String() + `": %s}}`
 	percents := map[string]int{"in": 10, "broken": 10, "absent": 10}
-	config := gateway.Config{WeightsTimeout: time.Second}
+	config := gateway.Config{WeightsTimeout: time.Second / 2}
 	for slug, serve := range map[string]http.HandlerFunc{
 		"slow":     func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 		"dead":     func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },

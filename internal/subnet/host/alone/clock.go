@@ -3,6 +3,7 @@ package alone
 import (
 	"context"
 	"crypto/sha256"
+	"fmt"
 	"time"
 
 	"skillforest/internal/arena/world"
@@ -122,7 +123,9 @@ func (h *Host) play(ctx context.Context, o openRound) error {
 	}
 	if !checked {
 		forecast, err := h.Challenge.Check(ctx, h.driver.Machine, h.terms(signed, o.number))
-		if err != nil {
+		if err != nil && h.lacksModel() {
+			return fmt.Errorf("%w, or set OPENAI_BASE_URL and OPENAI_MODEL", err)
+		} else if err != nil {
 			return err
 		}
 		for _, warning := range forecast.Warnings {

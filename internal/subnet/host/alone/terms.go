@@ -72,6 +72,8 @@ func (h *Host) readRules(ctx context.Context) (err error) {
 	return r.Validate()
 }
 
+func (h *Host) lacksModel() bool { return h.Machine.Model.URL == "" || h.rules.Model == "" }
+
 // rulesOf signs and keeps a round's rules. With no chain, a suite's from_block and
 // until_block count rounds.
 func (h *Host) rulesOf(ctx context.Context, number uint64) (rules.Signed, error) {

@@ -42,7 +42,7 @@ func (h *Host) weights(ctx context.Context) (weights map[string]int64, reason st
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch {
-	case !h.checked && (h.Machine.Model.URL == "" || h.rules.Model == ""):
+	case !h.checked && h.lacksModel():
 		reasons = append(reasons, "No model is set, so nothing is measured; set OPENAI_BASE_URL and OPENAI_MODEL.")
 	case h.trouble != nil:
 		reasons = append(reasons, "Nothing can be measured now; the log says why.")
