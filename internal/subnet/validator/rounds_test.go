@@ -15,6 +15,7 @@ import (
 	"skillforest/internal/bittensor/local"
 	"skillforest/internal/bittensor/weights"
 	"skillforest/internal/subnet/commitment"
+	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/rules"
 )
 
@@ -225,6 +226,26 @@ func TestAnchors(t *testing.T) {
 	if !sent.Binds(late, o.signed("one", late).Secret) || anchor() == sent || !anchor().Binds(late+1, o.signed("one", late+1).Secret) {
 		t.Error("the anchor was not renewed without a gap")
 	}
+}
+
+func TestALostFolderKeepsPayingWhileHoldersProveThemselves(t *testing.T) {
+	o := running(t, nil)
+	o.commit(ann, "one", "of 60", o.hostFile([]byte("60")))
+	o.round()
+	o.publish(func(r *rules.Rules) { r.FromBlock, r.Challenges["one"].Pay.Rule = roundBlocks, reward.Gain }) // too few tasks to prove anything soon
+	peer := o.operator(second).start()
+	peer.tick()
+	o.stop()
+	o.must(os.RemoveAll(o.config.Data))
+	o.start().tick()
+	for range 7 {
+		o.round()
+	}
+	o.wantWeights(first, map[byte]int{ann: 100})
+	o.round()
+	o.wantWeights(first, map[byte]int{owner: 100})
+	peer.round() // it has no earlier weights
+	o.wantWeights(second, map[byte]int{owner: 100})
 }
 
 func TestOneHotkeyInTwoFolders(t *testing.T) {

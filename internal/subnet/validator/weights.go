@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/weights"
 )
 
@@ -13,8 +12,8 @@ type pace struct {
 	settled   uint64 // the block at which attempts were last read back
 	notBefore uint64 // the block that the rate limit waits for
 	shown     uint64 // a dry run's WeightsDue
-	// undecided is the epoch and the sum of paid rounds' numbers at which there was nothing to say.
-	undecided *[2]uint64
+	// nobody is the epoch and the sum of paid rounds' numbers at which there was last nobody to pay.
+	nobody *[2]uint64
 }
 
 // setWeights sets the standing weights once an epoch, and again if they fail or a UID changes hands.
@@ -96,71 +95,4 @@ func (v *Validator) noteAttempt(a weights.Attempt) {
 		return
 	}
 	v.log.Info("weights "+string(a.State), "block", a.Block, "uids", len(a.Entries), "burned", a.Burned, "outdated", a.Outdated)
-}
-
-// shares are the epoch's seal. But a validator that has not measured yet has no
-// opinion, and burning would take from miners whom others pay. It repeats what its
-// hotkey has on the chain, as after a lost data folder, or else sets nothing.
-func (v *Validator) shares(ctx context.Context, now view) (weights.Shares, error) {
-	if decided, err := v.decided(ctx, now); err != nil {
-		return weights.Shares{}, err
-	} else if !decided {
-		return v.lastShares(ctx, now)
-	}
-	sealed, err := v.gateway.Seal(ctx)
-	if err != nil {
-		return weights.Shares{}, err
-	}
-	return sealed.Shares(), nil
-}
-
-// decided means that there is somebody to pay, or that every challenge has said that there is not.
-func (v *Validator) decided(ctx context.Context, now view) (bool, error) {
-	inForce, ok := now.history.At(now.Block.Number)
-	if !ok {
-		return false, nil
-	}
-	if sealed := v.gateway.Latest(); sealed != nil {
-		return true, nil
-	}
-	all, progress := true, [2]uint64{now.Epoch}
-	for _, l := range v.allLanes() {
-		if c := inForce.Challenges[l.Slug]; c != nil && c.Percent > 0 {
-			if standing, err := l.Standing(ctx); err == nil { // a broken one loses only its share
-				all, progress[1] = all && standing.Number > 0, progress[1]+standing.Number
-			}
-		}
-	}
-	if all || v.pace.undecided != nil && *v.pace.undecided == progress {
-		return all, nil
-	}
-	preview, err := v.gateway.Preview(ctx)
-	if err != nil || len(preview.Hotkeys) > 0 {
-		return err == nil, err
-	}
-	v.pace.undecided = &progress
-	return false, nil
-}
-
-// lastShares reads the hotkey's own weights back. One on a UID that has changed hands burns.
-func (v *Validator) lastShares(ctx context.Context, now view) (weights.Shares, error) {
-	shares := weights.Shares{Hotkeys: map[account.ID]float64{}}
-	self, registered := now.Neuron(v.parts.Hotkey.ID())
-	if registered && self.LastUpdate > self.RegisteredAt {
-		onChain, err := v.parts.Chain.Weights(ctx, now.Netuid, now.Block)
-		if err != nil {
-			return shares, err
-		}
-		for _, w := range onChain.Rows[self.UID] {
-			if int(w.UID) >= len(now.Neurons) || now.Neurons[w.UID].RegisteredAt > self.LastUpdate {
-				shares.Burn += float64(w.Value)
-			} else if w.Value > 0 {
-				shares.Hotkeys[now.Neurons[w.UID].Hotkey] = float64(w.Value)
-			}
-		}
-	}
-	if len(shares.Hotkeys) == 0 && shares.Burn == 0 {
-		return shares, waitf("no weights are set until the first round has been played")
-	}
-	return shares, nil
 }
