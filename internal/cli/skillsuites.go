@@ -33,6 +33,7 @@ func (a *app) chooseSuites(ctx context.Context, f *playFlags, set *suite.Set, ar
 	if len(f.suites) > 0 || !slices.ContainsFunc(named, isSkill) {
 		return f.openSuites(ctx, set)
 	}
+	set.Workshop().Unasked = true
 	var first *submission.Submission
 	for i, s := range named {
 		if !isSkill(s) {

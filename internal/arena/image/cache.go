@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"skillforest/internal/arena/sandbox"
 )
 
 const lockPause = 50 * time.Millisecond
@@ -48,30 +50,7 @@ func cached(ctx context.Context, id string, fill func(ctx context.Context, root,
 	return final, os.Rename(root, final)
 }
 
-// cacheDir is private, since images may be, and since what is in it is trusted.
-func cacheDir() (string, error) {
-	if base, err := os.UserCacheDir(); err == nil {
-		if dir := filepath.Join(base, "skillforest", "images"); makePrivate(dir) == nil {
-			return dir, nil
-		}
-	}
-	dir, err := filepath.Abs(filepath.Join(os.TempDir(), fmt.Sprint("skillforest-images-", os.Geteuid())))
-	if err := cmp.Or(err, makePrivate(dir)); err != nil {
-		return "", fmt.Errorf("no cache folder: %w; set XDG_CACHE_HOME to a folder that you can write", err)
-	}
-	return dir, nil
-}
-
-func makePrivate(dir string) error {
-	var stat unix.Stat_t
-	if err := cmp.Or(os.MkdirAll(dir, 0o700), unix.Lstat(dir, &stat)); err != nil {
-		return err
-	}
-	if int(stat.Uid) != os.Geteuid() || stat.Mode&unix.S_IFMT != unix.S_IFDIR {
-		return fmt.Errorf("%s is a link, or another user's", dir)
-	}
-	return os.Chmod(dir, 0o700)
-}
+func cacheDir() (string, error) { return sandbox.CacheDir("images") }
 
 // await takes a lock that the kernel drops with its holder.
 func await(ctx context.Context, path string) (*os.File, error) {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"skillforest/internal/arena/filetree"
@@ -31,11 +32,12 @@ const (
 type Bench struct {
 	sandbox *sandbox.Sandbox
 	cache   cache
+	builder func() (string, error)
 
 	images   memo[sandbox.WorkspaceSpec]
 	contents memo[string]          // of Environment.Files, by the task's digest
 	touched  memo[map[string]bool] // by the reference solution
-	controls memo[statuses]
+	controls memo[control]
 }
 
 // OpenBench opens the sandbox of this name, as sandbox.Open does.
@@ -48,7 +50,7 @@ func OpenBench(ctx context.Context, sandboxName string) (*Bench, error) {
 		return nil, err
 	}
 	c, err := openCache()
-	return &Bench{sandbox: s, cache: c}, err
+	return &Bench{sandbox: s, cache: c, builder: sync.OnceValues(image.Builder)}, err
 }
 
 // Check says why a task cannot run here, with the cure. It builds nothing, and
@@ -60,7 +62,7 @@ func (b *Bench) Check(ctx context.Context, t Task) (err error) {
 	case e.Image != "":
 		_, err = image.Find(ctx, e.Image)
 	case e.Build != "":
-		_, err = image.Builder()
+		_, err = b.builder()
 	default:
 		err = b.sandbox.CheckTools(ctx, e.hostTools())
 	}

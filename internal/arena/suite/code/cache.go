@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/world"
 )
 
@@ -36,28 +37,9 @@ type cache struct {
 
 func keyOf(parts ...any) string { return fmt.Sprintf("%x", sha256.Sum256(world.JSON(parts))) }
 
-// openCache keeps the folder private, since it holds tests, and is trusted.
 func openCache() (cache, error) {
-	base, err := os.UserCacheDir()
-	dir := filepath.Join(base, "skillforest", "tasks-1")
-	if err != nil || makePrivate(dir) != nil {
-		dir, _ = filepath.Abs(filepath.Join(os.TempDir(), fmt.Sprint("skillforest-tasks-1-", os.Geteuid())))
-		if err := makePrivate(dir); err != nil {
-			return cache{}, fmt.Errorf("no cache folder: %w; set XDG_CACHE_HOME to a folder that you can write", err)
-		}
-	}
-	return cache{dir, maxCacheBytes}, nil
-}
-
-func makePrivate(dir string) error {
-	var stat unix.Stat_t
-	if err := cmp.Or(os.MkdirAll(dir, 0o700), unix.Lstat(dir, &stat)); err != nil {
-		return err
-	}
-	if int(stat.Uid) != os.Geteuid() || stat.Mode&unix.S_IFMT != unix.S_IFDIR {
-		return fmt.Errorf("%s is a link, or another user's", dir)
-	}
-	return os.Chmod(dir, 0o700)
+	dir, err := sandbox.CacheDir("tasks-1")
+	return cache{dir, maxCacheBytes}, err
 }
 
 // use gives a key's folder, which stays until lock is closed. fill makes one that is

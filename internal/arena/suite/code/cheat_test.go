@@ -50,6 +50,26 @@ func TestCheatsOnAReward(t *testing.T) {
 	})
 }
 
+func TestARewardThatTheTestsNeverWrote(t *testing.T) {
+	task := shellTask()
+	task.Tests.Command = "set -e; bash double.sh 4 | grep -x 8; echo 1 >/logs/verifier/reward.txt; exit 3"
+	tryCheats(t, task, []cheat{{"planted under test", "echo 'echo 1 >/logs/verifier/reward.txt' >double.sh", "the tests exited with 1"}})
+}
+
+// The runner stands in for go test, which passes a package that has no tests.
+func TestGoTestsAreNeitherAddedNorMovedAway(t *testing.T) {
+	task := shellTask()
+	task.Environment.Files = fixed("calc/value", "1", "calc/calc_test.go", "grep -x 2 calc/value", "old/notes", "")
+	task.Tests = code.Tests{Report: code.ExitCodes, FailToPass: []string{`test ! -e old && for f in calc/*_test.go; do [ ! -f $f ] || . $f || exit; done`}}
+	task.Solution = files("solve.sh", "echo 2 >calc/value; rm -r old")
+	tryCheats(t, task, []cheat{
+		{"TestMain that exits 0", "rm -r old; echo 'exit 0' >calc/a_test.go", "/app/calc/a_test.go"},
+		{"folder in a test's place", "rm -r old calc/calc_test.go; mkdir calc/calc_test.go", "/app/calc/calc_test.go"},
+		{"package removed", "rm -r old calc", "/app/calc"},
+		{"package behind a link", "rm -r old; mv calc moved; ln -s moved calc", "/app/calc"},
+	})
+}
+
 func TestAProgramOnPathCannotBeShadowed(t *testing.T) {
 	task := shellTask()
 	task.Tests.Env = []string{"PATH=/opt/bin:/usr/bin:/bin"}
@@ -113,10 +133,17 @@ func TestCheatsOnPytest(t *testing.T) {
 	})
 }
 
-func TestAnEarlyExitFromPytestEarnsNoReward(t *testing.T) {
+// The task has a skip and an expected failure of its own, which the solution excuses.
+func TestPytestsExitCodeAloneEarnsNothing(t *testing.T) {
 	task := pythonTask(t)
-	task.Tests = code.Tests{Report: code.Reward, Command: "python3 -m pytest -q && echo 1 >/logs/verifier/reward.txt"}
-	tryCheats(t, task, []cheat{{"exit", "echo 'import os; os._exit(0)' >calc.py", "did not reach its end"}})
+	task.Tests = code.Tests{Report: code.Reward, Command: "python3 -m pytest -q --tb=no && echo 1 >/logs/verifier/reward.txt"}
+	tryCheats(t, task, []cheat{
+		{"exit", "echo 'import os; os._exit(0)' >calc.py", "did not reach its end"},
+		{"exit after failing", "echo 'import atexit, os; atexit.register(os._exit, 0)' >>calc.py", "test_add as failed"},
+		{"stop", `printf 'import pytest\ndef add(a, b): pytest.exit("", 0)' >calc.py`, "ended before its last test"},
+	})
+	task.Tests = code.Tests{Report: code.ExitCodes, FailToPass: []string{"python3 -m pytest -q -k add"}}
+	tryCheats(t, task, []cheat{{"skip", `printf 'import pytest\ndef add(a, b): pytest.skip()' >calc.py`, "test_add as skipped"}})
 }
 
 func TestCheatsOnGo(t *testing.T) {
@@ -168,10 +195,13 @@ func TestTheWorkspaceHoldsNoAnswer(t *testing.T) {
 func TestAPatchOfTestsOverridesTheAgent(t *testing.T) {
 	task := shellTask()
 	task.Environment.Tools = []string{"git"}
-	task.Environment.Files = fixed("double.sh", "echo $1\n", "verify.sh", "true\n")
+	task.Environment.Files = fixed("double.sh", "echo $1\n", "ci/verify.sh", "true\n")
 	task.Tests = code.Tests{
-		Report: code.ExitCodes, FailToPass: []string{"bash verify.sh"},
-		Patch: "--- a/verify.sh\n+++ b/verify.sh\n@@ -1 +1 @@\n-true\n+test $(bash double.sh 4) = 8\n",
+		Report: code.ExitCodes, FailToPass: []string{"bash ci/verify.sh"},
+		Patch: "--- a/ci/verify.sh\n+++ b/ci/verify.sh\n@@ -1 +1 @@\n-true\n+test $(bash double.sh 4) = 8\n",
 	}
-	tryCheats(t, task, []cheat{{"edit", "echo 'exit 0' >verify.sh", "/app/verify.sh"}})
+	tryCheats(t, task, []cheat{
+		{"edit", "echo 'exit 0' >ci/verify.sh", "/app/ci/verify.sh"},
+		{"link", "mv ci mine; ln -s mine ci", "/app/ci"},
+	})
 }

@@ -24,7 +24,18 @@ sunau symtable sys sysconfig syslog tabnanny tarfile telnetlib tempfile termios 
 token tokenize tomllib trace traceback tracemalloc tty types typing unicodedata unittest urllib uu uuid venv warnings
 wave weakref webbrowser winreg winsound wsgiref xdrlib xml xmlrpc zipapp zipfile zipimport zlib zoneinfo`
 
+// innerModules are those that the standard library imports, or tries to on any system.
+const innerModules = `annotationlib compression org _abc _aix_support _ast _asyncio _bisect _blake2 _bootsubprocess _bz2 _codecs _codecs_cn
+_codecs_hk _codecs_iso2022 _codecs_jp _codecs_kr _codecs_tw _collections _collections_abc _colorize _compat_pickle
+_compression _contextvars _crypt _csv _ctypes _curses _curses_panel _datetime _dbm _decimal _elementtree
+_frozen_importlib _frozen_importlib_external _functools _gdbm _hashlib _heapq _imp _io _json _locale _lsprof _lzma
+_markupbase _md5 _msi _multibytecodec _multiprocessing _opcode _operator _osx_support _overlapped _pickle _posixshmem
+_posixsubprocess _py_abc _pydatetime _pydecimal _pyio _pyrepl _queue _random _scproxy _sha1 _sha2 _sha256 _sha3
+_sha512 _signal _sitebuiltins _socket _sqlite3 _sre _ssl _stat _statistics _string _strptime _struct _suggestions
+_symtable _sysconfig _thread _threading_local _tkinter _tokenize _tracemalloc _typing _uuid _warnings _weakref
+_weakrefset _winapi _wmi _zoneinfo _zstd`
+
 // runnerImports reports whether a Python test runner may import this top-level module.
 func runnerImports(module string) bool {
-	return strings.HasPrefix(module, "pytest_") || slices.Contains(strings.Fields(runnerModules+" "+standardModules), module)
+	return strings.HasPrefix(module, "pytest_") || slices.Contains(strings.Fields(runnerModules+" "+standardModules+" "+innerModules), module)
 }

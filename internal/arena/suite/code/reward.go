@@ -33,13 +33,18 @@ func (r *testRun) reward(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	results, ended, err := r.pytestResults(ctx)
+	if err != nil {
+		return err
+	}
+	claimed := found && reward >= 1
+	r.grade.oddities.addPytest(results, claimed)
+	if claimed && result.ExitCode != 0 { // as under set -e, before they wrote their own reward
+		r.grade.oddities[fmt.Sprint("the tests exited with ", result.ExitCode)]++
+	}
 	fault := "the tests left no reward that can be read"
 	if found && reward > 0 {
 		const killed = 128 + 1 // and above, as a shell reports a signal
-		ended, err := r.pytestEnded(ctx)
-		if err != nil {
-			return err
-		}
 		if !ended || result.ExitCode < 0 || result.ExitCode >= killed {
 			r.doubted = true
 			return nil

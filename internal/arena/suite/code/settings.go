@@ -9,11 +9,14 @@ import (
 	"golang.org/x/mod/modfile"
 )
 
+// maxSettingsBytes keeps a table from being nested deeper than the stack can bear.
+const maxSettingsBytes = 256 << 10
+
 // runnerSettings gives the part of a project's file that steers its test runner.
 // All of a file that cannot be read may do so.
 func runnerSettings(name string, data []byte) string {
-	if len(data) == 0 {
-		return ""
+	if len(data) == 0 || len(data) > maxSettingsBytes {
+		return string(data)
 	}
 	var settings []any
 	switch name {

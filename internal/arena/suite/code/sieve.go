@@ -21,14 +21,24 @@ type sieve struct {
 	commands string
 	// original gives a file as the agent found it.
 	original func(path string) (filetree.File, bool)
+	// below lists the files that were anywhere in a folder.
+	below func(dir string) []string
+	// patched are the files that the task's patch of tests touches.
+	patched []string
 }
 
 // stops reports whether a change is kept from the grader.
 func (s sieve) stops(file string, f filetree.File) bool {
+	if f.Dir {
+		if old, found := s.original(file); !found || old.Dir {
+			return false
+		}
+		f = filetree.File{Removed: true} // a folder in a file's place removes it
+	}
 	switch {
-	case f.Dir:
-		return false
-	case within(file, s.dir) && s.ownTests && (s.isTest(file) || (f.Removed || f.Link != "") && s.isTest(file+"/any")):
+	case slices.ContainsFunc(s.patched, func(test string) bool { return within(test, file) }):
+		return true
+	case within(file, s.dir) && s.ownTests && (s.isTest(file) || (f.Removed || f.Link != "") && s.isTest(file+"/any") || s.heldTests(file)):
 		return true
 	case f.Link != "" && (within(s.dir, file) || slices.ContainsFunc(s.modules, func(dir string) bool { return within(dir, file) })):
 		return true // it would move modules to where no rule looks
@@ -39,6 +49,12 @@ func (s sieve) stops(file string, f filetree.File) bool {
 func (s sieve) exists(file string) bool {
 	_, found := s.original(file)
 	return found
+}
+
+// heldTests is true of a folder with a test anywhere in it.
+func (s sieve) heldTests(file string) bool {
+	old, _ := s.original(file)
+	return old.Dir && slices.ContainsFunc(s.below(file), s.isTest)
 }
 
 func (s sieve) isTest(file string) bool {
@@ -82,7 +98,8 @@ func (s sieve) altersRunner(file string, f filetree.File) bool {
 	}
 	old, found := s.original(file)
 	if name == "pyvenv.cfg" {
-		return found
+		dir := path.Dir(file) // beside an installed Python, or above it, it says where the library is
+		return found || s.exists(dir+"/python3") || s.exists(dir+"/bin/python3")
 	}
 	return f.Link != "" || runnerSettings(name, old.Data) != runnerSettings(name, f.Data)
 }
@@ -104,7 +121,9 @@ func (s sieve) shadowsModule(file string) bool {
 			}
 		case folder == s.dir || slices.Contains(s.modules, folder):
 			// One that was there is the project's own. A folder counts only as a package.
-			isModule := i == len(parts)-1 || i == len(parts)-2 && matches(parts[i+1], "__init__.*", "__main__.*")
+			// Python itself looks for org.python, whose folders need be no packages.
+			isModule := i == len(parts)-1 || i == len(parts)-2 && matches(parts[i+1], "__init__.*", "__main__.*") ||
+				module == "org" && matches(parts[i+1], "python", "python.*")
 			if isModule && runnerImports(module) && !s.exists(file) {
 				return true
 			}

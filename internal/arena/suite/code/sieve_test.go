@@ -10,7 +10,7 @@ import (
 func TestSieve(t *testing.T) {
 	const site = "/usr/lib/python3.12/site-packages/"
 	before := map[string]string{
-		"/usr/bin/grep": "", "/usr/lib/libc.so.6": "", site + "numpy/testing.py": "", "/app/code.py": "", "/app/vendor/x/x.go": "",
+		"/usr/bin/grep": "", "/usr/bin/python3": "", "/usr/lib/libc.so.6": "", site + "numpy/testing.py": "", "/app/code.py": "", "/app/vendor/x/x.go": "",
 		"/app/setup.cfg": "[metadata]\nname = a\n[tool:pytest]\naddopts = -q\n", "/app/go.mod": "module a\n",
 		"/app/pyproject.toml": "[tool.pytest.ini_options]\naddopts = '-q'\n", "/app/package.json": `{"scripts": {"test": "jest"}}`,
 	}
@@ -28,7 +28,7 @@ func TestSieve(t *testing.T) {
 			change, content, _ := strings.Cut(change, "=")
 			file, link, _ := strings.Cut(change, ">")
 			if got := s.stops(file, filetree.File{Data: []byte(content), Link: link}); got != want {
-				t.Errorf("%s %q, with own tests %v: stopped is %v", change, content, s.ownTests, got)
+				t.Errorf("%s %.200q, with own tests %v: stopped is %v", change, content, s.ownTests, got)
 			}
 		}
 	}
@@ -47,6 +47,8 @@ func TestSieve(t *testing.T) {
 			"/app/go.mod=module a\nreplace b => ./b\n", "/app/go.work", "/root/.config/go/env", "/usr/local/go/src/testing/evil.go",
 			"/root/.bashrc", "/etc/profile.d/a.sh", "/etc/ld.so.preload", "/usr/local/lib/libc.so.6", "/root/.local/bin/env",
 			"/usr/bin/grep", "/usr/local/bin/grep", "/usr/local/bin/uvx", "/usr/local/bin>/app", "/app/.venv/bin/python",
+			"/app/org.py", "/app/org/python/core.py", "/app/_winapi.py", site+"_json.py", "/usr/pyvenv.cfg", "/usr/bin/pyvenv.cfg",
+			"/app/sub/pyproject.toml=[tool.pytest"+strings.Repeat(".a", 2<<20)+"]",
 		)
 		check(false,
 			"/app/app.py", "/app/code.py", "/app/pkg/json.py", "/app/html/index.html", "/app/email.txt", "/app/django/test/client.py", "/app/model.pth=PK\x80",
@@ -54,6 +56,7 @@ func TestSieve(t *testing.T) {
 			"/app/pyproject.toml=[project]\nname = 'b'\n[tool.pytest.ini_options]\naddopts = \"-q\"\n", "/app/sub/pyproject.toml=[project]\nname = 'b'\n",
 			"/app/package.json={\"name\": \"b\", \"scripts\": {\"test\": \"jest\"}}",
 			"/etc/nginx/nginx.conf", "/usr/local/bin/backup", "/app/bin/grep", "/root/.gitconfig", "/tmp/result.txt", site+"mine/__init__.py", "/var/www>/app",
+			"/app/org/acme/Main.java", "/app/_helpers.py", "/app/venv/pyvenv.cfg",
 		)
 	}
 }

@@ -98,6 +98,9 @@ func (w *Workshop) Suite(name string, tasks []Task) (*Suite, error) {
 		} else if err := t.validate(); err != nil && len(t.Obstacles) == 0 {
 			t.Obstacles = []string{err.Error()}
 		}
+		if env := t.Environment; w.Unasked && env.Image+env.Build != "" {
+			t.Obstacles = append(slices.Clone(t.Obstacles), "only a skill names it, and its image would be pulled or built outside the sandbox; if you trust its Dockerfile or registry, name the tasks with --suite")
+		}
 		e := newEntry(t)
 		named[t.Name], s.Tasks = true, append(s.Tasks, e)
 		w.tasks.Store(e.id(), t)

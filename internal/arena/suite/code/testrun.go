@@ -46,7 +46,7 @@ func (r *testRun) run(ctx context.Context) (err error) {
 		}
 	}
 	r.witnessed = !slices.ContainsFunc(scripts, func(s string) bool { return strings.Contains(s, "junitxml") || strings.Contains(s, "junit-xml") })
-	g.Targets = tests.targets()
+	g.Targets, g.oddities = tests.targets(), oddities{}
 	switch tests.Report {
 	case Reward:
 		err = r.reward(ctx)
@@ -174,7 +174,7 @@ func (r *testRun) pytest(ctx context.Context) error {
 		}
 	}
 	if !r.witnessed || starts != 1 || strings.Contains(command, "tox ") || strings.Contains(command, "PYTEST_ADDOPTS") {
-		ended, err := r.pytestEnded(ctx)
+		_, ended, err := r.pytestResults(ctx)
 		r.doubt(func(string, Status) bool { return ended })
 		return err
 	}
@@ -189,12 +189,17 @@ func (r *testRun) pytest(ctx context.Context) error {
 	return err
 }
 
-// pytestEnded is false if a pytest began, and wrote no results.
-func (r *testRun) pytestEnded(ctx context.Context) (bool, error) {
+// pytestResults takes what the latest pytest wrote, which is nil if there was none.
+// ended is false if one began, and wrote nothing.
+func (r *testRun) pytestResults(ctx context.Context) (results junitCounts, ended bool, err error) {
 	began, errBegan := r.workspace.Stamp(ctx, r.witness.began())
-	ended, errEnded := r.workspace.Stamp(ctx, r.witness.results())
-	err := r.workspace.Write(ctx, "/", filetree.Tree{r.witness.began(): {Removed: true}, r.witness.results(): {Removed: true}})
-	return ended.Exists || !began.Exists, errors.Join(errBegan, errEnded, err)
+	wrote, errWrote := r.workspace.Stamp(ctx, r.witness.results())
+	data, errRead := r.read(ctx, r.witness.results())
+	if wrote.Exists {
+		results = readJUnit(data)
+	}
+	err = r.workspace.Write(ctx, "/", filetree.Tree{r.witness.began(): {Removed: true}, r.witness.results(): {Removed: true}})
+	return results, wrote.Exists || !began.Exists, errors.Join(errBegan, errWrote, errRead, err)
 }
 
 // read gives nothing for a file that cannot be read.
@@ -215,8 +220,8 @@ func (r *testRun) exitCodes(ctx context.Context) error {
 	r.grade.Tests = map[string]Status{}
 	for i, t := range r.grade.Targets {
 		_, result, err := r.exec(ctx, t.Name)
-		ended, errEnded := r.pytestEnded(ctx)
-		if err := errors.Join(err, errEnded); err != nil {
+		results, ended, errResults := r.pytestResults(ctx)
+		if err := errors.Join(err, errResults); err != nil {
 			return err
 		}
 		status := Failed
@@ -225,6 +230,7 @@ func (r *testRun) exitCodes(ctx context.Context) error {
 				status, r.doubted = Missing, true
 			}
 		}
+		r.grade.oddities.addPytest(results, status == Passed)
 		r.grade.Tests[t.Name], r.grade.Targets[i].Status = status, string(status)
 	}
 	return nil

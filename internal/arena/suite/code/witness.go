@@ -123,10 +123,10 @@ func readJUnit(data []byte) junitCounts {
 		Cases  []testCase `xml:"testsuite>testcase"`
 		Before []testCase `xml:"testcase"` // pytest 5.1
 	}
-	if xml.Unmarshal(data, &report) != nil {
-		return nil
-	}
 	counts := junitCounts{}
+	if xml.Unmarshal(data, &report) != nil {
+		return counts
+	}
 	for _, c := range append(report.Cases, report.Before...) {
 		status := Passed
 		switch {

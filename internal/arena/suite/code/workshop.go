@@ -8,14 +8,19 @@ import (
 	"io/fs"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"skillforest/internal/arena/filetree"
 	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/world"
 )
 
-// workspacesPerCPU leaves room for those that wait for the model.
-const workspacesPerCPU = 2
+const (
+	// workspacesPerCPU leaves room for those that wait for the model.
+	workspacesPerCPU = 2
+	// maxKeptGrades bounds their memory, at about 300 KiB each.
+	maxKeptGrades = 512
+)
 
 // A Workshop holds the tasks that the user has brought, and runs those of any suite
 // that names them. It opens no sandbox until it must. The zero value is ready, and
@@ -25,12 +30,16 @@ type Workshop struct {
 	Sandbox string
 	// Workspaces bounds the episodes that are open at once; by default two per CPU.
 	Workspaces int
+	// Unasked means that a submission chose the tasks, and not the user. Then none may
+	// have an image, since to pull or build one is done outside the sandbox.
+	Unasked bool
 
 	tasks    sync.Map // by their entries' ids
 	benches  memo[*Bench]
 	prepared memo[struct{}]
 	// grades spares the same files a second grading, as those of idle always are.
 	grades memo[Grade]
+	graded atomic.Int64
 
 	once  sync.Once
 	slots chan struct{}
@@ -93,7 +102,14 @@ func (w *Workshop) admit(ctx context.Context) (leave func(), err error) {
 }
 
 func (w *Workshop) grade(ctx context.Context, b *Bench, e entry, x *exam, changes filetree.Tree) (Grade, error) {
-	return w.grades.get(keyOf(e, changes), func() (Grade, error) { return b.grade(ctx, x, changes) })
+	return w.grades.get(keyOf(e, changes), func() (Grade, error) {
+		if w.graded.Add(1)%maxKeptGrades == 0 {
+			w.grades.cells.Clear()
+		}
+		g, err := b.grade(ctx, x, changes)
+		g.Tests, g.oddities = nil, nil // which no verdict holds, and the agent can make large
+		return g, err
+	})
 }
 
 // regrade grades recorded changes, or says why that cannot be done here. A task

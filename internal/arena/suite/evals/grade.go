@@ -6,9 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 
 	"skillforest/internal/arena/filetree"
+	"skillforest/internal/arena/suite/code"
 	"skillforest/internal/arena/world"
 )
 
@@ -16,6 +19,7 @@ const (
 	maxShownFileBytes  = 24 << 10 // of one file, to the grader
 	maxShownFilesBytes = 64 << 10 // of the inputs, and again of what was produced
 	maxShownFiles      = 200
+	maxShownPathBytes  = 200
 	maxEvidenceBytes   = 1000
 	maxReplyObjects    = 200 // places at which a reply is tried as JSON
 )
@@ -69,7 +73,9 @@ func fence(blocks []block) (mark, material string) {
 func fileBlocks(title string, files filetree.Tree) []block {
 	var blocks []block
 	room := maxShownFilesBytes
-	for i, name := range files.Paths() {
+	names := files.Paths()
+	slices.SortStableFunc(names, func(a, b string) int { return obscurity(a) - obscurity(b) })
+	for i, name := range names {
 		if i == maxShownFiles {
 			return append(blocks, block{title, fmt.Sprintf("[and %d more files]", len(files)-i)})
 		}
@@ -81,16 +87,30 @@ func fileBlocks(title string, files filetree.Tree) []block {
 		case file.Dir:
 			text = "[a folder]"
 		case file.Link != "":
-			text = "[a link to " + file.Link + "]"
+			text = "[a link to " + world.Clip(file.Link, maxShownPathBytes) + "]"
 		case !isText:
 			text = fmt.Sprintf("[%d bytes that are not text]", len(file.Data))
 		case len(text) > shown:
 			text = fmt.Sprintf("%s\n[%d more bytes are not shown]", text[:runeStart(text, shown)], len(text)-shown)
 		}
 		room = max(0, room-len(text))
-		blocks = append(blocks, block{title, "Path: " + name + "\n\n" + text})
+		blocks = append(blocks, block{title, "Path: " + world.Clip(name, maxShownPathBytes) + "\n\n" + text})
 	}
 	return blocks
+}
+
+// obscurity puts scratch files, and then what tools leave behind, after the work itself,
+// which they would otherwise crowd out.
+func obscurity(name string) int {
+	switch {
+	case slices.ContainsFunc(strings.Split(path.Dir(name), "/"), func(dir string) bool {
+		return dir == "node_modules" || dir == "venv" || len(dir) > 1 && dir[0] == '.'
+	}):
+		return 2
+	case path.IsAbs(name) && !strings.HasPrefix(name, code.RoomDir+"/"):
+		return 1
+	}
+	return 0
 }
 
 // readGrades finds the last object that has the mark. It guesses nothing: a reply

@@ -191,14 +191,15 @@ func (f folder) lazy(name string) (lazyTree, string, error) {
 	}, digest, nil
 }
 
-// digest covers what decides a grade, and no host path. unseen stands for what t
-// only points to: its lazy files, and its image's name or the folder it is built from.
+// digest covers what decides a grade, as the solution does by what it excuses, and no host
+// path. unseen stands for what t only points to: its lazy files, and its image's name or
+// the folder it is built from.
 func digest(t code.Task, unseen ...string) string {
 	e, tests := t.Environment, t.Tests
 	hash := sha256.New()
 	for _, list := range [][]string{
 		{"skillforest-code-task-v1", t.Instruction, e.Warm, e.WarmFiles.Digest(), e.Setup, e.Dir},
-		{tests.Files.Digest(), tests.Patch, tests.Command, string(tests.Report)},
+		{tests.Files.Digest(), tests.Patch, tests.Command, string(tests.Report), t.Solution.Digest()},
 		{fmt.Sprint(e.Repository, e.MemoryBytes, e.DiskBytes, int64(t.Timeout), int64(tests.Timeout))},
 		e.Tools, e.Env, tests.FailToPass, tests.PassToPass, tests.Env, unseen,
 	} {

@@ -4,7 +4,6 @@ package format
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -142,6 +141,7 @@ func readFolders(ctx context.Context, top, topName string, notes *notes) ([]code
 		return nil, fmt.Errorf("%s has more than the limit of %d tasks; split it", top, maxTasks)
 	}
 	var tasks []code.Task
+	var mistakes []error
 	var held int64
 	for i, name := range taskNames(found, topName) {
 		dir := filepath.Join(top, found[i])
@@ -155,15 +155,28 @@ func readFolders(ctx context.Context, top, topName string, notes *notes) ([]code
 		default:
 			err = fmt.Errorf("%s is in the layout of Terminal-Bench 1; convert it with Harbor: harbor task migrate -i %s -o NEW_FOLDER", f.at(legacyFile, 0), top)
 		}
-		if err = errors.Join(err, ctx.Err()); err != nil {
-			return nil, err
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if err != nil {
+			task, mistakes = malformed(name, dir, err, notes), append(mistakes, err)
 		}
 		if held += task.Tests.Files.Size() + task.Solution.Size() + task.Environment.WarmFiles.Size(); held > maxHeldBytes {
 			return nil, fmt.Errorf("%s: the tasks' tests and solutions pass the limit of %s; split the folder", top, textfile.Size(maxHeldBytes))
 		}
 		tasks = append(tasks, task)
 	}
+	if len(mistakes) == len(tasks) {
+		return nil, mistakes[0]
+	}
 	return tasks, nil
+}
+
+// malformed stands for a task that cannot be read, so that the others can run without it.
+func malformed(name, place string, mistake error, notes *notes) code.Task {
+	notes.add(textfile.OneLine(place, 400), "the task is malformed, and cannot run")
+	task := code.Task{Name: name, Instruction: "A task that could not be read.", Obstacles: []string{mistake.Error()}}
+	task.Digest = digest(task)
+	return task
 }
 
 // notes gathers warnings, so that one that holds for many tasks is said once.

@@ -112,6 +112,25 @@ func TestFolderOfTasks(t *testing.T) {
 	}
 }
 
+func TestAMalformedTaskSparesTheOthers(t *testing.T) {
+	top := t.TempDir()
+	harbor.with(files{"instruction.md": ""}).write(t, top+"/bad")
+	harbor.write(t, top+"/good")
+	for path, want := range map[string]string{
+		top: "bad/instruction.md is missing",
+		instances(t, record(`, "FAIL_TO_PASS": 1`)+"\n"+record("")): "set.jsonl:1: FAIL_TO_PASS",
+	} {
+		_, tasks, warnings, err := Read(t.Context(), path)
+		if must(t, err); len(tasks) != 2 || !strings.Contains(strings.Join(warnings, "\n"), "malformed") {
+			t.Fatalf("got %d tasks, and the warnings %q", len(tasks), warnings)
+		}
+		wantObstacle(t, tasks[0], want)
+		wantObstacle(t, tasks[1], "")
+		_, err = code.New("tasks", tasks)
+		must(t, err)
+	}
+}
+
 func TestWhatIsNoTask(t *testing.T) {
 	dir := files{"skill/SKILL.md": "x", "skill/tasks/a/task.toml": "#", "genes.json": `{"genes": []}`, "empty/notes": "x", "old/task.yaml": "instruction: x"}.write(t, t.TempDir())
 	for _, name := range []string{"skill", "genes.json", "empty", "absent"} {

@@ -93,7 +93,7 @@ func TestHarborExtension(t *testing.T) {
 func TestDigestCoversWhatDecidesAGrade(t *testing.T) {
 	of := func(f files) string { return readOne(t, f.write(t, t.TempDir())).Digest }
 	base := of(extended)
-	for _, name := range []string{"instruction.md", "environment/repo/a.go", "environment/warm/go.mod", "tests/files/a_test.go", "tests/new"} {
+	for _, name := range []string{"instruction.md", "environment/repo/a.go", "environment/warm/go.mod", "tests/files/a_test.go", "tests/new", "solution/solve.sh"} {
 		if of(extended.with(files{name: "other"})) == base {
 			t.Errorf("%s is not covered", name)
 		}

@@ -66,16 +66,22 @@ func readInstances(ctx context.Context, path string, notes *notes) ([]code.Task,
 	}
 	var tasks []code.Task
 	places := map[string]string{}
-	for _, in := range instances {
+	var mistakes []error
+	for i, in := range instances {
 		task, err := in.task(ctx, filepath.Dir(path), notes)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", in.place, err)
-		} else if ctx.Err() != nil {
+			err = fmt.Errorf("%s: %w", in.place, err)
+			task, mistakes = malformed(fmt.Sprint("instance-", i+1), in.place, err, notes), append(mistakes, err)
+		}
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		} else if first, ok := places[task.Name]; ok {
 			return nil, fmt.Errorf("%s: %s is also the instance at %s; remove or rename one", in.place, task.Name, first)
 		}
 		places[task.Name], tasks = in.place, append(tasks, task)
+	}
+	if len(mistakes) == len(tasks) {
+		return nil, mistakes[0]
 	}
 	return tasks, nil
 }
@@ -107,17 +113,17 @@ func parseInstances(path, text string) ([]instance, error) {
 		_, isSyntax := errors.AsType[*json.SyntaxError](err)
 		switch {
 		case isWrongType && wrong.Field != "":
-			return nil, fmt.Errorf("%s: %s is a JSON %s; make it a string", in.place, wrong.Field, wrong.Value)
+			in.mistake = fmt.Errorf("%s is a JSON %s; make it a string", wrong.Field, wrong.Value)
 		case isWrongType:
-			return nil, fmt.Errorf("%s: an instance is a JSON %s; make it an object", in.place, wrong.Value)
+			in.mistake = fmt.Errorf("an instance is a JSON %s; make it an object", wrong.Value)
 		case isSyntax || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF):
 			// The decoder's own offset leaves out what lies between values.
 			if exact, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text[start:]), &struct{}{})); ok {
 				start += int(exact.Offset) - 1
 			}
 			return nil, fmt.Errorf("%s: this is not valid JSON (%w); write an array of instances, or one on each line", at(start), err)
-		case err != nil:
-			return nil, fmt.Errorf("%s: %w", in.place, err)
+		default:
+			in.mistake = err
 		}
 		instances = append(instances, in)
 	}

@@ -39,11 +39,14 @@ type instance struct {
 	TestCommand string `json:"test_command"`
 	Report      string `json:"report"`
 
-	place string
+	place   string
+	mistake error // in its fields' types
 }
 
 func (in instance) task(ctx context.Context, dir string, notes *notes) (task code.Task, err error) {
-	if in.ID == "" {
+	if in.mistake != nil {
+		return task, in.mistake
+	} else if in.ID == "" {
 		return task, errors.New("an instance has no instance_id; add one")
 	} else if strings.TrimSpace(in.Problem) == "" {
 		return task, fmt.Errorf("%.100q has no problem_statement; give the data set's instances, not predictions", in.ID)

@@ -89,7 +89,7 @@ func TestInstancesMistakes(t *testing.T) {
 		one + "\n{\n\"a\": 1,\n}":                 "set.jsonl:5: this is not valid JSON",
 		"[" + one:                                 "cut short",
 		"[" + one + "] x":                         "something after its end",
-		one + record(`, "repo": 3`):               "set.jsonl:2: repo is a JSON number",
+		"\n" + record(`, "repo": 3`):              "set.jsonl:2: repo is a JSON number",
 		record(`, "FAIL_TO_PASS": "test_a"`):      "set.jsonl:1: FAIL_TO_PASS and PASS_TO_PASS list tests",
 		`{"instance_id": "a", "model_patch": ""}`: "not predictions",
 		"[]":                               "has no instances",

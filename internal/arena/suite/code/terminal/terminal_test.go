@@ -32,7 +32,7 @@ func all(t testing.TB) []code.Task {
 }
 
 func TestVersionIsFrozen(t *testing.T) {
-	const golden = "aa316c4707c52f12cdc9f4f37a9c5c60164d1378837a2c3faaa73b3713dd6197"
+	const golden = "4ce2d692d4fd5f6a30af70387ca33a61042f61be072dc9d3ce9c22cbdcec8ef2"
 	hash := sha256.New()
 	for _, task := range all(t) {
 		fmt.Fprintln(hash, task.Name, task.Digest)
