@@ -79,7 +79,9 @@ func (m Miner) resume(ctx context.Context, board commitment.Board, r Request) (*
 	if changed {
 		m.report(Warning, "the package has changed since an unfinished submit, which is finished first, from its saved copy. Then submit again to enter the change; or give --replace to drop that one and its place in the order.")
 	}
-	p.Address, p.File = r.Address, r.File
+	if r.Address != "" {
+		p.Address, p.File = r.Address, r.File
+	}
 	return &p, nil
 }
 

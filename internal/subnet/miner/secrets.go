@@ -1,6 +1,7 @@
 package miner
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -66,7 +67,8 @@ func FindSecrets(files map[string][]byte, known map[string]string) []Finding {
 	var all []Finding
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		text, err := textfile.Decode(files[name])
-		if err != nil { // a compiled program holds its strings as they are
+		// A compiled program holds its strings as they are, and a cipher may pass for UTF-16.
+		if err != nil || bytes.HasPrefix(files[name], []byte("$NACL")) {
 			text = string(files[name])
 		}
 		kinds := map[int]string{}

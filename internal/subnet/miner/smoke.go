@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"skillforest/internal/arena/agent"
@@ -15,10 +14,7 @@ import (
 	"skillforest/internal/arena/suite"
 	"skillforest/internal/arena/world"
 	"skillforest/internal/subnet/challenge"
-	"skillforest/internal/textfile"
 )
-
-const maxStderrRunes = 300
 
 // start demands that a program gets as far as a call or an answer. It reads the
 // package back, so that nothing beside its source is at hand.
@@ -52,16 +48,12 @@ func start(ctx context.Context, c challenge.Rehearser, terms challenge.Terms, da
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	defer time.AfterFunc(timeout, func() { stop(fmt.Errorf("it made no call and gave no answer in the %v that an episode has", timeout)) }).Stop()
-	answer, err := roster.Players[s.Digest].Agent.Act(ctx, setting.Sample, firstCall{rehearsal.Model, stop})
+	_, err = roster.Players[s.Digest].Agent.Act(ctx, setting.Sample, firstCall{rehearsal.Model, stop})
 	if errors.Is(context.Cause(ctx), errCalled) {
 		return nil
 	}
 	if failure, ok := errors.AsType[*agent.Failure](err); ok {
-		said := strings.TrimSpace(answer.Stderr)
-		if said != "" {
-			said = ": " + textfile.OneLine(said[strings.LastIndexByte(said, '\n')+1:], maxStderrRunes)
-		}
-		return fmt.Errorf("it failed before its first call (%s%s); validators have no virtualenv or node_modules of yours, so put what it needs in the package", failure.Detail, said)
+		return fmt.Errorf("it failed before its first call (%s); validators have no virtualenv or node_modules of yours, so put what it needs in the package", failure.Detail)
 	}
 	return err
 }

@@ -102,7 +102,7 @@ func (m Miner) Submit(ctx context.Context, r Request) (Receipt, error) {
 		Address: p.Address, Validators: []Delivery{},
 	}
 	if receipt.Resumed {
-		m.report(Note, "%s %s is committed already, and keeps its place in the order.", p.Package.Name, p.Package.Version)
+		m.report(Note, "%s %s was committed by an earlier submit, and keeps its place in the order.", p.Package.Name, p.Package.Version)
 	} else if m.warnOfCosts(ctx, view, hotkey, entry) && r.Confirm != nil && !r.DryRun {
 		if err := r.Confirm(); err != nil {
 			return receipt, err

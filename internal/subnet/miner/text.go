@@ -107,6 +107,8 @@ func (e Entry) headline(st *round.Status) string {
 		return "Committed, but not found yet. Validators look once the commitment is final; if submit was interrupted, run it again."
 	case st.Package == nil && st.Trouble != "":
 		return "Found, but NOT ACCEPTED: " + st.Trouble
+	case st.Package != nil && st.Stage == reward.Unknown && st.Seniority > 0:
+		return "Found and fetched. A round has closed on it, and its results are not in yet."
 	case !e.Current && st.Stage == reward.Unknown:
 		return "Closed: you committed another before a round admitted it."
 	case st.Package == nil && e.Address != "":

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
@@ -15,6 +16,9 @@ import (
 	"skillforest/internal/subnet/remote"
 	"skillforest/internal/subnet/rules"
 )
+
+// deliveryTimeout keeps a slow validator from holding up an announcement.
+const deliveryTimeout = 30 * time.Second
 
 // An Owner is the subnet owner's hotkey, with a way to the subnet.
 type Owner struct {
@@ -100,7 +104,7 @@ func (o Owner) Publish(ctx context.Context, p Publication) (Published, error) {
 	if err != nil {
 		return done, err
 	}
-	done.Validators = o.deliver(ctx, remote.Announcers(board), history, suites)
+	done.Validators = o.deliver(ctx, recipients(board, s), history, suites)
 	unheld := o.unheld(ctx, board, p, suites, &done)
 	// Validators would stop at a change that they cannot follow. Before the first
 	// rules there is nothing to stop.
@@ -186,7 +190,20 @@ func (o Owner) history(ctx context.Context, board commitment.Board, s rules.Sign
 	return history, nil
 }
 
+// recipients never loses a named validator to a crowd of announcers.
+func recipients(board commitment.Board, s rules.Signed) []remote.Validator {
+	list := remote.Announcers(board)
+	for _, v := range remote.Validators(board, s.Validators) {
+		if !slices.Contains(list, v) {
+			list = append(list, v)
+		}
+	}
+	return list
+}
+
 func (o Owner) deliver(ctx context.Context, validators []remote.Validator, history rules.History, suites []privateSuite) []Delivery {
+	ctx, cancel := context.WithTimeoutCause(ctx, deliveryTimeout, errors.New("it was too slow"))
+	defer cancel()
 	deliveries := make([]Delivery, len(validators))
 	var group sync.WaitGroup
 	for i, v := range validators {
