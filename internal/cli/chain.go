@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -58,7 +59,9 @@ func (a *app) subnetCommand(cmd *cobra.Command, show func(context.Context, chain
 		return f.use(ctx, a, func(c chain.Chain) error {
 			at, err := c.Head(ctx)
 			if err == nil && cmd.Flags().Changed("block") {
-				at, err = c.Block(ctx, *number)
+				if at, err = c.Block(ctx, *number); errors.Is(err, chain.ErrNoBlock) {
+					return err
+				}
 			}
 			if err != nil {
 				return chainError(err)

@@ -68,7 +68,7 @@ func (f *chainFlags) use(ctx context.Context, a *app, do func(chain.Chain) error
 // chainError gives an error of a chain its exit code: all but a plain no are worth another try.
 func chainError(err error) error {
 	_, refused := errors.AsType[*chain.Refusal](err)
-	if err == nil || refused || errors.Is(err, chain.ErrNoSubnet) || errors.Is(err, chain.ErrNoBlock) || errors.Is(err, chain.ErrPruned) {
+	if err == nil || refused || errors.Is(err, chain.ErrNoSubnet) || errors.Is(err, chain.ErrPruned) {
 		return err
 	}
 	return exitError{exitUnfinished, err}

@@ -218,9 +218,12 @@ func (a *app) chainTransfer(ctx context.Context, f *payerFlags, call chain.Trans
 		return err
 	}
 	receipt, resumed, err := chain.SendOnce(ctx, c, j, key, call)
-	if err != nil && !chain.NoEffect(err) {
+	switch {
+	case errors.Is(err, chain.ErrPruned):
+		return unfinished("an earlier run left this transfer unfinished (%w); run the same command with one as --network, which will not pay twice", err)
+	case err != nil && !chain.NoEffect(err):
 		return unfinished("the transfer may yet land (%w); run the same command to finish it, which will not pay twice", err)
-	} else if err != nil {
+	case err != nil:
 		return chainError(err)
 	}
 	if resumed {

@@ -13,6 +13,7 @@ import (
 
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/bittensor/network"
 	"skillforest/internal/bittensor/weights"
 )
 
@@ -79,7 +80,7 @@ func (a *app) printAttempt(attempt weights.Attempt) {
 	a.printPlan(attempt.Plan)
 	switch attempt.State {
 	case weights.Included:
-		a.say("Sealed in block %d, to be revealed about block %d. Check then with: %s chain weights confirm", attempt.Block, attempt.Tx.RevealAt, program())
+		a.say("Sealed in block %d, to be revealed about block %d. Then run chain weights confirm, with the same network, subnet and wallet.", attempt.Block, attempt.Tx.RevealAt)
 	case weights.Confirmed:
 		a.say("Confirmed: the chain holds these weights, sent in block %d.", attempt.Block)
 	case weights.Superseded:
@@ -102,7 +103,6 @@ type setterFlags struct {
 func (f *setterFlags) register(cmd *cobra.Command) {
 	f.chain.register(cmd.Flags())
 	f.wallet.register(cmd.Flags())
-	cmd.Flags().Uint64Var(&f.versionKey, "version-key", 0, "the version key `N` that the weights carry")
 }
 
 func (f *setterFlags) use(ctx context.Context, a *app, do func(*weights.Setter) error) error {
@@ -121,6 +121,9 @@ func (f *setterFlags) use(ctx context.Context, a *app, do func(*weights.Setter) 
 
 // weightsError gives a failed check the exit code of a gate.
 func weightsError(err error) error {
+	if errors.Is(err, weights.ErrVersionKey) {
+		err = fmt.Errorf("%w, or give that key as --version-key", err)
+	}
 	for _, check := range []error{weights.ErrNotRegistered, weights.ErrStake, weights.ErrNoPermit, weights.ErrVersionKey, weights.ErrVector, weights.ErrFailed} {
 		if errors.Is(err, check) {
 			return exitError{exitFailed, err}
@@ -151,6 +154,7 @@ burn=SHARE pays nobody. It waits out a rate limit, but not for a reveal.`,
 		},
 	}
 	f.register(cmd)
+	cmd.Flags().Uint64Var(&f.versionKey, "version-key", 0, "the version key `N` that the weights carry")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "make every check and show the weights, but sign nothing")
 	return cmd
 }
@@ -215,13 +219,29 @@ func (a *app) setWeights(ctx context.Context, s *weights.Setter, shares weights.
 		return err
 	}
 	if attempt.Resumed {
-		a.note("An earlier run left these weights unfinished. This one finished them; run it again to set others.")
+		a.note("An earlier run left these weights unfinished. This one finished them, and sent no others.")
 	}
-	if a.json {
-		return a.printJSON(attempt)
+	if !a.json {
+		a.printAttempt(attempt)
+	} else if err := a.printJSON(attempt); err != nil {
+		return err
 	}
-	a.printAttempt(attempt)
+	if attempt.Resumed {
+		return sameWeights(ctx, s, attempt, shares)
+	}
 	return nil
+}
+
+// sameWeights fails unless shares come to the attempt's vector.
+func sameWeights(ctx context.Context, s *weights.Setter, attempt weights.Attempt, shares weights.Shares) error {
+	plan, err := weights.Validator{Netuid: s.Netuid, Hotkey: s.Hotkey.ID(), VersionKey: s.VersionKey}.Check(ctx, s.Chain, shares)
+	switch {
+	case slices.Equal(plan.Entries, attempt.Entries):
+		return nil
+	case plan.Entries == nil:
+		return err
+	}
+	return errors.New("those are not the weights that you gave; run this again to set yours")
 }
 
 // awaitBlock returns when the head of a chain with a clock is at least block n.
@@ -253,7 +273,7 @@ func (a *app) chainWeightsConfirmCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return a.reportAttempts(attempts)
+				return a.reportAttempts(s, attempts)
 			})
 		},
 	}
@@ -261,9 +281,10 @@ func (a *app) chainWeightsConfirmCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) reportAttempts(attempts []weights.Attempt) error {
+func (a *app) reportAttempts(s *weights.Setter, attempts []weights.Attempt) error {
 	if len(attempts) == 0 {
-		return a.result(map[string]any{"attempts": []any{}}, "No weights wait to be confirmed.")
+		return a.result(map[string]any{"attempts": []any{}}, "No weights wait to be confirmed for %s on subnet %d of %s.",
+			s.Hotkey.ID(), s.Netuid, network.Describe(s.Chain.Info()))
 	}
 	if a.json {
 		if err := a.printJSON(map[string]any{"attempts": attempts}); err != nil {

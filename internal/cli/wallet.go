@@ -13,20 +13,8 @@ import (
 )
 
 func (a *app) walletCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "wallet",
-		Short: "Make, import and list Bittensor keys, in btcli's files",
-		Args:  cobra.ArbitraryArgs,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return cmd.Help()
-			}
-			return fmt.Errorf("wallet has no such command; %s",
-				suggest(args[0], []string{"new", "import", "list", "address"}, "", "give new, import, list or address"))
-		},
-	}
-	cmd.AddCommand(a.walletNewCommand(), a.walletImportCommand(), a.walletListCommand(), a.walletAddressCommand())
-	return cmd
+	return commandGroup("wallet", "Make, import and list Bittensor keys, in btcli's files",
+		a.walletNewCommand(), a.walletImportCommand(), a.walletListCommand(), a.walletAddressCommand())
 }
 
 // A keyRow is a key, as the wallet commands print it.

@@ -147,10 +147,13 @@ func (db *DB) transact(ctx context.Context, options *sql.TxOptions, f func(*sql.
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	if err := f(tx); err != nil {
-		return err
+	if err = f(tx); err == nil {
+		err = tx.Commit()
 	}
-	return tx.Commit()
+	if errors.Is(err, sql.ErrTxDone) && ctx.Err() != nil {
+		return ctx.Err() // which rolled it back
+	}
+	return err
 }
 
 // Copy writes a consistent copy to a new file, while others go on writing.

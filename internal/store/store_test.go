@@ -1,10 +1,12 @@
 package store
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -123,4 +125,22 @@ func TestCopyHoldsWhatWasCommitted(t *testing.T) {
 	}
 	holds(t, db, 101)
 	holds(t, opened(t, backup, 2), 100)
+}
+
+// A daemon tells its own shutdown from a fault by the error.
+func TestACancelledTransactionSaysSo(t *testing.T) {
+	db := opened(t, filepath.Join(t.TempDir(), "counter.db"), 1)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	err := db.Write(ctx, func(tx *sql.Tx) error {
+		err := raise(tx)
+		for cancel(); err == nil; runtime.Gosched() {
+			err = raise(tx) // until the rollback, which another goroutine makes
+		}
+		return err
+	})
+	if !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
+	holds(t, db, 0)
 }

@@ -34,6 +34,10 @@ type SetWeights struct {
 	VersionKey uint64
 }
 
+// LastBlocks of an epoch are too late for timelocked weights. A commit that slipped
+// into the next epoch would keep its round, and so could be read an epoch early.
+const LastBlocks = 4
+
 // Transfer sends TAO, and never empties its signer's account.
 type Transfer struct {
 	To     account.ID

@@ -15,7 +15,8 @@ import (
 )
 
 // A Chain is safe for concurrent use. Every read is of the state after the
-// given block, so that related reads agree.
+// given block, so that related reads agree. A read or a call that names a
+// subnet which does not exist gives ErrNoSubnet.
 type Chain interface {
 	Info() Info
 	// Head gives the newest block, which may yet be replaced.
@@ -25,7 +26,7 @@ type Chain interface {
 	// Block gives block n, or ErrNoBlock.
 	Block(ctx context.Context, n uint64) (Block, error)
 
-	// Subnet gives the metagraph and hyperparameters, or ErrNoSubnet.
+	// Subnet gives the metagraph and hyperparameters.
 	Subnet(ctx context.Context, netuid uint16, at Block) (Subnet, error)
 	// Commitments are sorted by hotkey. One may outlive its hotkey's registration.
 	Commitments(ctx context.Context, netuid uint16, at Block) ([]Commitment, error)

@@ -67,6 +67,9 @@ func (c *Chain) Balance(ctx context.Context, of account.ID, at chain.Block) (cha
 
 func (c *Chain) Commitments(ctx context.Context, netuid uint16, at chain.Block) ([]chain.Commitment, error) {
 	return read(ctx, c, at, func(s state) ([]chain.Commitment, error) {
+		if _, err := s.stored(netuid); err != nil {
+			return nil, err
+		}
 		// SQLite takes data from the row that has the maximum.
 		rows, err := s.tx.Query(`SELECT hotkey, max(block), data FROM commitments WHERE netuid = ? AND block <= ? GROUP BY hotkey ORDER BY hotkey`, netuid, s.block)
 		if err != nil {

@@ -20,18 +20,23 @@ type state struct {
 	block uint64
 }
 
+// stored gives a subnet's last stored state, still encoded.
+func (s state) stored(netuid uint16) (blob []byte, err error) {
+	err = s.tx.QueryRow(`SELECT state FROM subnets WHERE netuid = ? AND block <= ? ORDER BY block DESC LIMIT 1`, netuid, s.block).Scan(&blob)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = fmt.Errorf("subnet %d: %w", netuid, chain.ErrNoSubnet)
+	}
+	return blob, err
+}
+
 // subnet gives the last stored state, with the epochs since then run.
 func (s state) subnet(netuid uint16) (*subnet, error) {
-	var blob []byte
-	err := s.tx.QueryRow(`SELECT state FROM subnets WHERE netuid = ? AND block <= ? ORDER BY block DESC LIMIT 1`, netuid, s.block).Scan(&blob)
-	if errors.Is(err, sql.ErrNoRows) {
-		err = chain.ErrNoSubnet
+	blob, err := s.stored(netuid)
+	if err != nil {
+		return nil, err
 	}
 	sub := &subnet{Stake: map[account.ID]chain.Rao{}}
-	if err == nil {
-		err = gob.NewDecoder(bytes.NewReader(blob)).Decode(sub)
-	}
-	if err != nil {
+	if err := gob.NewDecoder(bytes.NewReader(blob)).Decode(sub); err != nil {
 		return nil, fmt.Errorf("subnet %d: %w", netuid, err)
 	}
 	sub.advance(s.block)

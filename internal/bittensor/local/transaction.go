@@ -50,16 +50,17 @@ func (c *Chain) message(body []byte) []byte {
 
 func (c *Chain) Sign(ctx context.Context, signer account.Signer, call chain.Call) (chain.Tx, error) {
 	b := body{Signer: signer.ID(), Salt: rand.Text()}
+	var netuid *uint16
 	switch call := call.(type) {
 	case chain.Register:
-		b.Register = &call
+		b.Register, netuid = &call, &call.Netuid
 	case chain.Commit:
 		if len(call.Data) > chain.MaxCommitmentBytes {
 			return chain.Tx{}, fmt.Errorf("the commitment has %d bytes; shorten it to %d", len(call.Data), chain.MaxCommitmentBytes)
 		}
-		b.Commit = &call
+		b.Commit, netuid = &call, &call.Netuid
 	case chain.SetWeights:
-		b.SetWeights = &call
+		b.SetWeights, netuid = &call, &call.Netuid
 	case chain.Transfer:
 		b.Transfer = &call
 	default:
@@ -67,15 +68,17 @@ func (c *Chain) Sign(ctx context.Context, signer account.Signer, call chain.Call
 	}
 	var tx chain.Tx
 	err := c.write(ctx, func(s state) error {
+		if netuid != nil {
+			sub, err := s.subnet(*netuid)
+			if err != nil {
+				return err
+			}
+			if b.SetWeights != nil && sub.Settings.CommitReveal {
+				tx.RevealAt = sub.revealBlock()
+			}
+		}
 		err := s.tx.QueryRow(`SELECT coalesce(max(nonce) + 1, 0) FROM nonces WHERE signer = ?`, b.Signer[:]).Scan(&b.Nonce)
 		b.Nonce, b.Born = c.takeNonce(b.Signer, b.Nonce), s.block-1
-		if err != nil || b.SetWeights == nil {
-			return err
-		}
-		sub, err := s.subnet(b.SetWeights.Netuid)
-		if err == nil && sub.Settings.CommitReveal {
-			tx.RevealAt = sub.revealBlock()
-		}
 		return err
 	})
 	if err != nil {

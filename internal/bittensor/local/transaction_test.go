@@ -38,7 +38,6 @@ func TestTransactionsAreChecked(t *testing.T) {
 	w.send(payee, chain.Transfer{To: NewKey().ID(), Amount: 499}, "BelowMinimum")
 	w.send(payee, chain.Transfer{To: w.rich.ID(), Amount: math.MaxUint64}, "FundsUnavailable")
 	w.send(payee, chain.Register{Netuid: 1, Hotkey: payee.ID(), MaxPrice: chain.TAO}, "NotEnoughBalanceToStake")
-	w.send(payee, chain.Register{Netuid: 2, Hotkey: payee.ID(), MaxPrice: chain.TAO}, "SubnetNotExists")
 	if err := w.Faucet(ctx, payee.ID(), math.MaxUint64); !chain.Refused(err, "Overflow") {
 		t.Errorf("a boundless faucet gave %v", err)
 	}

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"math/big"
-	"os"
 	"reflect"
 	"slices"
 	"strconv"
@@ -14,18 +12,8 @@ import (
 	"testing"
 
 	"skillforest/internal/bittensor/account"
-	"skillforest/internal/need"
+	"skillforest/internal/bittensor/vectortest"
 )
-
-func shared(t testing.TB, name string) []byte {
-	data, err := os.ReadFile("../../../../shared/data/bittensor/" + name)
-	if errors.Is(err, os.ErrNotExist) {
-		need.Skip(t, "the chain's vectors are not in ../shared/data/bittensor")
-	} else if err != nil {
-		t.Fatal(err)
-	}
-	return data
-}
 
 type vector struct {
 	Pallet, Item, Name, Method, Key, Call string
@@ -34,7 +22,7 @@ type vector struct {
 }
 
 func load(t *testing.T, vectorFile, metadataFile string) (*Metadata, map[string][]vector) {
-	m, err := Parse(shared(t, "metadata-"+metadataFile+".scale"))
+	m, err := Parse(vectortest.Bytes(t, "metadata-"+metadataFile+".scale"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -43,7 +31,7 @@ func load(t *testing.T, vectorFile, metadataFile string) (*Metadata, map[string]
 		Keys                        []vector `json:"storage_keys"`
 		API                         []vector `json:"runtime_api"`
 	}
-	d := json.NewDecoder(bytes.NewReader(shared(t, vectorFile)))
+	d := json.NewDecoder(bytes.NewReader(vectortest.Bytes(t, vectorFile)))
 	d.UseNumber()
 	if err := d.Decode(&file); err != nil || len(file.Keys)+len(file.Storage) < 19 {
 		t.Fatalf("%s lacks vectors: %v", vectorFile, err)
@@ -173,7 +161,7 @@ func TestRecordedVectors(t *testing.T) {
 }
 
 func BenchmarkParse(b *testing.B) {
-	data := shared(b, "metadata-finney-spec424-v16.scale")
+	data := vectortest.Bytes(b, "metadata-finney-spec424-v16.scale")
 	for b.Loop() {
 		if _, err := Parse(data); err != nil {
 			b.Fatal(err)

@@ -22,9 +22,6 @@ type plan struct {
 	deadline, revealAt uint64
 }
 
-// lastBlocks of an epoch are too late to commit weights in.
-const lastBlocks = 5
-
 var errEpochEnding = errors.New("the epoch is about to end")
 
 // plan chooses among the calls that rt has, by the state at head.
@@ -35,7 +32,7 @@ func (c *Client) plan(ctx context.Context, rt *runtime, head chain.Block, signer
 			"dest": metadata.Variant{Name: "Id", Body: call.To}, "value": call.Amount,
 		}}, nil
 	case chain.Commit:
-		return planCommit(call)
+		return c.planCommit(ctx, head, call)
 	case chain.Register:
 		return c.planRegister(ctx, rt, head, call)
 	case chain.SetWeights:
@@ -44,10 +41,15 @@ func (c *Client) plan(ctx context.Context, rt *runtime, head chain.Block, signer
 	return plan{}, fmt.Errorf("%T is not a call", call)
 }
 
-func planCommit(call chain.Commit) (plan, error) {
+func (c *Client) planCommit(ctx context.Context, head chain.Block, call chain.Commit) (plan, error) {
 	if len(call.Data) > chain.MaxCommitmentBytes {
 		return plan{}, fmt.Errorf("a commitment of %d bytes is over the limit of %d", len(call.Data), chain.MaxCommitmentBytes)
 	}
+	s, err := c.state(ctx, head)
+	if err != nil {
+		return plan{}, err
+	}
+	s.fetchSubnet(ctx, call.Netuid)
 	const smallField, bigField = 128, 512
 	var fields []metadata.Variant
 	for part := range slices.Chunk(call.Data, bigField) {
@@ -59,7 +61,7 @@ func planCommit(call chain.Commit) (plan, error) {
 	}
 	return plan{pallet: "Commitments", name: "set_commitment", args: metadata.Fields{
 		"netuid": call.Netuid, "info": metadata.Fields{"fields": fields},
-	}}, nil
+	}}, s.done()
 }
 
 // planRegister checks the price even where the runtime will, as its refusal costs a fee.
@@ -116,7 +118,7 @@ func (c *Client) planWeights(ctx context.Context, rt *runtime, head chain.Block,
 	if schedule.Tempo < 2 {
 		return plan{}, errors.New("the subnet's tempo leaves no block to commit weights in; its owner must raise it")
 	}
-	if p.deadline = schedule.next(head.Number); p.deadline-head.Number <= min(lastBlocks, schedule.Tempo/2) {
+	if p.deadline = schedule.next(head.Number); p.deadline-head.Number <= min(chain.LastBlocks, schedule.Tempo/2) {
 		return plan{}, errEpochEnding
 	}
 	p.choose(rt, "commit_timelocked_mechanism_weights", "commit_timelocked_weights")

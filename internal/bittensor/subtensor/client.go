@@ -120,6 +120,7 @@ func (c *Client) Finalized(ctx context.Context) (chain.Block, error) {
 	if err != nil {
 		return chain.Block{}, err
 	}
+	defer c.nodes.leaveIfStuck()
 	return c.nodes.finalized(final), nil
 }
 

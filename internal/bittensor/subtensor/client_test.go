@@ -1,9 +1,7 @@
 package subtensor
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"testing"
 	"time"
@@ -13,20 +11,12 @@ import (
 	"skillforest/internal/bittensor/chain/chaintest"
 	"skillforest/internal/bittensor/metadata/metadatatest"
 	"skillforest/internal/bittensor/subtensor/mocknode"
-	"skillforest/internal/need"
+	"skillforest/internal/bittensor/vectortest"
 )
 
 const netuid = 120
 
 func must[T any](v T, err error) func(testing.TB) T { return chaintest.Must(v, err) }
-
-func shared(t testing.TB, name string) []byte {
-	data, err := os.ReadFile("../../../../shared/data/bittensor/" + name)
-	if errors.Is(err, os.ErrNotExist) {
-		need.Skip(t, "the chain's vectors are not in ../shared/data/bittensor")
-	}
-	return must(data, err)(t)
-}
 
 func generated(version int, shift byte) *mocknode.Runtime {
 	return mocknode.NewRuntime(metadatatest.Marshal(metadatatest.Subtensor(version, shift)), 900+uint32(shift), 2+uint32(shift))
@@ -129,7 +119,7 @@ func eachRuntime(t *testing.T, test func(*testing.T, *mocknode.Runtime)) {
 			if testing.Short() && spec == 300 {
 				t.Skip("one real runtime is enough for -short")
 			}
-			test(t, mocknode.NewRuntime(shared(t, "metadata-"+name+".scale"), spec, 1))
+			test(t, mocknode.NewRuntime(vectortest.Bytes(t, "metadata-"+name+".scale"), spec, 1))
 		})
 	}
 }

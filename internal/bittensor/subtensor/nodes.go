@@ -36,6 +36,7 @@ type nodes struct {
 	mu     sync.Mutex
 	link   *link
 	final  chain.Block // the newest that any node has called final
+	moved  time.Time   // when final or link last changed
 	closed bool
 }
 
@@ -165,7 +166,7 @@ func (n *nodes) open(ctx context.Context, e *endpoint) (_ *link, err error) {
 	if n.closed {
 		return nil, errClosed
 	}
-	n.link = l
+	n.link, n.moved = l, n.now()
 	return l, nil
 }
 
@@ -222,10 +223,24 @@ func (n *nodes) checkChain(ctx context.Context, l *link) error {
 func (n *nodes) finalized(b chain.Block) chain.Block {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	if b.Number > n.final.Number {
+		n.moved = n.now()
+	}
 	if b.Number >= n.final.Number && b != (chain.Block{}) {
 		n.final = b
 	}
 	return n.final
+}
+
+// leaveIfStuck gives the next endpoint its turn when nothing has become final
+// at this one for maxLag. A node's finality can stop while its head goes on.
+func (n *nodes) leaveIfStuck() {
+	n.mu.Lock()
+	l, stuck := n.link, n.now().Sub(n.moved) > maxLag
+	n.mu.Unlock()
+	if stuck && l != nil && len(n.endpoints) > 1 {
+		n.drop(l)
+	}
 }
 
 func (n *nodes) drop(l *link) {

@@ -194,3 +194,42 @@ func TestRequestsPerOperation(t *testing.T) {
 	must(r.Sign(ctx, r.owner, chain.SetWeights{Netuid: netuid}))(t)
 	count("Sign", 8)
 }
+
+// stickFinality keeps the endpoint's final block where it is, and gives a clock
+// that gains half a minute whenever that block is asked for.
+func stickFinality(t *testing.T, r *rig) (now func() time.Time) {
+	stuck := mocknode.Fault{Skip: true, Result: `"` + must(r.Finalized(t.Context()))(t).Hash.String() + `"`}
+	var seconds atomic.Int64
+	hook(r.endpoint, func(method string, before int) (none mocknode.Fault) {
+		if method != finalizedHead {
+			return none
+		}
+		if before == 100 {
+			t.Error("it still waits after 50 minutes")
+			return mocknode.Fault{Result: "0"}
+		}
+		seconds.Add(30)
+		stuck.Hangup = before > 100
+		return stuck
+	})
+	return func() time.Time { return time.Unix(1e9+seconds.Load(), 0) }
+}
+
+func TestANodeWhoseFinalityIsStuckIsLeft(t *testing.T) {
+	r := newRig(t, usual())
+	tx := r.payment(t)
+	c := dial(t, Config{Now: stickFinality(t, r)}, r.endpoint, r.node.Listen(t))
+	must(c.Submit(t.Context(), tx))(t)
+	r.paid(t, chain.TAO)
+}
+
+func TestSubmitDoesNotWaitForEverForFinality(t *testing.T) {
+	r := newRig(t, usual())
+	tx := r.payment(t)
+	c := dial(t, Config{Now: stickFinality(t, r)}, r.endpoint)
+	if _, err := c.Submit(t.Context(), tx); decided(err) || !strings.Contains(err.Error(), "no block has become final") {
+		t.Error(err)
+	}
+	must(dial(t, Config{}, r.node.Listen(t)).Submit(t.Context(), tx))(t)
+	r.paid(t, chain.TAO)
+}

@@ -91,7 +91,8 @@ func (s *state) wantPending(ctx context.Context, netuid uint16) func() []chain.P
 		}
 	}
 	epochs := s.wantAll(ctx, subtensor, item, netuid)
-	return func() (all []chain.Pending) {
+	return func() []chain.Pending {
+		all := []chain.Pending{}
 		for _, epoch := range epochs {
 			for _, commit := range epoch.Items() {
 				p := chain.Pending{Hotkey: commit.At(0).Bytes32()}

@@ -19,6 +19,7 @@ import (
 	"skillforest/internal/bittensor/metadata"
 	"skillforest/internal/bittensor/subtensor/mocknode"
 	"skillforest/internal/bittensor/subtensor/rpc"
+	"skillforest/internal/bittensor/vectortest"
 	"skillforest/internal/bittensor/wallet"
 )
 
@@ -86,7 +87,7 @@ func openDevChain(t *testing.T, address string) *devChain {
 			}
 		}()
 		d.round = func(time.Time, uint64, uint64, time.Duration) uint64 { return mocknode.Round }
-		signature := must(hex.DecodeString(mocknode.RoundSignature))(t)
+		signature := vectortest.Round1000()
 		d.set(t, "Drand", "Pulses", metadata.Fields{"round": mocknode.Round, "randomness": make([]byte, 32), "signature": signature}, mocknode.Round)
 	}
 	return d

@@ -24,7 +24,7 @@ func TestSealedWeightsCannotLandInAnotherEpoch(t *testing.T) {
 			tx := must(c.Sign(ctx, r.owner, chain.SetWeights{Netuid: netuid, Weights: []chain.Weight{{Value: 1}}}))(t)
 			head := r.head(t).Number
 			epochEnd := (head/20 + 1) * 20
-			if epochEnd-head <= lastBlocks || head != start && start%20 < 20-lastBlocks || tx.Expires >= epochEnd || tx.RevealAt != epochEnd+20 {
+			if epochEnd-head <= chain.LastBlocks || head != start && start%20 < 20-chain.LastBlocks || tx.Expires >= epochEnd || tx.RevealAt != epochEnd+20 {
 				t.Errorf("signed at %d, it expires at %d and opens at %d", head, tx.Expires, tx.RevealAt)
 			}
 			must(c.Submit(ctx, tx))(t)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/bittensor/subtensor/rpc"
@@ -13,6 +14,9 @@ import (
 // resendBlocks is how many blocks become final between two sendings. A pool
 // forgets transactions, and sending the same bytes again does no harm.
 const resendBlocks = 4
+
+// maxStall is how long Submit waits for any block to become final.
+const maxStall = 10 * time.Minute
 
 // Submit believes only final blocks, and searches each one that could hold tx.
 // What a pool says decides nothing, since another may have taken the same bytes.
@@ -23,6 +27,7 @@ func (c *Client) Submit(ctx context.Context, tx chain.Tx) (chain.Receipt, error)
 	}
 	s := &submission{Client: c, tx: tx, searched: tx.Born}
 	var seen chain.Block
+	var seenAt time.Time
 	for {
 		final, err := c.Finalized(ctx)
 		if err == nil && final != seen {
@@ -32,6 +37,9 @@ func (c *Client) Submit(ctx context.Context, tx chain.Tx) (chain.Receipt, error)
 			} else if in != nil {
 				return chain.Receipt{}, err // it has filled its slot, so the hold stays
 			}
+			seenAt = c.nodes.now()
+		} else if err == nil && c.nodes.now().Sub(seenAt) > maxStall {
+			err = fmt.Errorf("no block has become final since %d, for %s; try another node, or later", final.Number, maxStall)
 		}
 		if seen = final; err == nil {
 			err = sleep(ctx, c.nodes.poll)

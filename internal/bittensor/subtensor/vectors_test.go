@@ -12,6 +12,7 @@ import (
 	"skillforest/internal/bittensor/metadata"
 	"skillforest/internal/bittensor/subtensor/mocknode"
 	"skillforest/internal/bittensor/subtensor/rpc"
+	"skillforest/internal/bittensor/vectortest"
 )
 
 type vectors struct {
@@ -41,8 +42,8 @@ type vectors struct {
 }
 
 func load(t *testing.T, vectorFile, metadataFile string) (v vectors, m *metadata.Metadata) {
-	must(0, json.Unmarshal(shared(t, vectorFile), &v))(t)
-	return v, must(metadata.Parse(shared(t, "metadata-"+metadataFile+".scale")))(t)
+	vectortest.Read(t, vectorFile, &v)
+	return v, must(metadata.Parse(vectortest.Bytes(t, "metadata-"+metadataFile+".scale")))(t)
 }
 
 // A replayer gives a recorded signature, as sr25519's are randomised.
@@ -127,7 +128,7 @@ func TestRecordedCommitments(t *testing.T) {
 
 func TestRecordedMetagraph(t *testing.T) {
 	all, _ := load(t, "recorded-spec300.json", "dev-spec300-v15")
-	r := newRig(t, mocknode.NewRuntime(shared(t, "metadata-dev-spec300-v15.scale"), 300, 1))
+	r := newRig(t, mocknode.NewRuntime(vectortest.Bytes(t, "metadata-dev-spec300-v15.scale"), 300, 1))
 	hook(r.endpoint, only("state_call", mocknode.Fault{Result: string(must(json.Marshal(all.API[0].Raw))(t))}))
 	s := must(r.Subnet(t.Context(), netuid, r.head(t)))(t)
 	n := s.Neurons[5]

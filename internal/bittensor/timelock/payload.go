@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"skillforest/internal/bittensor/account"
+	"skillforest/internal/bittensor/scale"
 )
 
 // Payload is what a commit of weights seals. It names the hotkey, so that no
@@ -11,24 +12,13 @@ import (
 func Payload(hotkey *account.ID, uids, values []uint16, versionKey uint64) []byte {
 	var out []byte
 	if hotkey != nil {
-		out = append(appendCount(out, len(hotkey)), hotkey[:]...)
+		out = scale.AppendBytes(out, hotkey[:])
 	}
 	for _, list := range [][]uint16{uids, values} {
-		out = appendCount(out, len(list))
+		out = scale.AppendCompact(out, uint64(len(list)))
 		for _, v := range list {
 			out = binary.LittleEndian.AppendUint16(out, v)
 		}
 	}
 	return binary.LittleEndian.AppendUint64(out, versionKey)
-}
-
-// appendCount appends a SCALE compact integer below 2^30.
-func appendCount(out []byte, n int) []byte {
-	switch {
-	case n < 1<<6:
-		return append(out, byte(n<<2))
-	case n < 1<<14:
-		return binary.LittleEndian.AppendUint16(out, uint16(n<<2|1))
-	}
-	return binary.LittleEndian.AppendUint32(out, uint32(n<<2|2))
 }

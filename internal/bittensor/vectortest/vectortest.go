@@ -5,20 +5,36 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"skillforest/internal/need"
 )
 
-// Read decodes a file of vectors for a package directly below internal/bittensor, or skips the test.
-func Read(t testing.TB, name string, into any) {
+// Bytes reads a file of vectors from beside the checkout, or skips the test.
+func Bytes(t testing.TB, name string) []byte {
 	t.Helper()
-	data, err := os.ReadFile("../../../../shared/data/bittensor/" + name)
+	root := "."
+	for range maxDepth {
+		if _, err := os.Stat(filepath.Join(root, "go.mod")); err == nil {
+			break
+		}
+		root = filepath.Join(root, "..")
+	}
+	data, err := os.ReadFile(filepath.Join(root, "../shared/data/bittensor", name))
 	if err != nil {
 		need.Skip(t, "the vectors are not in ../shared/data/bittensor")
 	}
-	if err := json.Unmarshal(data, into); err != nil {
+	return data
+}
+
+const maxDepth = 8 // of a package below the module
+
+// Read is Bytes for a file of JSON.
+func Read(t testing.TB, name string, into any) {
+	t.Helper()
+	if err := json.Unmarshal(Bytes(t, name), into); err != nil {
 		t.Fatal(err)
 	}
 }

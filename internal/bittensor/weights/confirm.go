@@ -64,7 +64,7 @@ func (s *Setter) explain(subnet chain.Subnet, a Attempt) string {
 	if a.Tx.RevealAt != 0 {
 		what = "the chain dropped them at the reveal"
 	}
-	if err := s.validator().allowed(subnet, a.Plan); err != nil {
+	if err := (Validator{s.Netuid, s.Hotkey.ID(), a.VersionKey}).allowed(subnet, a.Plan); err != nil {
 		return what + ": " + err.Error()
 	}
 	return what + "; check this machine's clock, and that nothing else uses the hotkey"

@@ -1,13 +1,11 @@
 package weights
 
 import (
-	"encoding/json"
 	"math"
-	"os"
 	"slices"
 	"testing"
 
-	"skillforest/internal/need"
+	"skillforest/internal/bittensor/vectortest"
 )
 
 func TestConvert(t *testing.T) {
@@ -23,18 +21,14 @@ func TestConvert(t *testing.T) {
 }
 
 func TestConvertMatchesTheSDK(t *testing.T) {
-	data, err := os.ReadFile("../../../../shared/data/bittensor/weights.json")
-	if err != nil {
-		need.Skip(t, "the vectors are not in ../shared/data/bittensor")
-	}
 	var vectors struct {
 		Cases []struct {
 			Weights      []float64
 			UIDs, Values []uint16
 		} `json:"float_to_u16"`
 	}
-	if err := json.Unmarshal(data, &vectors); err != nil || len(vectors.Cases) == 0 {
-		t.Fatal("no cases: ", err)
+	if vectortest.Read(t, "weights.json", &vectors); len(vectors.Cases) == 0 {
+		t.Fatal("no cases")
 	}
 	for _, c := range vectors.Cases {
 		got, err := Convert(c.Weights)

@@ -62,10 +62,6 @@ func (e *TooSoon) Error() string {
 	return fmt.Sprintf("it is too soon to set weights, as %s; wait for block %d", e.Reason, e.Block)
 }
 
-// A commit that slips into the next epoch keeps its round, and so can be read
-// an epoch early. None is made in an epoch's last blocks.
-const epochMargin = 4
-
 // Check is Prepare at the chain's head. It signs nothing.
 func (v Validator) Check(ctx context.Context, c chain.Chain, shares Shares) (Plan, error) {
 	head, err := c.Head(ctx)
@@ -176,7 +172,7 @@ func (v Validator) due(subnet chain.Subnet) error {
 	if free := self.LastUpdate + min(p.WeightsRateLimit, math.MaxUint32); self.LastUpdate != 0 && free > wait.Block {
 		wait = TooSoon{free, fmt.Sprintf("the subnet allows one update in %d blocks", p.WeightsRateLimit)}
 	}
-	if p.CommitReveal && p.Tempo > 2*epochMargin && wait.Block < subnet.NextEpoch && wait.Block+epochMargin >= subnet.NextEpoch {
+	if p.CommitReveal && p.Tempo > 2*chain.LastBlocks && wait.Block < subnet.NextEpoch && wait.Block+chain.LastBlocks >= subnet.NextEpoch {
 		wait = TooSoon{subnet.NextEpoch, "a commit so near an epoch's end could be read early"}
 	}
 	if wait.Reason == "" {

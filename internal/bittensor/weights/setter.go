@@ -29,6 +29,8 @@ type Attempt struct {
 	Plan
 	State State    `json:"state"`
 	Tx    chain.Tx `json:"tx"`
+	// VersionKey is the one that it carries.
+	VersionKey uint64 `json:"version_key"`
 	// Block is the one that included it, or 0.
 	Block uint64 `json:"block,omitempty"`
 	// Reason says why it failed.
@@ -124,14 +126,12 @@ func (s *Setter) Settle(ctx context.Context) ([]Attempt, error) {
 	return attempts, s.save(ctx, slices.DeleteFunc(slices.Clone(attempts), Attempt.ended))
 }
 
-func (s *Setter) validator() Validator { return Validator{s.Netuid, s.Hotkey.ID(), s.VersionKey} }
-
 // maxAttempts bounds the journal of a caller that never settles.
 const maxAttempts = 128
 
 // sign adds an attempt, and stores it before anything is sent.
 func (s *Setter) sign(ctx context.Context, attempts []Attempt, shares Shares) ([]Attempt, error) {
-	plan, err := s.validator().Check(ctx, s.Chain, shares)
+	plan, err := Validator{s.Netuid, s.Hotkey.ID(), s.VersionKey}.Check(ctx, s.Chain, shares)
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +143,7 @@ func (s *Setter) sign(ctx context.Context, attempts []Attempt, shares Shares) ([
 	if err != nil {
 		return nil, err
 	}
-	attempts = append(attempts, Attempt{Plan: plan, State: Signed, Tx: tx})
+	attempts = append(attempts, Attempt{Plan: plan, State: Signed, Tx: tx, VersionKey: s.VersionKey})
 	attempts = attempts[max(len(attempts)-maxAttempts, 0):]
 	return attempts, s.save(ctx, attempts)
 }

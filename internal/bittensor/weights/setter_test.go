@@ -298,3 +298,15 @@ func TestJournalFormat(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailureIsExplainedByTheVersionKeyThatWasSent(t *testing.T) {
+	w := newWorld(t, true)
+	w.set(w.pay(0), Included)
+	w.ok(w.Configure(t.Context(), 1, func(s *local.Settings) { s.WeightsVersionKey = 5 }))
+	w.step(100)
+	upgraded := w.setter()
+	upgraded.VersionKey = 5
+	if reason := Must(upgraded.Settle(t.Context()))(t)[0].Reason; !strings.Contains(reason, "demands a newer version") {
+		t.Error(reason)
+	}
+}

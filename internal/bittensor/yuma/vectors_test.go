@@ -1,13 +1,11 @@
 package yuma
 
 import (
-	"encoding/json"
 	"math"
-	"os"
 	"testing"
 
 	"skillforest/internal/bittensor/chain"
-	"skillforest/internal/need"
+	"skillforest/internal/bittensor/vectortest"
 )
 
 type pairs [][2]uint16
@@ -62,10 +60,6 @@ func value(row []chain.Weight, uid int) float64 {
 }
 
 func TestEpochsOfTheRealChain(t *testing.T) {
-	data, err := os.ReadFile("../../../../shared/data/bittensor/yuma.json")
-	if err != nil {
-		need.Skip(t, "the vectors are not in ../shared/data/bittensor")
-	}
 	var vectors struct {
 		Recorded []struct {
 			Name  string
@@ -87,8 +81,8 @@ func TestEpochsOfTheRealChain(t *testing.T) {
 			} `json:"consecutive_epochs"`
 		} `json:"chain_test_bonds"`
 	}
-	if err := json.Unmarshal(data, &vectors); err != nil || len(vectors.Recorded) == 0 || len(vectors.Bonds.Epochs) == 0 {
-		t.Fatal("no cases: ", err)
+	if vectortest.Read(t, "yuma.json", &vectors); len(vectors.Recorded) == 0 || len(vectors.Bonds.Epochs) == 0 {
+		t.Fatal("no cases")
 	}
 	for _, c := range vectors.Recorded {
 		t.Run(c.Name, func(t *testing.T) {

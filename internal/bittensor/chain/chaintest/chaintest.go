@@ -35,6 +35,7 @@ func Run(t *testing.T, f Fixture) {
 		test func(*testing.T)
 	}{
 		{"blocks", s.blocks},
+		{"missing subnet", s.missingSubnet},
 		{"transfers", s.transfers},
 		{"forgery", s.forgery},
 		{"expiry", s.expiry},
@@ -140,14 +141,28 @@ func (s suite) blocks(t *testing.T) {
 	if _, err := s.Chain.Block(ctx, head.Number+100_000_000); !errors.Is(err, chain.ErrNoBlock) {
 		t.Errorf("a future block gave %v", err)
 	}
-	if _, err := s.Chain.Subnet(ctx, 4000, head); !errors.Is(err, chain.ErrNoSubnet) {
-		t.Errorf("a missing subnet gave %v", err)
-	}
 	sub := s.subnet(t, head)
 	if sub.Netuid != s.Netuid || sub.Block != head || sub.NextEpoch <= head.Number || sub.NextEpoch > head.Number+sub.Params.Tempo+1 {
 		t.Errorf("at %v the subnet is %+v", head, sub)
 	}
 	if owner, _ := sub.Neuron(sub.OwnerHotkey); owner.Coldkey != sub.OwnerColdkey || owner.Coldkey == (account.ID{}) {
 		t.Errorf("the owner %s has the neuron %+v", sub.OwnerColdkey, owner)
+	}
+}
+
+func (s suite) missingSubnet(t *testing.T) {
+	const netuid = 4000
+	ctx, head := t.Context(), s.head(t)
+	errs := map[string]error{}
+	_, errs["Subnet"] = s.Chain.Subnet(ctx, netuid, head)
+	_, errs["Commitments"] = s.Chain.Commitments(ctx, netuid, head)
+	_, errs["Weights"] = s.Chain.Weights(ctx, netuid, head)
+	_, errs["Register"] = s.Chain.Sign(ctx, s.Funded, chain.Register{Netuid: netuid, Hotkey: s.miner.ID(), MaxPrice: chain.TAO})
+	_, errs["Commit"] = s.Chain.Sign(ctx, s.Funded, chain.Commit{Netuid: netuid, Data: []byte("lost")})
+	_, errs["SetWeights"] = s.Chain.Sign(ctx, s.Funded, chain.SetWeights{Netuid: netuid})
+	for name, err := range errs {
+		if !errors.Is(err, chain.ErrNoSubnet) {
+			t.Errorf("%s gave %v", name, err)
+		}
 	}
 }

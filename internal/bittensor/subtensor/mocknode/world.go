@@ -2,7 +2,6 @@ package mocknode
 
 import (
 	"bytes"
-	"encoding/hex"
 	"math"
 	"slices"
 
@@ -11,14 +10,12 @@ import (
 	"skillforest/internal/bittensor/metadata"
 	"skillforest/internal/bittensor/scale"
 	"skillforest/internal/bittensor/timelock"
+	"skillforest/internal/bittensor/vectortest"
 )
 
 // Round is the one round of drand's quicknet whose signature the node has, and
 // so the only one whose commits it can open.
-const (
-	Round          = 1000
-	RoundSignature = "b44679b9a59af2ec876b1a6b1ad52ea9b1615fc3982b19576350f93447cb1125e342b73a8dd2bacbe47e4b6b63ed5e39"
-)
+const Round = 1000
 
 // A World is the state after a block.
 type World struct {
@@ -213,7 +210,7 @@ func (b *block) runEpoch() {
 		if s.Epoch+w.Subnet.Params.RevealPeriodEpochs > w.Subnet.Epoch {
 			return false
 		}
-		payload, err := timelock.Decrypt(s.Ciphertext, must(hex.DecodeString(RoundSignature)))
+		payload, err := timelock.Decrypt(s.Ciphertext, vectortest.Round1000())
 		r := scale.NewReader(payload)
 		if err == nil && (b.maker.HasCall(subtensor, "commit_crv3_weights") || bytes.Equal(r.Bytes(), s.Hotkey[:])) {
 			w.setWeights(s.Hotkey, r)
