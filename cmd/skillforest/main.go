@@ -5,6 +5,7 @@ package main
 import (
 	"os"
 
+	_ "skillforest/internal/ahead"
 	"skillforest/internal/cli"
 )
 

@@ -1,0 +1,19 @@
+package main
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+// With no harness to give it a plan, the launcher fails at once.
+func TestTheLauncherStartsAheadOfTheRest(t *testing.T) {
+	t.Parallel()
+	launcher := exec.CommandContext(t.Context(), binary, "--sandbox-launcher")
+	launcher.Env = []string{"GODEBUG=inittrace=1"}
+	out, _ := launcher.CombinedOutput()
+	_, after, found := strings.Cut(string(out), "init skillforest/internal/arena/sandbox ")
+	if !found || strings.Contains(after, "init skillforest/") {
+		t.Errorf("after the sandbox came:\n%s", after)
+	}
+}
