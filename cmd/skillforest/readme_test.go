@@ -33,6 +33,9 @@ func TestREADME(t *testing.T) {
 			if reason := lacks("python3") + lacks("auto"); reason != "" && strings.Contains(commands, "new agent") {
 				need.Skip(t, reason)
 			}
+			if strings.HasSuffix(commands, " demo") {
+				commands += " --rounds 1" // or it would wait for a guest
+			}
 			dir := t.TempDir()
 			if strings.HasPrefix(commands, "go ") {
 				// A clone of links, so that the run is written outside the checkout.

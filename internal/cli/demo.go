@@ -161,6 +161,6 @@ Or a skill:
 	}
 	fmt.Fprintf(w, `
 The last signed round is at %s/challenges/%s/v1/rounds/latest
-Rounds are played here as soon as an entry arrives. Ctrl-C ends the demo.
+Rounds are played here as soon as an entry arrives; a program's take longer. Ctrl-C ends the demo.
 `, d.Address(), demo.Agents)
 }

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"skillforest/internal/arena/model/modeltest"
+	"skillforest/internal/arena/model/modeltest/player"
+	"skillforest/internal/need"
+)
+
+type demoMiner struct {
+	Name, Hotkey     string
+	Weight, Emission float64
+}
+
+func demoMiners(t *testing.T, document string) map[string]demoMiner {
+	t.Helper()
+	var result struct{ Miners []demoMiner }
+	if err := json.Unmarshal([]byte(document), &result); err != nil {
+		t.Fatalf("%v\n%s", err, document)
+	}
+	byName := map[string]demoMiner{}
+	for _, m := range result.Miners {
+		byName[m.Name] = m
+	}
+	for _, name := range []string{"copycat", "crasher"} {
+		if m := byName[name]; m.Hotkey == "" || m.Weight != 0 || m.Emission != 0 {
+			t.Errorf("%s should enter, and earn nothing: %+v", name, m)
+		}
+	}
+	return byName
+}
+
+var joinCommand = regexp.MustCompile(`(?m)^    (skillforest .*)$`)
+
+func TestDemoCanBeJoined(t *testing.T) {
+	t.Parallel()
+	home := t.TempDir()
+	demo := openTerminal(t, home, "exec skillforest demo --json >miners.json")
+	demo.await(t, "Ctrl-C ends the demo")
+	outcome{stdout: demo.String()}.says(t, "Round 3 closes", "adds nothing to improver", "it crashed in 84 of 84 episodes")
+	join := joinCommand.FindAllStringSubmatch(demo.String(), -1)
+	if len(join) != 4 {
+		t.Fatalf("it printed %q", join)
+	}
+	paste := func(t *testing.T, i int) outcome { return openTerminal(t, home, join[i][1]).wait().exits(t, 0) }
+
+	paste(t, 0)
+	demo.await(t, "Waiting for the next entry")
+	outcome{stdout: demo.String()}.says(t, "from you: careful", "has proved a lead over improver")
+	paste(t, 1).says(t, "Holding a place")
+
+	// Its round is long, and Ctrl-C is to cut it short.
+	t.Run("a program", func(t *testing.T) {
+		if reason := lacks("python3") + lacks("auto"); reason != "" {
+			need.Skip(t, reason)
+		}
+		paste(t, 2)
+		paste(t, 3)
+		demo.await(t, "from you: my-agent")
+	})
+	demo.interrupt(t).exits(t, 0)
+	if left, err := os.ReadDir(filepath.Join(home, "tmp")); err != nil || len(left) > 0 {
+		t.Errorf("it left %v (%v)", left, err)
+	}
+	miners := demoMiners(t, read(t, home, "miners.json"))
+	weak, improver, you := miners["weak"], miners["improver"], miners["you"]
+	if !(improver.Weight > weak.Weight && improver.Emission > weak.Emission && weak.Emission > 0 && you.Weight > 0.1 && you.Emission > 0) {
+		t.Errorf("the pay is %+v", miners)
+	}
+}
+
+func TestDemoWithAModel(t *testing.T) {
+	t.Parallel()
+	t.Run("pays a skill in one round", func(t *testing.T) {
+		t.Parallel()
+		o := skillforest(t, t.TempDir(), "demo --rounds 1 --json --model scripted --model-url "+modeltest.New(t, player.Respond).URL).exits(t, 0)
+		miners := demoMiners(t, o.stdout)
+		if author, improver := miners["author"], miners["improver"]; int(100*author.Weight+0.5) != 20 || author.Emission == 0 || improver.Emission <= author.Emission {
+			t.Errorf("the pay is %+v\n%s", miners, o.stderr)
+		}
+	})
+	t.Run("goes on at the cap", func(t *testing.T) {
+		t.Parallel()
+		o := skillforest(t, t.TempDir(), "demo --rounds 1 --json --max-tokens 5000 --model scripted --model-url "+modeltest.New(t, player.Respond).URL).exits(t, 0)
+		o.says(t, "goes on without the model")
+		if miners := demoMiners(t, o.stdout); miners["author"].Emission != 0 || miners["improver"].Emission == 0 {
+			t.Errorf("the pay is %+v\n%s", miners, o.stderr)
+		}
+	})
+}
+
+func TestDemoRefusesBadFlags(t *testing.T) {
+	t.Parallel()
+	for flags, cure := range map[string]string{
+		"--rounds 0":                     "give 1 to",
+		"--listen 127.0.0.1":             "give --listen a free HOST:PORT",
+		"--sandbox box":                  "use one of",
+		"--max-tokens 0":                 "give a number above 0",
+		"--model m":                      "OPENAI_BASE_URL",
+		"--model m --max-cost 1":         "needs the model's prices",
+		"--model-url http://127.0.0.1:1": "pass --model NAME",
+	} {
+		if o := skillforest(t, t.TempDir(), "demo "+flags).exits(t, 2); o.stdout != "" || !strings.Contains(o.stderr, cure) {
+			t.Errorf("%s: %+v", flags, o)
+		}
+	}
+}
