@@ -19,8 +19,8 @@ import (
 	"skillforest/internal/subnet/gateway"
 )
 
-func pays(slug string, n byte, fraction float64) gateway.Inside {
-	return gateway.Inside{Slug: slug, Weights: func(context.Context) (map[account.ID]float64, error) {
+func pays(n byte, fraction float64) gateway.Inside {
+	return gateway.Inside{Slug: "in", Weights: func(context.Context) (map[account.ID]float64, error) {
 		return map[account.ID]float64{key(n).ID(): fraction}, nil
 	}}
 }
@@ -41,7 +41,7 @@ func (r *rig) latest(want map[uint16]float64) {
 func TestSealedOnceAnEpoch(t *testing.T) {
 	b := newBackend(t, "out", says(fmt.Sprintf(`{"challenge_slug": "out", "weights": {"%x": "2", "%s": -1}, "full_share_mass": 8}`, [32]byte(key(0).ID()), key(1).ID())))
 	r := newRig(t, gateway.Config{Outside: []gateway.Outside{b.Outside}, WeightsTimeout: time.Minute})
-	r.g.Mount(pays("in", 1, 0.5))
+	r.g.Mount(pays(1, 0.5))
 	r.rule(map[string]int{"in": 50, "out": 40})
 	r.get("/v1/weights/latest", 503)
 
@@ -50,7 +50,7 @@ func TestSealedOnceAnEpoch(t *testing.T) {
 	if _, err := r.g.Seal(stopped); err == nil || r.g.Latest() != nil {
 		t.Fatal("a shutdown sealed an epoch")
 	}
-	r.g.Mount(pays("in", 1, 0.5))
+	r.g.Mount(pays(1, 0.5))
 	first := r.seal()
 	r.latest(map[uint16]float64{0: 0.1, 1: 0.25, 2: 0.65})
 	if plan, _ := (weights.Validator{Hotkey: key(3).ID()}).Prepare(r.subnet, first.Shares()); math.Abs(plan.Burned-0.65) > 1e-4 {
@@ -58,7 +58,7 @@ func TestSealedOnceAnEpoch(t *testing.T) {
 	}
 
 	r.restart()
-	r.g.Mount(pays("in", 3, 1))
+	r.g.Mount(pays(3, 1))
 	r.rule(map[string]int{"in": 100})
 	r.latest(map[uint16]float64{0: 0.1, 1: 0.25, 2: 0.65})
 	if again := r.seal(); !reflect.DeepEqual(again, first) {
@@ -93,7 +93,7 @@ func TestAFailedChallengeLosesOnlyItsShare(t *testing.T) {
 		percents[slug], config.Outside = 10, append(config.Outside, newBackend(t, slug, serve).Outside)
 	}
 	r := newRig(t, config)
-	r.g.Mount(pays("in", 1, 1))
+	r.g.Mount(pays(1, 1))
 	r.g.Mount(gateway.Inside{Slug: "broken", Weights: func(context.Context) (map[account.ID]float64, error) { return nil, errors.New("secret") }})
 	r.rule(percents)
 	for _, s := range r.seal().Sources {
@@ -135,7 +135,7 @@ func TestAdmin(t *testing.T) {
 	r.has(r.admin("PATCH", "/out", `{"name": "Outside"}`, 200), `"name":"Outside"`, `"status":"active"`)
 
 	r.restart()
-	r.g.Mount(pays("in", 1, 1))
+	r.g.Mount(pays(1, 1))
 	r.rule(map[string]int{"in": 70})
 	registry := r.get("/v1/registry", 200)
 	r.has(registry, `"emission_percent":"30"`, `"emission_percent":"70"`, `"master_uid":2`, `"name":"Outside"`)

@@ -298,7 +298,7 @@ func TestMistakesNameTheirCure(t *testing.T) {
 		{"CHALLENGE_ROUND", "60", "with its unit"},
 		{"CHALLENGE_SANDBOX", "none", "need one of"},
 		{"CHALLENGE_MASTER_URL", "master:8081", "starts with http"},
-		{"CHALLENGE_RULES", "modle = 'm'", "CHALLENGE_RULES:1"},
+		{"CHALLENGE_RULES", "colour = 'm'", "CHALLENGE_RULES:1"},
 		{"CHALLENGE_RULES", "[challenges.other]", "add [challenges.dice]"},
 		{"CHALLENGE_SLUG", "other", "another folder"},
 		{"CHALLENGE_STATE_DIR", os.DevNull, "can write"},
