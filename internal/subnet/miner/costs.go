@@ -43,7 +43,7 @@ func (m Miner) wasHeld(ctx context.Context, view View, hotkey account.ID, e comm
 }
 
 func (m Miner) firstStatus(ctx context.Context, view View, hotkey account.ID, e commitment.Entry) (round.Status, bool) {
-	ctx, cancel := context.WithTimeout(ctx, stragglers)
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	list, _ := remote.First(ctx, view.Validators(), func(ctx context.Context, v remote.Validator) ([]round.Status, error) {
 		answer, err := m.Client.Submissions(ctx, v, e.Challenge, hotkey)

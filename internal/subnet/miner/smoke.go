@@ -48,7 +48,7 @@ func start(ctx context.Context, c challenge.Rehearser, terms challenge.Terms, da
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	defer time.AfterFunc(timeout, func() { stop(fmt.Errorf("it made no call and gave no answer in the %v that an episode has", timeout)) }).Stop()
-	_, err = roster.Players[s.Digest].Agent.Act(ctx, setting.Sample, firstCall{rehearsal.Model, stop})
+	_, err = roster.Players[s.Digest].Act(ctx, setting.Sample, firstCall{rehearsal.Model, stop})
 	if errors.Is(context.Cause(ctx), errCalled) {
 		return nil
 	}

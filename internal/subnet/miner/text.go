@@ -167,11 +167,14 @@ func (s Status) figures(b *strings.Builder, e Entry, seen Sighting) {
 		if st.Lead != nil {
 			lead = fmt.Sprintf("%+.3f", st.Lead.Float())
 		}
+		if st.Stage == reward.Holding {
+			lead += ", smoothed since its promotion"
+		}
 		purpose := map[reward.Stage]string{reward.OnTrial: "in the rounds that it has left", reward.Holding: "to keep its place"}[st.Stage]
 		row(b, "Lead", "%s; it needs %+.3f %s", lead, st.LeadNeeded.Float(), cmp.Or(purpose, "to be paid"))
 	}
 	if seen.VerdictBlock > 0 {
-		outcome := "its trial ends"
+		outcome := "unless it proves a lead first, its trial ends"
 		if st.RoundsToVerdict < st.RoundsLeft {
 			outcome = "if this lead holds, it is promoted"
 		}
