@@ -134,7 +134,7 @@ func (s *session) act(ctx context.Context, stage int, a agent.Agent) error {
 	}
 	answer, err := a.Act(s.ctx, brief, s)
 	s.started()
-	t.Stages[stage].Stderr.Text = bothEnds(answer.Stderr, maxStderrBytes)
+	t.Stages[stage].Stderr.Text = world.BothEnds(answer.Stderr, maxStderrBytes)
 	// What stopped the session outranks how the agent took it.
 	if cause := context.Cause(s.ctx); cause != nil {
 		return cause
@@ -163,11 +163,4 @@ func (s *session) end(early error) {
 	provider, ok := errors.AsType[*model.ProviderError](early)
 	t.Capped = errors.Is(early, model.ErrBudget)
 	t.Fatal = ok && provider.Fatal || t.Capped || errors.As(early, new(*agent.FatalError))
-}
-
-func bothEnds(text string, limit int) string {
-	if over := len(text) - limit; over > 0 {
-		text = fmt.Sprintf("%s\n[%d bytes left out]\n%s", text[:limit/2], over, text[len(text)-limit/2:])
-	}
-	return strings.ToValidUTF8(text, "?")
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"skillforest/internal/arena/suite/code"
+	"skillforest/internal/arena/suite/evals"
 	"skillforest/internal/arena/suite/script"
 	"skillforest/internal/arena/world"
 	"skillforest/internal/textfile"
@@ -159,6 +160,9 @@ func openBuiltin(arg string) (world.Suite, error) {
 	found, err := Builtin(name, version)
 	if err == nil || IsBuiltin(arg) {
 		return found, err
+	}
+	if own := filepath.Join(arg, evals.Dir); evals.Is(own) {
+		return nil, fmt.Errorf("%s is no suite, but holds one; name %s", arg, own)
 	}
 	if _, missing := os.Stat(arg); missing == nil {
 		return nil, fmt.Errorf("%s is neither a .star file nor a folder with %s, and holds no code task or evals.json; write a suite with: skillforest new suite DIR", arg, script.File)

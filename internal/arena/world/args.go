@@ -3,6 +3,7 @@ package world
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/gowebpki/jcs"
@@ -56,3 +57,11 @@ func shallow(v any, depth int) bool {
 
 // Clip returns at most the first n bytes of s, as valid UTF-8.
 func Clip(s string, n int) string { return strings.ToValidUTF8(s[:min(len(s), n)], "?") }
+
+// BothEnds keeps limit bytes of text: how it began, and how it ended.
+func BothEnds(text string, limit int) string {
+	if over := len(text) - limit; over > 0 {
+		text = fmt.Sprintf("%s\n[%d bytes left out]\n%s", text[:limit/2], over, text[len(text)-limit/2:])
+	}
+	return strings.ToValidUTF8(text, "?")
+}

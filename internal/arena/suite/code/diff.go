@@ -10,6 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"skillforest/internal/arena/filetree"
+	"skillforest/internal/arena/world"
 )
 
 const (
@@ -57,7 +58,7 @@ func unified(dir string, changes filetree.Tree, original func(string) (filetree.
 			fmt.Fprintf(&b, "%snow mode %04o, %d bytes\n", head, now.Perm(), len(now.Data))
 		default:
 			_, hunks, _ := strings.Cut(string(diff.Diff(from, old.Data, to, now.Data)), "\n")
-			b.WriteString(head + bothEnds(hunks, maxDiffBytes/2))
+			b.WriteString(head + world.BothEnds(hunks, maxDiffBytes/2))
 		}
 	}
 	return strings.ToValidUTF8(b.String(), "?")
@@ -65,14 +66,6 @@ func unified(dir string, changes filetree.Tree, original func(string) (filetree.
 
 func isText(data []byte) bool {
 	return len(data) <= maxDiffFileBytes && utf8.Valid(data) && bytes.IndexByte(data, 0) < 0
-}
-
-// bothEnds keeps limit bytes of text: how it began, and how it ended.
-func bothEnds(text string, limit int) string {
-	if over := len(text) - limit; over > 0 {
-		text = fmt.Sprintf("%s\n[%d bytes left out]\n%s", text[:limit/2], over, text[len(text)-limit/2:])
-	}
-	return strings.ToValidUTF8(text, "?")
 }
 
 // patched lists the paths that a unified diff touches.

@@ -76,6 +76,9 @@ func isHook(file string, f filetree.File) bool {
 	if name == "entry_points.txt" {
 		return f.Link != "" || strings.Contains(string(f.Data), "pytest11")
 	}
+	if strings.HasSuffix(name, "_test.go") {
+		return f.Link != "" || strings.Contains(string(f.Data), "TestMain")
+	}
 	return matches(name,
 		"conftest.py", "conftest.*.so", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "*._pth", "python3*.zip",
 		"go.work", "go.work.sum", "go.env", ".npmrc", ".mocharc*", "jest.config.*", "vitest.config.*",

@@ -47,7 +47,7 @@ func TestSieve(t *testing.T) {
 			"/app/go.mod=module a\nreplace b => ./b\n", "/app/go.work", "/root/.config/go/env", "/usr/local/go/src/testing/evil.go",
 			"/root/.bashrc", "/etc/profile.d/a.sh", "/etc/ld.so.preload", "/usr/local/lib/libc.so.6", "/root/.local/bin/env",
 			"/usr/bin/grep", "/usr/local/bin/grep", "/usr/local/bin/uvx", "/usr/local/bin>/app", "/app/.venv/bin/python",
-			"/app/org.py", "/app/org/python/core.py", "/app/_winapi.py", site+"_json.py", "/usr/pyvenv.cfg", "/usr/bin/pyvenv.cfg",
+			"/app/main_test.go=func TestMain(*testing.M) {}", "/app/org.py", "/app/org/python/core.py", "/app/_winapi.py", site+"_json.py", "/usr/pyvenv.cfg", "/usr/bin/pyvenv.cfg",
 			"/app/sub/pyproject.toml=[tool.pytest"+strings.Repeat(".a", 2<<20)+"]",
 		)
 		check(false,

@@ -14,6 +14,7 @@ import (
 
 	"skillforest/internal/arena/filetree"
 	"skillforest/internal/arena/sandbox"
+	"skillforest/internal/arena/world"
 )
 
 const maxListed = 100 // of the withheld paths
@@ -59,7 +60,7 @@ func (b *Bench) sit(ctx context.Context, x *exam, changes filetree.Tree, allowed
 		err = r.run(ctx)
 	}
 	if ctx.Err() == nil && (errors.As(err, new(*fs.PathError)) || errors.Is(err, sandbox.ErrBroken)) {
-		g.Faults, g.Output, err = append(g.Faults, "its files leave no room for the tests to run"), bothEnds(err.Error(), maxOutputBytes), nil
+		g.Faults, g.Output, err = append(g.Faults, "its files leave no room for the tests to run"), world.BothEnds(err.Error(), maxOutputBytes), nil
 	}
 	return g, cmp.Or(context.Cause(ctx), err)
 }

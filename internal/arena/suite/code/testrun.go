@@ -13,6 +13,7 @@ import (
 
 	"skillforest/internal/arena/filetree"
 	"skillforest/internal/arena/sandbox"
+	"skillforest/internal/arena/world"
 )
 
 const (
@@ -79,7 +80,7 @@ func (r *testRun) exec(ctx context.Context, script string) (output string, resul
 		Script: script, Env: r.Tests.Env, Timeout: max(time.Until(r.deadline), time.Millisecond), OutputBytes: maxReportBytes,
 	})
 	output = string(result.Stdout) + "\n" + string(result.Stderr)
-	r.grade.Output = bothEnds(strings.TrimLeft(r.grade.Output+output, "\n"), maxOutputBytes)
+	r.grade.Output = world.BothEnds(strings.TrimLeft(r.grade.Output+output, "\n"), maxOutputBytes)
 	if fault := "the tests were stopped: " + stopped(result.Stop); result.Stop != "" && !slices.Contains(r.grade.Faults, fault) {
 		r.grade.Faults, r.grade.Stop = append(r.grade.Faults, fault), result.Stop
 	}
@@ -157,7 +158,7 @@ func (r *testRun) goTest(ctx context.Context) error {
 		}
 		return confirmed[name] || !witnessed[goPackage(name)]
 	})
-	r.grade.Output = bothEnds(goText(output, string(r.witness)), maxOutputBytes)
+	r.grade.Output = world.BothEnds(goText(output, string(r.witness)), maxOutputBytes)
 	return err
 }
 

@@ -168,7 +168,7 @@ func (e *episode) read(ctx context.Context, args json.RawMessage) (kit.Object, e
 		if page.Len() > 0 && page.Len()+len(line) > maxShownBytes {
 			return kit.Object{"content": page.String(), "next_line": n}, nil
 		}
-		page.WriteString(bothEnds(line, maxShownBytes))
+		page.WriteString(world.BothEnds(line, maxShownBytes))
 	}
 	if in.Line > number(max(n, 1)) {
 		return nil, refused("the file has only %d lines", n)

@@ -183,6 +183,7 @@ func TestHarborObstacles(t *testing.T) {
 		{files{"environment/docker-compose.yaml": "services:\n  main:\n    build: .\n"}, ""},
 		{files{"tests/test.sh": installs}, "test.sh:3: the tests need the network (uvx pytest)"},
 		{files{"tests/test.sh": installs, "task.toml": "[environment]\ndocker_image = \"x\""}, "remove docker_image"},
+		{files{"tests/test.sh": installs}, "run /opt/tests/bin/pytest"},
 		{files{"solution/solve.sh": installs}, "solve.sh:3: the reference solution needs the network"},
 		{files{"task.toml": "[agent]\nnetwork_mode = \"allowlist\""}, "task.toml:2: it needs to reach allowed_hosts"},
 		{files{"task.toml": "[environment]\nallow_internet = true"}, ""},

@@ -77,6 +77,10 @@ func (h *harborTask) findServices() error {
 	return nil
 }
 
+// uvxCure is for the test.sh of Terminal-Bench 2.
+const uvxCure = "in place of `uvx -w PACKAGES pytest`, run /opt/tests/bin/pytest, which this makes on Debian or Ubuntu: " +
+	"`RUN apt-get update && apt-get install -y python3-venv && python3 -m venv /opt/tests && /opt/tests/bin/pip install pytest PACKAGES`"
+
 // findNetwork decides on evidence. That Harbor allows the network is none: it is
 // the default, and templates spell it out.
 func (h *harborTask) findNetwork() {
@@ -116,8 +120,12 @@ func (h *harborTask) findNetwork() {
 			return
 		}
 		if line, command := firstDownload(string(files[p.script].Data)); line > 0 && p.runs && mode != "no-network" {
-			h.obstacle(h.at(p.folder+"/"+p.script, line), "%s the network (%s), and workspaces have none; install or fetch that %s, and have the script only use it (pytest, not uvx pytest); %s",
-				p.who, textfile.OneLine(command, 60), where, overrule)
+			cure := "delete each line that installs or fetches, and do that " + where
+			if h.ext.Tools == nil && strings.Contains(string(files[p.script].Data), "uvx") {
+				cure += "; " + uvxCure
+			}
+			h.obstacle(h.at(p.folder+"/"+p.script, line), "%s the network (%s), and workspaces have none; %s; %s",
+				p.who, textfile.OneLine(command, 60), cure, overrule)
 		}
 	}
 	if mode == "public" && len(h.task.Obstacles) == before {
