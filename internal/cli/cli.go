@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -59,8 +60,9 @@ func Main() int {
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
 		<-signals
-		signal.Stop(signals) // a second one kills
 		cancel(errInterrupted)
+		time.Sleep(time.Second / 4) // timeout(1) sends each signal twice
+		signal.Stop(signals)        // a later one kills
 	}()
 	return Run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 }
