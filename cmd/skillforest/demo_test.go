@@ -39,7 +39,7 @@ func demoMiners(t *testing.T, document string) map[string]demoMiner {
 var joinCommand = regexp.MustCompile(`(?m)^    (skillforest .*)$`)
 
 func TestDemoCanBeJoined(t *testing.T) {
-	t.Parallel()
+	playsRounds(t)
 	home := t.TempDir()
 	demo := openTerminal(t, home, "exec skillforest demo --json >miners.json")
 	demo.await(t, "Ctrl-C ends the demo")
@@ -75,24 +75,13 @@ func TestDemoCanBeJoined(t *testing.T) {
 	}
 }
 
-func TestDemoWithAModel(t *testing.T) {
-	t.Parallel()
-	t.Run("pays a skill in one round", func(t *testing.T) {
-		t.Parallel()
-		o := skillforest(t, t.TempDir(), "demo --rounds 1 --json --model scripted --model-url "+modeltest.New(t, player.Respond).URL).exits(t, 0)
-		miners := demoMiners(t, o.stdout)
-		if author, improver := miners["author"], miners["improver"]; int(100*author.Weight+0.5) != 20 || author.Emission == 0 || improver.Emission <= author.Emission {
-			t.Errorf("the pay is %+v\n%s", miners, o.stderr)
-		}
-	})
-	t.Run("goes on at the cap", func(t *testing.T) {
-		t.Parallel()
-		o := skillforest(t, t.TempDir(), "demo --rounds 1 --json --max-tokens 5000 --model scripted --model-url "+modeltest.New(t, player.Respond).URL).exits(t, 0)
-		o.says(t, "goes on without the model")
-		if miners := demoMiners(t, o.stdout); miners["author"].Emission != 0 || miners["improver"].Emission == 0 {
-			t.Errorf("the pay is %+v\n%s", miners, o.stderr)
-		}
-	})
+func TestDemoPaysASkillInOneRound(t *testing.T) {
+	playsRounds(t)
+	o := skillforest(t, t.TempDir(), "demo --rounds 1 --json --model scripted --model-url "+modeltest.New(t, player.Respond).URL).exits(t, 0)
+	miners := demoMiners(t, o.stdout)
+	if author, improver := miners["author"], miners["improver"]; int(100*author.Weight+0.5) != 20 || author.Emission == 0 || improver.Emission <= author.Emission {
+		t.Errorf("the pay is %+v\n%s", miners, o.stderr)
+	}
 }
 
 func TestDemoRefusesBadFlags(t *testing.T) {

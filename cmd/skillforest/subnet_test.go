@@ -20,6 +20,14 @@ import (
 // stuckAfter only turns a hang into a failure that shows the output.
 const stuckAfter = 8 * time.Minute
 
+func playsRounds(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it plays whole rounds")
+	}
+	t.Parallel()
+}
+
 // A terminal is a command that runs beside the test.
 type terminal struct {
 	cmd  *exec.Cmd
@@ -131,7 +139,7 @@ func followGuide(t *testing.T, home, name string) (all outcome, daemon *terminal
 // TestFromSubmitToEmission follows the three guides on one stepped chain. Two
 // validators, the owner and the miners are all separate processes.
 func TestFromSubmitToEmission(t *testing.T) {
-	t.Parallel()
+	playsRounds(t)
 	home := t.TempDir()
 	run := func(command string) string { return openTerminal(t, home, command).wait().exits(t, 0).stdout }
 	neuron := func(wallet string) chain.Neuron {
