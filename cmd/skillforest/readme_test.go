@@ -65,6 +65,13 @@ func TestREADME(t *testing.T) {
 
 var link = regexp.MustCompile(`\]\(([^)#:]*)(#[^)]*)?\)`)
 
+var punctuation = regexp.MustCompile(`[^\w\n #-]`)
+
+// anchors spells a page's headings as links to them do.
+func anchors(page string) string {
+	return strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(page), ""), " ", "-")
+}
+
 func TestDocsLinksLeadSomewhere(t *testing.T) {
 	top, _ := filepath.Glob("../../docs/*.md")
 	nested, _ := filepath.Glob("../../docs/*/*.md")
@@ -76,7 +83,7 @@ func TestDocsLinksLeadSomewhere(t *testing.T) {
 			}
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
-			} else if m[2] != "" && !strings.Contains(strings.ReplaceAll(strings.ToLower(read(t, target)), " ", "-"), "#-"+m[2][1:]+"\n") {
+			} else if m[2] != "" && !strings.Contains(anchors(read(t, target)), "#-"+m[2][1:]+"\n") {
 				t.Errorf("%s: %s has no heading %s", page, target, m[2])
 			}
 		}
