@@ -214,7 +214,7 @@ func (d *Driver) pay(ctx context.Context, c Close) error {
 		if s, err = readStanding(ctx, tx); err != nil {
 			return err
 		}
-		r.Settle(&s.State, c.Terms.Pay)
+		Settle(&s.State, c.Terms, []Witness{{r, 1}}, 1)
 		for id, result := range r.Results {
 			result.Tasks = nil
 			if _, err := tx.ExecContext(ctx, `UPDATE entries SET last_run = ?, result = ? WHERE id = ? AND digest IS NOT NULL`, c.Number, toJSON(result), id); err != nil {

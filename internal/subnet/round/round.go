@@ -45,16 +45,6 @@ func (r *Round) Key() world.Key {
 		Derive(r.Validator.String()).Derive(r.Challenge).At(r.Number)
 }
 
-// Settle applies the round, as its only witness, to the state before it.
-func (r *Round) Settle(state *reward.State, c reward.Constants) {
-	state.Admit(c, r.Entries, r.Departed)
-	report := reward.Report{Validator: r.Validator.String(), Stake: 1, Results: map[string]reward.Result{}}
-	for id, result := range r.Results {
-		report.Results[id] = result.Result
-	}
-	state.Settle(c, []reward.Report{report}, report.Stake)
-}
-
 // Open checks a signed round.
 func Open(data []byte) (*Round, signed.Document, error) {
 	var r Round
