@@ -15,6 +15,7 @@ import (
 	"skillforest/internal/subnet/miner"
 	"skillforest/internal/subnet/owner"
 	"skillforest/internal/subnet/rules"
+	"skillforest/internal/subnet/vote"
 	"skillforest/internal/textfile"
 )
 
@@ -24,7 +25,7 @@ const (
 )
 
 func (a *app) rulesCommand() *cobra.Command {
-	return commandGroup("rules", "Write, sign, publish and read a subnet's rules", a.rulesNewCommand(), a.rulesSignCommand(), a.rulesPublishCommand(), a.rulesShowCommand())
+	return commandGroup("rules", "Write, sign, publish, read and vote on a subnet's rules", a.rulesNewCommand(), a.rulesSignCommand(), a.rulesPublishCommand(), a.rulesShowCommand(), a.rulesVoteCommand())
 }
 
 func fileOperand(args []string, otherwise string) string {
@@ -74,17 +75,18 @@ type shownRules struct {
 	Digest string       `json:"digest,omitempty"`
 	Signer string       `json:"signer,omitempty"`
 	Rules  *rules.Rules `json:"rules"`
+	Votes  *vote.Tally  `json:"votes,omitempty"`
 }
 
 func shown(s rules.Signed) *shownRules {
-	return &shownRules{s.Digest(), s.Document.Signer.String(), s.Rules}
+	return &shownRules{Digest: s.Digest(), Signer: s.Document.Signer.String(), Rules: s.Rules}
 }
 
 func (a *app) rulesShowCommand() *cobra.Command {
 	var subnet subnetFlags
 	cmd := &cobra.Command{
 		Use:     "show [FILE]",
-		Short:   "Print the rules in force and to come, or those in a file",
+		Short:   "Print the rules in force, to come and proposed, or those in a file",
 		Example: "  skillforest rules show --netuid 2\n  skillforest rules show rules.toml",
 		Args:    operands(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -123,7 +125,7 @@ func (a *app) showRulesFile(ctx context.Context, path string) error {
 }
 
 func (a *app) showRules(ctx context.Context, m miner.Miner) error {
-	view, err := m.Look(ctx)
+	view, err := m.Polls(ctx)
 	if err != nil {
 		return err
 	}
@@ -135,18 +137,28 @@ func (a *app) showRules(ctx context.Context, m miner.Miner) error {
 	toCome := []*shownRules{}
 	for _, s := range view.History {
 		if then, _ := view.History.At(s.FromBlock); s.FromBlock > now && then.Rules == s.Rules {
-			toCome = append(toCome, shown(s))
+			toCome = append(toCome, proposed(view, s))
 		}
 	}
-	if a.json {
-		return a.printJSON(map[string]any{"block": now, "in_force": inForce, "to_come": toCome, "round": view.Next.Number, "close_block": view.Next.Close})
+	proposals := []*shownRules{}
+	for _, s := range m.Proposals(ctx, view) {
+		proposals = append(proposals, proposed(view, s))
 	}
-	a.say("Subnet %d is at block %d. Round %d closes at block %d, in %s.", m.Netuid, now, view.Next.Number, view.Next.Close, miner.Span(view.Next.Close-now, blockTime))
+	if view.History == nil && len(proposals) == 0 {
+		return rules.ErrNone
+	}
+	if a.json {
+		return a.printJSON(map[string]any{"block": now, "in_force": inForce, "to_come": toCome, "proposed": proposals, "round": view.Next.Number, "close_block": view.Next.Close})
+	}
+	if view.History == nil {
+		a.say("Subnet %d is at block %d. Its owner has announced no rules.", m.Netuid, now)
+	} else {
+		a.say("Subnet %d is at block %d. Round %d closes at block %d, in %s.", m.Netuid, now, view.Next.Number, view.Next.Close, miner.Span(view.Next.Close-now, blockTime))
+	}
 	if inForce != nil {
 		fmt.Fprintf(a.stdout, "\nIn force since block %d (%s):\n%s", inForce.Rules.FromBlock, inForce.Digest, owner.Describe(inForce.Rules))
 	}
-	for _, s := range toCome {
-		fmt.Fprintf(a.stdout, "\nTo come at block %d, in %s (%s):\n%s", s.Rules.FromBlock, miner.Span(s.Rules.FromBlock-now, blockTime), s.Digest, owner.Describe(s.Rules))
-	}
+	a.printProposed("To come", toCome, m)
+	a.printProposed("Proposed and not announced, to take force", proposals, m)
 	return nil
 }

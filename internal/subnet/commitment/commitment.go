@@ -20,6 +20,8 @@ type Commitment struct {
 	Validator *Validator `json:"validator,omitempty"`
 	// Rules counts only in the subnet owner's commitment.
 	Rules *Rules `json:"rules,omitempty"`
+	// Votes are oldest first.
+	Votes []Vote `json:"votes,omitempty"`
 
 	unknown []record // of a later release, kept through a rewrite
 }

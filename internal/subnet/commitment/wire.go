@@ -20,6 +20,7 @@ const (
 	entryTag     = 1 // ID, the slug's length, the slug, the address
 	validatorTag = 2 // the anchor's hash and 64-bit round, the address
 	rulesTag     = 3 // digest, the address
+	voteTag      = 5 // the rules' digest, 1 for yes or 0 for no
 
 	// MaxAddress is in bytes.
 	MaxAddress = 200
@@ -62,6 +63,9 @@ func (c Commitment) Encode() ([]byte, error) {
 	if r := c.Rules; r != nil {
 		records = append(records, record{rulesTag, append(bytes.Clone(r.Digest[:]), r.Address...)})
 	}
+	for _, v := range c.Votes {
+		records = append(records, v.record())
+	}
 	data := append([]byte(magic), format)
 	for _, r := range append(records, c.unknown...) {
 		data = append(binary.BigEndian.AppendUint16(append(data, r.tag), uint16(len(r.body))), r.body...)
@@ -103,6 +107,9 @@ func Decode(data []byte) (Commitment, error) {
 }
 
 func (c *Commitment) add(r record) error {
+	if r.tag == voteTag {
+		return c.addVote(r.body)
+	}
 	if r.tag != entryTag && r.tag != validatorTag && r.tag != rulesTag {
 		c.unknown = append(c.unknown, r)
 		return nil

@@ -15,6 +15,7 @@ import (
 	"skillforest/internal/subnet/remote"
 	"skillforest/internal/subnet/round"
 	"skillforest/internal/subnet/rules"
+	"skillforest/internal/subnet/vote"
 )
 
 // maxUploaded bounds the rules, and the suites, that uploads can leave on the disk.
@@ -38,6 +39,7 @@ func (v *Validator) routes() http.Handler {
 		"GET /v1/packages/{slug}/{id}": r.getPackage,
 		"PUT /v1/rules":                r.putRules,
 		"GET /v1/rules/{digest}":       r.getRules,
+		"GET /v1/rules/{digest}/votes": r.getVotes,
 		"PUT /v1/suites/{digest}":      r.putSuite,
 		"GET /v1/suites/{digest}":      r.getSuite,
 		"GET /v1/health":               func(w http.ResponseWriter, _ *http.Request) error { return v.serveHealth(w, false) },
@@ -118,6 +120,18 @@ func (r routes) getRules(w http.ResponseWriter, req *http.Request) error {
 	}
 	gateway.Send(w, http.StatusOK, "application/json", data)
 	return nil
+}
+
+func (r routes) getVotes(w http.ResponseWriter, req *http.Request) error {
+	digest, err := pathDigest(req)
+	if err != nil {
+		return err
+	}
+	now, err := r.readView()
+	if err != nil {
+		return err
+	}
+	return gateway.Reply(w, http.StatusOK, vote.Count(now.Board, digest))
 }
 
 // putRules takes a document from anyone, since its signature says whose it is.
