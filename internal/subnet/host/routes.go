@@ -32,6 +32,7 @@ type Leader struct {
 //	GET /v1/submissions[?hotkey=]   Submissions
 //	GET /v1/submissions/{id}        round.Status
 //	GET /v1/leader                  Leader
+//	GET /v1/founders                Founders
 //	GET /v1/packages/{id}           the package of a holder or a paid entry, and no other
 //	GET /v1/rounds/{n|latest}       the signed round
 func Routes(d *round.Driver) http.Handler {
@@ -40,6 +41,7 @@ func Routes(d *round.Driver) http.Handler {
 		"GET /v1/submissions":      p.submissions,
 		"GET /v1/submissions/{id}": p.submission,
 		"GET /v1/leader":           p.leader,
+		"GET /v1/founders":         p.founders,
 		"GET /v1/packages/{id}":    p.packaged,
 		"GET /v1/rounds/{n}":       p.round,
 		"/":                        gateway.NoRoute,

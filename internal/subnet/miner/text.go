@@ -77,6 +77,9 @@ func (s Status) entry(b *strings.Builder, e Entry) {
 	if st != nil && st.Package != nil && st.Stage != reward.Closed {
 		s.figures(b, e, seen)
 	}
+	if st != nil && st.Founder > 0 {
+		row(b, "Founder", "your hotkey is founding miner %d of %s", st.Founder, e.Challenge)
+	}
 	lines := make([]string, len(e.Sightings))
 	for i, other := range e.Sightings {
 		lines[i] = other.summary()
@@ -182,6 +185,9 @@ func (s Status) figures(b *strings.Builder, e Entry, seen Sighting) {
 	}
 	if st.Stage != reward.Unknown {
 		row(b, "Weight", "%.2f%% of the challenge, which has %v%% of the subnet", 100*st.Weight.Float(), e.Percent)
+	}
+	if st.Bonus > 0 {
+		row(b, "", "that includes a launch bonus: what it earned counts %.2f times", 1+st.Bonus.Float())
 	}
 	if st.Weight > 0 && s.ChainWeight == 0 && s.Neuron != nil {
 		row(b, "", "that is not on the chain yet: weights are set once an epoch, and revealed in a later one")

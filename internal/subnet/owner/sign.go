@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -43,6 +44,12 @@ func Review(r *rules.Rules) (warnings, live []string, err error) {
 		terms := r.Challenges[slug]
 		if terms.Percent == 0 {
 			warnings = append(warnings, slug+": its percent is 0, so it pays nothing")
+		}
+		schedules := terms.Launch.All()
+		for _, key := range slices.Sorted(maps.Keys(schedules)) {
+			if until := schedules[key].UntilBlock; until <= r.FromBlock+r.RoundBlocks {
+				warnings = append(warnings, fmt.Sprintf("%s: launch.%s expires at block %d, before any round closes under these rules", slug, key, until))
+			}
 		}
 		c, known := catalogue.Find(slug)
 		if near := textfile.Nearest(slug, catalogue.Slugs()); !known && near != "" {

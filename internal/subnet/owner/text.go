@@ -3,6 +3,8 @@ package owner
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"skillforest/internal/subnet/reward"
@@ -42,6 +44,11 @@ func Describe(r *rules.Rules) string {
 		row("  Baselines", "%s", cmp.Or(strings.Join(c.Baselines, ", "), "the challenge's own"))
 		l := c.Limits
 		row("  Episode", "%d ms, %d calls, %d model calls, %s of memory, %s of disk", l.TimeoutMS, l.Calls, l.ModelCalls, textfile.Size(l.MemoryBytes), textfile.Size(l.DiskBytes))
+		schedules := c.Launch.All()
+		for _, key := range slices.Sorted(maps.Keys(schedules)) {
+			s := schedules[key]
+			row("  Launch", "early %s, from before block %d, count %v times, falling to 1 at block %d", key, s.BeforeBlock, s.Multiplier, s.UntilBlock)
+		}
 		for _, s := range c.Suites {
 			text := s.Name + "@" + s.Version
 			if s.Private() {

@@ -36,11 +36,15 @@ type Standing struct {
 	RoundsLeft      int  `json:"rounds_left,omitempty"`
 	RoundsToVerdict int  `json:"rounds_to_verdict,omitempty"`
 	Weight          Rate `json:"weight"`
+	// Bonus is what launch schedules add to a multiplier of 1, and is in Weight already.
+	Bonus Rate `json:"launch_bonus,omitempty"`
+	// Founder is its hotkey's place among the founding miners, from 1.
+	Founder int `json:"founder,omitempty"`
 }
 
 // Standing describes an entry as of the last round settled.
 func (s *State) Standing(c Constants, e Entry) Standing {
-	st := Standing{Weight: s.Weights[e.ID]}
+	st := Standing{Weight: s.Weights[e.ID], Bonus: s.Bonuses[e.ID], Founder: s.Launch.Miners.Find(e.Hotkey) + 1}
 	if score := s.Scores[e.ID]; score != nil {
 		st.Score, st.EMA, st.FinalScore = &score.Last, &score.EMA, &score.Final
 	}
@@ -108,7 +112,7 @@ func (s *State) Leader() string {
 	}
 	leader := Baseline
 	for _, e := range s.Live {
-		if s.Weights[e.ID] > s.Weights[leader] {
+		if s.earned(e.ID) > s.earned(leader) {
 			leader = e.ID
 		}
 	}

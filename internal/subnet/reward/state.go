@@ -3,6 +3,8 @@ package reward
 import (
 	"cmp"
 	"slices"
+
+	"skillforest/internal/subnet/launch"
 )
 
 // An Entry is a submission that a hotkey committed at a block.
@@ -50,6 +52,11 @@ type State struct {
 
 	// Champion is the ID that holds the prize under Winner.
 	Champion string `json:"champion,omitempty"`
+
+	// Launch is who was early. While any entry has one of Bonuses, Earned are the weights without them.
+	Launch  launch.Rolls    `json:"launch,omitzero"`
+	Bonuses map[string]Rate `json:"bonuses,omitempty"`
+	Earned  map[string]Rate `json:"earned,omitempty"`
 }
 
 // A Validator is what is known of one that has reported.
@@ -115,7 +122,7 @@ func (s *State) start(rule Rule) {
 	if s.Rule != rule {
 		*s = State{
 			Rule: rule, Round: s.Round, Owners: s.Owners, Validators: s.Validators, Weights: map[string]Rate{},
-			Scores: map[string]*Score{}, Tried: map[string]Closure{},
+			Scores: map[string]*Score{}, Tried: map[string]Closure{}, Launch: s.Launch,
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"skillforest/internal/subnet/challenge"
+	"skillforest/internal/subnet/launch"
 	"skillforest/internal/subnet/reward"
 )
 
@@ -38,7 +39,11 @@ func Settle(state *reward.State, terms challenge.Terms, witnesses []Witness, sta
 			}
 		}
 	}
-	return state.Settle(terms.Pay, reports, stake)
+	if !state.Settle(terms.Pay, reports, stake) {
+		return false
+	}
+	state.Favour(terms.Launch, launch.Close{Round: witnesses[0].Number, Block: terms.Block})
+	return true
 }
 
 func stakeOf(witnesses []Witness) (total uint64) {

@@ -13,6 +13,7 @@ import (
 	"skillforest/internal/arena/score"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/subnet/commitment"
+	"skillforest/internal/subnet/launch"
 	"skillforest/internal/subnet/reward"
 )
 
@@ -53,10 +54,11 @@ type Challenge struct {
 	Suites []Suite `json:"suites" toml:"suites"`
 	// PublicTasks is how many unpaid tasks of the public suites each seat runs
 	// while private ones are paid, to show the gap between the two.
-	PublicTasks    int         `json:"public_tasks" toml:"public_tasks"`
-	Trials         int         `json:"trials" toml:"trials"`
-	AttacksPerTask int         `json:"attacks_per_task" toml:"attacks_per_task"`
-	Limits         plan.Limits `json:"limits" toml:"limits"`
+	PublicTasks    int          `json:"public_tasks" toml:"public_tasks"`
+	Trials         int          `json:"trials" toml:"trials"`
+	AttacksPerTask int          `json:"attacks_per_task" toml:"attacks_per_task"`
+	Limits         plan.Limits  `json:"limits" toml:"limits"`
+	Launch         launch.Terms `json:"launch,omitzero" toml:"launch"`
 }
 
 // A Suite is built in, or else private and named by its digest.
@@ -125,7 +127,7 @@ func (r *Rules) Validate() error {
 		if err := commitment.CheckSlug(slug); err != nil {
 			return err
 		}
-		if err := r.Challenges[slug].validate(); err != nil {
+		if err := r.Challenges[slug].validate(r.FromBlock); err != nil {
 			return fmt.Errorf("challenges.%s: %w", slug, err)
 		}
 		total += r.Challenges[slug].Percent
@@ -136,7 +138,7 @@ func (r *Rules) Validate() error {
 	return nil
 }
 
-func (c *Challenge) validate() error {
+func (c *Challenge) validate(from uint64) error {
 	if c == nil {
 		return errors.New("it is empty; give it a percent")
 	}
@@ -153,6 +155,11 @@ func (c *Challenge) validate() error {
 		return fmt.Errorf("there are %d suites; drop retired ones to keep to %d", len(c.Suites), maxSuites)
 	case min(l.TimeoutMS, int64(l.Calls), int64(l.ModelCalls), l.TokenBudgets, l.MemoryBytes, l.DiskBytes, l.OutputBytes, int64(l.Processes)) < 1:
 		return errors.New("limits: each must be above 0")
+	case c.Launch.Gains != launch.Schedule{} && c.Pay.Rule != reward.Gain:
+		return fmt.Errorf("launch.gains: the rule %.40q confirms no gains; remove the schedule, or pay by %s", c.Pay.Rule, reward.Gain)
+	}
+	if err := c.Launch.Validate(from); err != nil {
+		return err
 	}
 	if err := c.Pay.Validate(); err != nil {
 		return fmt.Errorf("pay: %w", err)
