@@ -9,8 +9,10 @@ import (
 // and departed the hotkeys of Entries that are no longer registered.
 func (s *State) Admit(c Constants, live []Entry, departed []string) {
 	s.start(c.Rule)
-	s.Departed, s.Live = departed, nil
-	for _, e := range slices.SortedFunc(slices.Values(live), Entry.compare) {
+	live = slices.Clone(live)
+	slices.SortFunc(live, Entry.compare)
+	s.Departed, s.Live = departed, live[:0]
+	for _, e := range live {
 		switch owner, seen := s.Owners[e.Digest]; {
 		case !seen:
 			s.Owners[e.Digest] = e
@@ -26,10 +28,11 @@ func (s *State) Admit(c Constants, live []Entry, departed []string) {
 	if c.Rule != Gain {
 		return
 	}
-	waiting := map[string]bool{}
+	waiting := map[string]string{} // the ID of each hotkey's newest entry that has had no trial
 	for _, e := range s.Live {
-		_, tried := s.Tried[e.ID]
-		waiting[e.Hotkey] = !tried
+		if _, tried := s.Tried[e.ID]; !tried {
+			waiting[e.Hotkey] = e.ID
+		}
 	}
 	s.closeTrials(func(t *Trial) Closure {
 		switch {
@@ -37,16 +40,16 @@ func (s *State) Admit(c Constants, live []Entry, departed []string) {
 			return Deregistered
 		case s.Round-t.Entered >= c.TrialRounds:
 			return Expired
-		case t.Evidence < c.GiveUp && waiting[t.Hotkey]:
+		case t.Evidence < c.GiveUp && waiting[t.Hotkey] != "":
 			return Replaced
 		}
 		return ""
 	})
 	for _, t := range s.Trials {
-		waiting[t.Hotkey] = false
+		delete(waiting, t.Hotkey)
 	}
 	for _, e := range s.Live {
-		if waiting[e.Hotkey] {
+		if id, waits := waiting[e.Hotkey]; waits && id == e.ID {
 			s.openTrial(e)
 		}
 	}
@@ -69,8 +72,11 @@ func (s *State) openTrial(e Entry) {
 
 func (s *State) closeTrials(why func(*Trial) Closure) {
 	s.Trials = slices.DeleteFunc(s.Trials, func(t *Trial) bool {
-		s.Tried[t.ID] = why(t)
-		return s.Tried[t.ID] != ""
+		closure := why(t)
+		if closure != "" {
+			s.Tried[t.ID] = closure
+		}
+		return closure != ""
 	})
 }
 
@@ -92,23 +98,38 @@ type Seat struct {
 // Allocate spends a round's budget. The baseline comes first, and none has more
 // tasks than it.
 func (s *State) Allocate(c Constants) []Seat {
+	seats := s.seats(c)
+	public := make([]Seat, len(seats))
+	for i, seat := range seats {
+		public[i] = seat.Seat
+	}
+	return public
+}
+
+// A seat also names what it is compared with. The baseline has no rival.
+type seat struct {
+	Seat
+	rival string
+}
+
+func (s *State) seats(c Constants) []seat {
 	if c.Rule != Gain {
 		tasks := (c.FullSeats*c.FullTasks + c.ShortSeats*c.ShortTasks) / (1 + len(s.Live))
-		seats := []Seat{{Baseline, min(max(tasks, 1), c.FullTasks)}}
+		seats := append(make([]seat, 0, 1+len(s.Live)), seat{Seat: Seat{Baseline, min(max(tasks, 1), c.FullTasks)}})
 		for _, e := range s.Live {
-			seats = append(seats, Seat{e.ID, seats[0].Tasks})
+			seats = append(seats, seat{Seat{e.ID, seats[0].Tasks}, Baseline})
 		}
 		return seats
 	}
-	seats := []Seat{{Baseline, c.FullTasks}}
+	seats := append(make([]seat, 0, 1+len(s.Ladder)+len(s.Trials)), seat{Seat: Seat{Baseline, c.FullTasks}})
 	for _, h := range s.Ladder {
-		seats = append(seats, Seat{h.ID, c.FullTasks})
+		seats = append(seats, seat{Seat{h.ID, c.FullTasks}, s.rival(h.Entry)})
 	}
 	for _, t := range s.queue(c) {
 		if len(seats) < c.FullSeats {
-			seats = append(seats, Seat{t.ID, c.FullTasks})
+			seats = append(seats, seat{Seat{t.ID, c.FullTasks}, t.Rival})
 		} else if len(seats) < c.FullSeats+c.ShortSeats {
-			seats = append(seats, Seat{t.ID, c.ShortTasks})
+			seats = append(seats, seat{Seat{t.ID, c.ShortTasks}, t.Rival})
 		}
 	}
 	return seats
@@ -118,9 +139,18 @@ func (s *State) Allocate(c Constants) []Seat {
 // turns with the rest, so that no crowd of newcomers keeps an original from
 // taking its ground back from a copy.
 func (s *State) queue(c Constants) []*Trial {
-	priority := func(t *Trial) Rate { return t.Evidence + c.Patience*Rate(s.Round-t.LastRun) }
+	type rank struct {
+		priority Rate
+		place    int
+	}
+	ranks := make([]rank, len(s.Trials))
+	for i, t := range s.Trials {
+		ranks[i] = rank{t.Evidence + c.Patience*Rate(s.Round-t.LastRun), i}
+	}
+	slices.SortFunc(ranks, func(a, b rank) int { return cmp.Or(cmp.Compare(b.priority, a.priority), a.place-b.place) })
 	var earlier, later, queue []*Trial
-	for _, t := range slices.SortedStableFunc(slices.Values(s.Trials), func(a, b *Trial) int { return cmp.Compare(priority(b), priority(a)) }) {
+	for _, r := range ranks {
+		t := s.Trials[r.place]
 		if n := len(s.Ladder); n > 0 && t.before(s.Ladder[n-1].Entry) {
 			earlier = append(earlier, t)
 		} else {

@@ -3,49 +3,56 @@ package reward
 import "slices"
 
 // smooth moves each holder's leads toward this round's.
-func (s *State) smooth(c Constants, p pool) {
+func (s *State) smooth(c Constants, p *pool) {
 	for _, h := range s.Ladder {
 		leads := map[string]Rate{}
-		for _, r := range p.reports {
-			lead, has := h.Leads[r.Validator]
+		for v, m := range p.seats[h.ID] {
+			lead, has := h.Leads[p.validators[v]]
 			if !has {
 				lead = h.Gain // it missed the last round
 			}
-			if sums := r.differences(h.ID, s.rival(h.Entry)); sums.N > 0 {
-				lead += c.Smoothing.Times(sums.mean() - lead)
+			if m.lead.N > 0 {
+				lead += c.Smoothing.Times(m.lead.mean() - lead)
 			}
-			leads[r.Validator] = lead
+			leads[p.validators[v]] = lead
 		}
-		h.Leads, h.Gain = leads, p.of(leads, h.Gain)
+		h.Leads, h.Gain = leads, p.of(leads)
 	}
 }
 
 // test adds the round to each trial. It takes the median of validators' totals:
 // a total of each round's medians would let a minority push it a little every time.
-func (s *State) test(c Constants, p pool) {
+func (s *State) test(c Constants, p *pool) {
+	witnesses, totals := p.witnesses(), make([]Sums, len(p.validators))
 	for _, t := range s.Trials {
-		evidence, leads := map[string]Rate{}, map[string]Rate{}
-		for _, r := range p.reports {
-			if sums := r.differences(t.ID, t.Rival); sums.N > 0 {
-				t.Sums[r.Validator], t.LastRun = t.Sums[r.Validator].plus(sums), s.Round+1
-			}
-			evidence[r.Validator], leads[r.Validator] = t.Sums[r.Validator].evidence(c.Lead), t.Sums[r.Validator].mean()
+		measures := p.seats[t.ID]
+		if measures != nil {
+			t.LastRun = s.Round + 1
+		} else if len(t.Sums) == 0 {
+			continue
 		}
-		t.Evidence = min(max(p.witnesses().Times(p.of(evidence, 0)), -maxEvidence), maxEvidence)
-		t.Lead = p.of(leads, 0)
+		for v, name := range p.validators {
+			if totals[v] = t.Sums[name]; measures != nil && measures[v].lead.N > 0 {
+				totals[v] = totals[v].plus(measures[v].lead)
+				t.Sums[name] = totals[v]
+			}
+		}
+		evidence := p.median(func(v int) Rate { return totals[v].evidence(c.Lead) })
+		t.Evidence = min(max(witnesses.Times(evidence), -maxEvidence), maxEvidence)
+		t.Lead = p.median(func(v int) Rate { return totals[v].mean() })
 	}
 }
 
 // promote takes one trial a round, so that each promotion is tested against the
 // ladder as it then stands.
-func (s *State) promote(c Constants, p pool) {
+func (s *State) promote(c Constants, p *pool) {
 	i := slices.IndexFunc(s.Trials, func(t *Trial) bool { return t.Evidence >= c.Promote })
 	if i < 0 {
 		return
 	}
 	h := &Holder{Entry: s.Trials[i].Entry, Leads: map[string]Rate{}, Gain: c.FirstGain}
-	for _, r := range p.reports {
-		h.Leads[r.Validator] = c.FirstGain
+	for _, validator := range p.validators {
+		h.Leads[validator] = c.FirstGain
 	}
 	s.Trials = slices.Delete(s.Trials, i, i+1)
 	place, _ := slices.BinarySearchFunc(s.Ladder, h.Entry, func(h *Holder, e Entry) int { return h.compare(e) })
@@ -55,10 +62,10 @@ func (s *State) promote(c Constants, p pool) {
 	s.Ladder = slices.Insert(s.Ladder, place, h)
 }
 
-func (s *State) demote(c Constants, p pool) {
+func (s *State) demote(c Constants, p *pool) {
 	for i := 0; i < len(s.Ladder); {
 		h := s.Ladder[i]
-		if h.Gain = p.of(h.Leads, h.Gain); h.Gain >= c.LeastGain {
+		if h.Gain = p.of(h.Leads); h.Gain >= c.LeastGain {
 			i++
 			continue
 		}
@@ -69,7 +76,7 @@ func (s *State) demote(c Constants, p pool) {
 		s.Tried[s.Ladder[0].ID] = Outgrown
 		s.remove(0)
 		oldest := s.Ladder[0]
-		oldest.Gain = p.of(oldest.Leads, oldest.Gain)
+		oldest.Gain = p.of(oldest.Leads)
 		s.closeTrials(func(t *Trial) Closure {
 			if t.before(oldest.Entry) {
 				return Outgrown

@@ -2,137 +2,112 @@ package reward
 
 import (
 	"cmp"
-	"math/bits"
+	"math"
+	"math/big"
 	"slices"
 
 	"skillforest/internal/arena/score"
 )
 
-// A Report is one validator's results in a round.
-type Report struct {
-	Validator string
-	Stake     uint64
-	// Results are by seat. One that could not be measured is absent.
-	Results map[string]Result
-}
+// These stand for the figure of a validator that has none. Were it left out, a
+// miner that gave its package only to a few validators could choose the median.
+const (
+	lowest  Rate = math.MinInt64
+	highest Rate = math.MaxInt64
+)
 
-// A Result is what one seat scored.
-type Result struct {
-	// Tasks holds a score from 0 to 1 for each of the seat's tasks, in order.
-	Tasks      []Rate `json:"tasks"`
-	Robustness Rate   `json:"robustness_score"`
-}
-
-// Mean is the mean of the tasks' scores.
-func (r Result) Mean() Rate {
-	var sum Rate
-	for _, task := range r.Tasks {
-		sum += task
-	}
-	return over(sum, len(r.Tasks))
-}
-
-func over(sum Rate, n int) Rate {
-	if n == 0 {
-		return 0
-	}
-	return score.Ratio(sum, Rate(n)*one)
-}
-
-// Sums are the count, sum and sum of squares of paired differences.
-type Sums struct {
-	N int `json:"n"`
-	// S and Q are in millionths.
-	S int64 `json:"s"`
-	Q int64 `json:"q"`
-}
-
-func (r Report) differences(id, rival string) (s Sums) {
-	own, other := r.Results[id].Tasks, r.Results[rival].Tasks
-	for i := range min(len(own), len(other)) {
-		d := own[i] - other[i]
-		s = s.plus(Sums{1, int64(d), int64(d.Times(d))})
-	}
-	return s
-}
-
-func (s Sums) plus(t Sums) Sums { return Sums{s.N + t.N, s.S + t.S, s.Q + t.Q} }
-func (s Sums) mean() Rate       { return over(Rate(s.S), s.N) }
-
-// variance starts as if 20 tasks had differed by a half, so that a few tasks
-// which happen to agree prove nothing.
-func (s Sums) variance() Rate { return max(1, over(Rate(s.Q)+5*one, s.N+20)) }
-
-// maxEvidence is far beyond any threshold, and within what a Rate reads from JSON.
-const maxEvidence = 100 * one
-
-// evidence is the log of the odds that the true lead is d and not 0.
-func (s Sums) evidence(d Rate) Rate {
-	excess := float64(s.S) - float64(int64(s.N)*int64(d)/2)
-	// A product and a quotient are never fused, so every CPU rounds them alike.
-	return Rate(min(max(float64(d)*excess/float64(s.variance()), -float64(maxEvidence)), float64(maxEvidence)))
-}
-
-// A pool is a round's reports, each with its weight of stake × credibility.
+// A pool is a round's reports, cut to its seats: what a validator says of any
+// other entry, or of more tasks, is never read. Its slices are by validator.
 type pool struct {
-	reports []Report
-	weights []int64 // in millionths of all reported stake
+	validators []string
+	stakes     []uint64
+	// weights are shares of stake × credibility, in millionths, and add up to total.
+	weights []int64
+	total   int64
+	seats   map[string][]measure
+	votes   []vote // scratch space
 }
 
-func (s *State) pool(reports []Report) pool {
-	p, total := pool{reports: reports}, stakeOf(reports)
+// A measure is one validator's result in one seat.
+type measure struct {
+	Result
+	mean Rate // lowest if it was not measured
+	lead Sums // over the seat's rival
+}
+
+type vote struct {
+	value  Rate
+	weight int64
+}
+
+func (s *State) pool(seats []seat, reports []Report) *pool {
+	n := len(reports)
+	p := &pool{weights: make([]int64, n), seats: make(map[string][]measure, len(seats)), votes: make([]vote, n)}
 	for _, r := range reports {
-		hi, lo := bits.Mul64(r.Stake, uint64(s.Validators[r.Validator].Credibility))
-		weight, _ := bits.Div64(hi, lo, total)
-		p.weights = append(p.weights, int64(weight))
+		p.validators, p.stakes = append(p.validators, r.Validator), append(p.stakes, r.Stake)
+	}
+	all := make([]measure, n*len(seats))
+	for i, seat := range seats { // a rival is seated before those that it is a rival to
+		own := all[i*n:][:n]
+		p.seats[seat.ID] = own
+		rival := p.seats[seat.rival]
+		for v, r := range reports {
+			own[v].Result, own[v].mean = r.Results[seat.ID].within(seat.Tasks)
+			if rival != nil {
+				own[v].lead = differences(own[v].Tasks, rival[v].Tasks)
+			}
+		}
 	}
 	return p
 }
 
+// weigh sets the weights. If nobody has any credibility left, stake alone counts.
+func (p *pool) weigh(known map[string]Validator) {
+	products, sum := make([]big.Int, len(p.stakes)), new(big.Int)
+	for v, stake := range p.stakes {
+		products[v].Mul(new(big.Int).SetUint64(stake), big.NewInt(int64(max(1, known[p.validators[v]].Credibility))))
+		sum.Add(sum, &products[v])
+	}
+	p.total = 0
+	for v := range products {
+		w := &products[v]
+		p.weights[v] = w.Quo(w.Mul(w, big.NewInt(int64(one))), sum).Int64()
+		p.total += p.weights[v]
+	}
+}
+
+// stakeOf stops at the largest stake that can be written.
 func stakeOf(reports []Report) (total uint64) {
 	for _, r := range reports {
-		total += r.Stake
+		total += min(r.Stake, math.MaxUint64-total)
 	}
 	return total
 }
 
-// median is the lowest value at which the weight of those that have one reaches
-// half. It reports false if none has.
-func (p pool) median(value func(Report) (Rate, bool)) (Rate, bool) {
-	type vote struct {
-		value  Rate
-		weight int64
+// median is the lowest figure at which the weight reaches half.
+func (p *pool) median(figure func(v int) Rate) Rate {
+	for v, weight := range p.weights {
+		p.votes[v] = vote{figure(v), weight}
 	}
-	var votes []vote
-	var total, sum int64
-	for i, r := range p.reports {
-		if v, ok := value(r); ok {
-			votes, total = append(votes, vote{v, p.weights[i]}), total+p.weights[i]
-		}
+	slices.SortFunc(p.votes, func(a, b vote) int { return cmp.Compare(a.value, b.value) })
+	i := 0
+	for sum := p.votes[0].weight; 2*sum < p.total; sum += p.votes[i].weight {
+		i++
 	}
-	slices.SortFunc(votes, func(a, b vote) int { return cmp.Compare(a.value, b.value) })
-	for _, v := range votes {
-		if sum += v.weight; 2*sum >= total {
-			return v.value, true
-		}
-	}
-	return 0, false
+	return p.votes[i].value
 }
 
-// of is the median of figures kept by validator, or else the fallback.
-func (p pool) of(figures map[string]Rate, fallback Rate) Rate {
-	if median, ok := p.median(func(r Report) (Rate, bool) { v, ok := figures[r.Validator]; return v, ok }); ok {
-		return median
-	}
-	return fallback
+// of is the median of figures that every validator in the pool has.
+func (p *pool) of(figures map[string]Rate) Rate {
+	return p.median(func(v int) Rate { return figures[p.validators[v]] })
 }
 
 // witnesses is how many independent validators the median is worth. The median
 // of normal figures has π/2 times the variance of their mean.
-func (p pool) witnesses() Rate {
-	var sum, squares Rate
+func (p *pool) witnesses() Rate {
+	var squares int64
 	for _, w := range p.weights {
-		sum, squares = sum+Rate(w), squares+Rate(w).Times(Rate(w))
+		squares += w * w
 	}
-	return max(one, score.Ratio(sum.Times(sum), max(1, squares.Times(1_570_000))))
+	return max(one, score.Ratio(p.total*p.total, max(1, squares*157/100)))
 }

@@ -20,11 +20,14 @@ func (s *State) Settle(c Constants, reports []Report, stake uint64) bool {
 	}
 	for _, r := range reports {
 		if _, known := s.Validators[r.Validator]; !known {
-			s.Validators[r.Validator] = Validator{Credibility: one, LastRound: -1}
+			s.Validators[r.Validator] = Validator{Credibility: one}
 		}
 	}
-	s.judgeValidators(c, s.pool(reports))
-	p := s.pool(reports)
+	seats := s.seats(c)
+	p := s.pool(seats, reports)
+	p.weigh(s.Validators)
+	s.judgeValidators(seats, p)
+	p.weigh(s.Validators)
 	s.updateScores(c, p)
 	if c.Rule == Gain {
 		s.smooth(c, p)
@@ -37,72 +40,99 @@ func (s *State) Settle(c Constants, reports []Report, stake uint64) bool {
 		s.payForRank(c)
 	}
 	s.Round++
-	for _, r := range reports {
-		s.Validators[r.Validator] = Validator{s.Validators[r.Validator].Credibility, s.Round}
-	}
+	// One that has left with full credibility is no different from a new one.
+	maps.DeleteFunc(s.Validators, func(_ string, v Validator) bool { return v.LastRound != s.Round && v.Credibility == one })
 	return true
 }
 
-// absent reports whether a validator missed the last round, so that what is kept
-// of it is stale.
-func (s *State) absent(validator string) bool { return s.Validators[validator].LastRound != s.Round }
+// Preview gives the weights by hotkey that Settle would leave, and changes nothing.
+// It serves while some of a round's reports may yet arrive.
+func (s *State) Preview(c Constants, reports []Report, stake uint64) map[string]Rate {
+	next := *s
+	next.Validators, next.Tried, next.Worn = maps.Clone(s.Validators), maps.Clone(s.Tried), slices.Clone(s.Worn)
+	next.Scores, next.Ladder, next.Trials = maps.Clone(s.Scores), nil, nil
+	for _, h := range s.Ladder {
+		next.Ladder = append(next.Ladder, new(*h)) // Settle replaces its leads, as it does a Score
+	}
+	for _, t := range s.Trials {
+		t = new(*t)
+		t.Sums = maps.Clone(t.Sums)
+		next.Trials = append(next.Trials, t)
+	}
+	next.Settle(c, reports, stake)
+	return next.ByHotkey()
+}
 
-func (s *State) judgeValidators(c Constants, p pool) {
-	strayed, seats := map[string]bool{}, s.Allocate(c)
-	for _, e := range s.Entries() {
-		if !slices.Contains(seats, Seat{e.ID, seats[0].Tasks}) {
+// judgeValidators gives each the benefit of what others did not measure: it
+// strays only if it would whatever they had found.
+func (s *State) judgeValidators(seats []seat, p *pool) {
+	strayed := make([]bool, len(p.validators))
+	for _, seat := range seats[1:] {
+		if seat.Tasks != seats[0].Tasks {
 			continue
 		}
-		means, squaredErrors := map[string]Rate{}, map[string]Rate{}
-		for _, r := range p.reports {
-			if sums := r.differences(e.ID, s.rival(e)); sums.N > 0 {
-				means[r.Validator], squaredErrors[r.Validator] = sums.mean(), max(1, over(sums.variance(), sums.N))
-			}
+		measures := p.seats[seat.ID]
+		median := func(missing Rate, figure func(Sums) Rate) Rate {
+			return p.median(func(v int) Rate {
+				if measures[v].lead.N == 0 {
+					return missing
+				}
+				return figure(measures[v].lead)
+			})
 		}
-		median, bound := p.of(means, 0), strayErrors*strayErrors*p.of(squaredErrors, 0)
-		for validator, mean := range means {
-			strayed[validator] = strayed[validator] || (mean-median).Times(mean-median) > bound
+		least, most := median(lowest, Sums.mean), median(highest, Sums.mean)
+		squaredError := median(highest, func(s Sums) Rate { return max(1, over(s.variance(), s.N)) })
+		if squaredError == highest {
+			continue
+		}
+		for v, m := range measures {
+			off := m.lead.mean() - min(max(m.lead.mean(), least), most)
+			strayed[v] = strayed[v] || m.lead.N > 0 && off.Times(off) > strayErrors*strayErrors*squaredError
 		}
 	}
-	for _, r := range p.reports {
-		v := s.Validators[r.Validator]
-		if strayed[r.Validator] {
-			v.Credibility /= 2
+	for v, name := range p.validators {
+		credibility := s.Validators[name].Credibility
+		if strayed[v] {
+			credibility /= 2
 		} else {
-			v.Credibility = min(one, v.Credibility+regainedCredibility)
+			credibility = min(one, credibility+regainedCredibility)
 		}
-		s.Validators[r.Validator] = v
+		s.Validators[name] = Validator{credibility, s.Round + 1}
 	}
 }
 
-func (s *State) updateScores(c Constants, p pool) {
-	kept := map[string]bool{Baseline: true}
-	for _, e := range s.Entries() {
-		kept[e.ID] = true
-	}
-	maps.DeleteFunc(s.Scores, func(id string, _ *Score) bool { return !kept[id] })
-	for id := range kept {
-		means, finals := map[string]Rate{}, map[string]Rate{}
-		for _, r := range p.reports {
-			if result := r.Results[id]; len(result.Tasks) > 0 {
-				means[r.Validator], finals[r.Validator] = result.Mean(), result.Robustness
-			}
-		}
-		if len(means) == 0 {
+// updateScores leaves a score as it was unless over half of the weight measured it.
+func (s *State) updateScores(c Constants, p *pool) {
+	maps.DeleteFunc(s.Scores, func(id string, _ *Score) bool {
+		return p.seats[id] == nil && (c.Rule != Gain || s.Tried[id] != "")
+	})
+	for id, measures := range p.seats {
+		last := p.median(func(v int) Rate { return measures[v].mean })
+		if last == lowest {
 			continue
 		}
-		score, seen := s.Scores[id]
-		if !seen {
-			score = &Score{EMAs: maps.Clone(means)}
-			s.Scores[id] = score
-		}
-		for validator, mean := range means {
-			ema, has := score.EMAs[validator]
-			if seen && (!has || s.absent(validator)) {
-				ema = score.EMA
+		old, score := s.Scores[id], &Score{EMAs: make(map[string]Rate, len(measures)), Last: last}
+		score.EMA = p.median(func(v int) Rate {
+			ema := measures[v].mean
+			if ema == lowest {
+				return lowest
 			}
-			score.EMAs[validator] = ema + c.Smoothing.Times(mean-ema)
-		}
-		score.EMA, score.Last, score.Final = p.of(score.EMAs, 0), p.of(means, 0), p.of(finals, 0)
+			if old != nil {
+				before, has := old.EMAs[p.validators[v]]
+				if !has {
+					before = old.EMA // it missed the entry's last round
+				}
+				ema = before + c.Smoothing.Times(ema-before)
+			}
+			score.EMAs[p.validators[v]] = ema
+			return ema
+		})
+		score.Final = p.median(func(v int) Rate {
+			if measures[v].mean == lowest {
+				return lowest
+			}
+			return measures[v].Robustness
+		})
+		s.Scores[id] = score
 	}
 }

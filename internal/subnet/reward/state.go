@@ -14,7 +14,10 @@ type Entry struct {
 }
 
 func (e Entry) compare(other Entry) int {
-	return cmp.Or(cmp.Compare(e.Block, other.Block), cmp.Compare(e.ID, other.ID))
+	if e.Block != other.Block {
+		return cmp.Compare(e.Block, other.Block)
+	}
+	return cmp.Compare(e.ID, other.ID)
 }
 
 func (e Entry) before(other Entry) bool { return e.compare(other) < 0 }
@@ -149,9 +152,17 @@ func (s *State) Entries() []Entry {
 // ByHotkey adds up the weights of each hotkey's entries.
 func (s *State) ByHotkey() map[string]Rate {
 	weights := map[string]Rate{}
-	for _, e := range s.Entries() {
+	add := func(e Entry) {
 		if w := s.Weights[e.ID]; w > 0 {
 			weights[e.Hotkey] += w
+		}
+	}
+	for _, h := range s.Ladder {
+		add(h.Entry)
+	}
+	if s.Rule != Gain {
+		for _, e := range s.Live {
+			add(e)
 		}
 	}
 	return weights
