@@ -1,0 +1,118 @@
+// Package sim plays the production reward rules and Yuma consensus over simulated
+// scores, to show what honest miners and cheats would be paid. docs/sim.md gives
+// the model.
+package sim
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"skillforest/internal/subnet/reward"
+)
+
+// A Config says what to simulate.
+type Config struct {
+	// Terms must be valid. Their rule is held to the thresholds.
+	Terms reward.Constants
+	Seed  int64
+	// Scenarios are among Names. With none, all are run.
+	Scenarios []string
+	// Simulations is for the rule of Terms. The two others get a fifth as many.
+	Simulations int
+	// Jobs is how many run at once, and changes no figure.
+	Jobs int
+	// Progress, if set, is called before each scenario.
+	Progress func(name string, done, all int)
+}
+
+// A Result is the same for the same Config.
+type Result struct {
+	Format      int              `json:"format"`
+	Seed        int64            `json:"seed"`
+	Simulations int              `json:"simulations"`
+	Terms       reward.Constants `json:"pay"`
+	Scenarios   []Row            `json:"scenarios"`
+	Thresholds  []Threshold      `json:"thresholds"`
+}
+
+// Missed counts the thresholds that were not met.
+func (r *Result) Missed() (n int) {
+	for _, t := range r.Thresholds {
+		if !t.Met {
+			n++
+		}
+	}
+	return n
+}
+
+var rules = [...]reward.Rule{reward.Gain, reward.Proportional, reward.Winner}
+
+// Run plays each scenario under each rule.
+func Run(ctx context.Context, c Config) (*Result, error) {
+	chosen, err := choose(c.Scenarios)
+	if err != nil {
+		return nil, err
+	}
+	r := &Result{Format: 1, Seed: c.Seed, Simulations: c.Simulations, Terms: c.Terms, Thresholds: []Threshold{}}
+	for done, sc := range chosen {
+		if c.Progress != nil {
+			c.Progress(sc.name, done, len(chosen))
+		}
+		histories := c.play(ctx, sc)
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		for i, rule := range rules {
+			if histories[i] != nil {
+				r.add(sc, summarise(sc, rule, histories[i]))
+			}
+		}
+	}
+	return r, nil
+}
+
+// play gives the histories by rule.
+func (c Config) play(ctx context.Context, sc *scenario) (histories [len(rules)][]history) {
+	var jobs errgroup.Group
+	jobs.SetLimit(c.Jobs)
+	for i, rule := range rules {
+		if sc.untilPaid && rule != reward.Gain {
+			continue // it has no seats to allocate
+		}
+		terms, n := c.Terms, c.Simulations
+		if terms.Rule = rule; rule != c.Terms.Rule {
+			n = (n + 4) / 5
+		}
+		histories[i] = make([]history, n)
+		for number := range n {
+			jobs.Go(func() error {
+				histories[i][number] = simulate(ctx, sc, terms, c.Seed, number)
+				return nil
+			})
+		}
+	}
+	_ = jobs.Wait() // no job fails
+	return histories
+}
+
+func (r *Result) add(sc *scenario, row Row) {
+	if sc.control != "" {
+		row.CheatShare = new(max(0, *row.Share-*r.row(sc.control, row.Rule).Share))
+	}
+	r.Scenarios = append(r.Scenarios, row)
+	if row.Rule == r.Terms.Rule {
+		for _, check := range sc.thresholds {
+			r.Thresholds = append(r.Thresholds, check(row))
+		}
+	}
+}
+
+// row is nil if the scenario was not run under the rule.
+func (r *Result) row(name string, rule reward.Rule) *Row {
+	if i := slices.IndexFunc(r.Scenarios, func(row Row) bool { return row.Name == name && row.Rule == rule }); i >= 0 {
+		return &r.Scenarios[i]
+	}
+	return nil
+}
