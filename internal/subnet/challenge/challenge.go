@@ -28,6 +28,20 @@ type Challenge interface {
 	Measure(ctx context.Context, m Machine, job Job) (Measured, error)
 }
 
+// A Refuser is a Challenge that must not pay under some terms, whoever enters.
+type Refuser interface {
+	// Refuse says why, with the cure. It starts nothing and contacts nobody.
+	Refuse(m Machine, t Terms) error
+}
+
+// Refusal says why c must sign no round under the terms, if it is a Refuser.
+func Refusal(c Challenge, m Machine, t Terms) error {
+	if r, ok := c.(Refuser); ok {
+		return r.Refuse(m, t)
+	}
+	return nil
+}
+
 // A Package is what admission found. Its text is safe to print.
 type Package struct {
 	Digest  string `json:"digest"`

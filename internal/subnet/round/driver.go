@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"strconv"
+	"sync/atomic"
 
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/store"
@@ -44,6 +45,8 @@ type Driver struct {
 	Config
 	db  *store.DB
 	log *slog.Logger
+	// standing is the last that was read. It grows with history, and public routes need it.
+	standing atomic.Pointer[Standing]
 }
 
 // NewDriver opens the challenge's folder, creating it if need be.
@@ -79,8 +82,23 @@ type querier interface {
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
-// Standing gives the state after the last round paid.
-func (d *Driver) Standing(ctx context.Context) (*Standing, error) { return readStanding(ctx, d.db) }
+// Standing gives the state after the last round paid. It is shared, so do not change it.
+func (d *Driver) Standing(ctx context.Context) (*Standing, error) { return d.sharedStanding(ctx, d.db) }
+
+func (d *Driver) sharedStanding(ctx context.Context, q querier) (*Standing, error) {
+	var number uint64
+	if err := q.QueryRowContext(ctx, `SELECT number FROM standing`).Scan(&number); err != nil {
+		return nil, err
+	}
+	if s := d.standing.Load(); s != nil && s.Number == number {
+		return s, nil
+	}
+	s, err := readStanding(ctx, q)
+	if err == nil {
+		d.standing.Store(s)
+	}
+	return s, err
+}
 
 func readStanding(ctx context.Context, q querier) (*Standing, error) {
 	var s Standing

@@ -30,13 +30,15 @@ type Committed struct {
 	Address string          `json:"address,omitempty"`
 }
 
-// Commitments lists a challenge's entries on a board, in UID order.
+// Commitments lists a challenge's entries on a board, in UID order. None is older than
+// its hotkey's registration: a commitment outlasts that, and no round asks for its
+// package meanwhile, so it could reserve a place for ever.
 func Commitments(board commitment.Board, slug string) []Committed {
 	var list []Committed
 	for _, n := range board.Neurons {
 		posted := board.Posted[n.Hotkey]
 		if e, ok := posted.Entry(slug); ok {
-			list = append(list, Committed{n.Hotkey, e.ID, posted.Block, e.Address})
+			list = append(list, Committed{n.Hotkey, e.ID, max(posted.Block, n.RegisteredAt), e.Address})
 		}
 	}
 	return list

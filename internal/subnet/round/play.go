@@ -169,6 +169,9 @@ func (d *Driver) run(ctx context.Context, c Close, draft string) (err error) {
 	if err := fromJSON(draft, &r); err != nil {
 		return err
 	}
+	if err := challenge.Refusal(d.Challenge, d.Machine, c.Terms); err != nil {
+		return err
+	}
 	if len(r.Seats) > 1 { // the baseline alone is not worth a token
 		if r.Measured, err = d.Challenge.Measure(ctx, d.Machine, challenge.Job{
 			Terms: c.Terms, Dir: d.Evidence(c.Number), Key: r.Key(), Seats: r.Seats,

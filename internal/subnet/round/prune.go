@@ -5,13 +5,15 @@ import (
 	"database/sql"
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
 )
 
-// Prune keeps the evidence of the last so many rounds, and the entries and packages
-// that were heard of in them or that a round may yet run. Signed rounds stay for good.
+// Prune keeps the evidence of the last so many rounds, up to the last that was paid.
+// It keeps the entries and packages that ran in those, that were heard of in as many
+// closes, or that a round may yet run. Signed rounds stay for good.
 func (d *Driver) Prune(ctx context.Context, rounds uint64) error {
 	var oldest uint64
 	if err := d.db.Write(ctx, func(tx *sql.Tx) error {
@@ -24,7 +26,10 @@ func (d *Driver) Prune(ctx context.Context, rounds uint64) error {
 		for _, e := range s.Entries() {
 			needed = append(needed, e.ID)
 		}
-		if _, err := tx.ExecContext(ctx, `DELETE FROM entries WHERE max(last_seen, last_run) + 1 < ? AND id NOT IN (SELECT value FROM json_each(?))`, oldest, toJSON(needed)); err != nil {
+		if _, err := tx.ExecContext(ctx, `DELETE FROM entries WHERE last_seen + ? < (`+lastClosed+`) AND (last_run = 0 OR last_run + 1 < ?)
+			AND id NOT IN (SELECT value FROM json_each(?))
+			AND id NOT IN (SELECT e.value ->> 'id' FROM rounds, json_each(close, '$.entries') e WHERE `+unfinished+`)`,
+			min(max(rounds, 1), math.MaxInt32), oldest, toJSON(needed)); err != nil {
 			return err
 		}
 		return dropUnusedPackages(ctx, tx)

@@ -293,3 +293,59 @@ func TestWhatIsKeptIsBounded(t *testing.T) {
 		t.Errorf("after pruning: %v, %v, %v, %v, %v", gone, kept, signed, old, recent)
 	}
 }
+
+func TestAnOutageDoesNotFillTheDisk(t *testing.T) {
+	s := newSubnet(t)
+	s.dice.outage = errors.New("the model is down")
+	begun := s.submit(1, "80")
+	if s.close(); s.Play(t.Context()) == nil {
+		t.Fatal("a round was paid in the outage")
+	}
+	for i := range 8 {
+		s.submit(1, fmt.Sprint("5 ", i))
+		s.close()
+		s.must(s.Prune(t.Context(), 2))
+	}
+	if list, _ := s.Statuses(t.Context(), round.Filter{}); len(list) != 4 {
+		t.Errorf("%d entries are kept", len(list))
+	}
+	s.dice.outage = nil
+	if s.must(s.Play(t.Context())); s.status(begun).Weight == 0 {
+		t.Error("the round that was begun lost its package")
+	}
+}
+
+// With the digest a thief could commit to the package, and be the earlier as soon as its author commits again.
+func TestADigestIsPrivateUntilACloseHasFixedItsPlace(t *testing.T) {
+	s := newSubnet(t)
+	e := s.submit(1, "80")
+	if p := s.status(e).Package; p.Digest != "" {
+		t.Errorf("before its close, the public sees %+v", p)
+	}
+	if s.close(); s.status(e).Package.Digest != "of 80" {
+		t.Error("the digest is not shown after its close")
+	}
+}
+
+func TestACommitmentIsNoOlderThanItsRegistration(t *testing.T) {
+	hotkey := account.ID{1}
+	board := commitment.Board{Posted: map[account.ID]commitment.Posted{
+		hotkey: {Block: 50, Commitment: commitment.Commitment{Entries: []commitment.Entry{{Challenge: "dice"}}}},
+	}}
+	for registered, want := range map[uint64]uint64{10: 50, 9000: 9000} {
+		board.Neurons = []chain.Neuron{{Hotkey: hotkey, RegisteredAt: registered}}
+		if got := round.Commitments(board, "dice")[0].Block; got != want {
+			t.Errorf("registered at block %d, it is of block %d", registered, got)
+		}
+	}
+}
+
+func TestTheStandingIsReadOnceARound(t *testing.T) {
+	s := newSubnet(t)
+	s.submit(1, "80")
+	before := s.standing()
+	s.play()
+	if after := s.standing(); after != s.standing() || after.Number != 1 || len(before.Owners) != 0 {
+		t.Errorf("it stood at %+v, then at %+v", before, after)
+	}
+}

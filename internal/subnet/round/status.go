@@ -14,6 +14,7 @@ type Status struct {
 	ID     string `json:"id"`
 	Hotkey string `json:"hotkey"`
 	// Package is nil until it is fetched, and Trouble says why, if anything does.
+	// It has no digest before its first close.
 	Package *challenge.Package `json:"package"`
 	Trouble string             `json:"trouble,omitempty"`
 	// Seniority is its block in the order of commitment; 0 before its first close.
@@ -35,7 +36,7 @@ const maxStatuses = 2000
 func (d *Driver) Statuses(ctx context.Context, f Filter) ([]Status, error) {
 	list := []Status{}
 	err := d.db.Read(ctx, func(tx *sql.Tx) error {
-		standing, err := readStanding(ctx, tx)
+		standing, err := d.sharedStanding(ctx, tx)
 		if err != nil {
 			return err
 		}
@@ -71,7 +72,10 @@ func scanStatus(rows *sql.Rows, standing *Standing) (s Status, err error) {
 	if author != "" {
 		s.Trouble = "the commitment is a copy of " + author + "'s, and binds only that hotkey; submit your own work"
 	}
-	if s.Package != nil && s.Seniority > 0 {
+	if s.Package != nil && s.Seniority == 0 {
+		// Whoever commits to the digest now is the earlier, if its author commits again before the close.
+		s.Package.Digest = ""
+	} else if s.Package != nil {
 		s.Standing = standing.Standing(standing.Constants, reward.Entry{ID: s.ID, Hotkey: s.Hotkey, Digest: s.Package.Digest, Block: s.Seniority})
 	}
 	return s, nil

@@ -102,6 +102,7 @@ const (
 	maxSuites     = 200
 	maxBlock      = 1 << 40
 	maxName       = 300
+	maxLimit      = 1 << 40 // as a timeout, it still fits a time.Duration
 )
 
 // Validate names the first thing that no validator could follow.
@@ -140,7 +141,9 @@ func (c *Challenge) validate() error {
 	if c == nil {
 		return errors.New("it is empty; give it a percent")
 	}
-	switch l := c.Limits; {
+	l := c.Limits
+	limits := []int64{l.TimeoutMS, int64(l.Calls), int64(l.ModelCalls), l.TokenBudgets, l.MemoryBytes, l.DiskBytes, l.OutputBytes, int64(l.Processes)}
+	switch {
 	case c.Percent < 0:
 		return fmt.Errorf("percent is %v; give 0 to 100", c.Percent)
 	case c.Trials < 1 || c.Trials > plan.MaxTrials:
@@ -151,8 +154,8 @@ func (c *Challenge) validate() error {
 		return fmt.Errorf("public_tasks is %d; give 0 to full_tasks, which is %d", c.PublicTasks, c.Pay.FullTasks)
 	case len(c.Suites) > maxSuites:
 		return fmt.Errorf("there are %d suites; drop retired ones to keep to %d", len(c.Suites), maxSuites)
-	case min(l.TimeoutMS, int64(l.Calls), int64(l.ModelCalls), l.TokenBudgets, l.MemoryBytes, l.DiskBytes, l.OutputBytes, int64(l.Processes)) < 1:
-		return errors.New("limits: each must be above 0")
+	case slices.Min(limits) < 1 || slices.Max(limits) > maxLimit:
+		return fmt.Errorf("limits: each must be above 0, and at most %d", maxLimit)
 	}
 	if err := c.Pay.Validate(); err != nil {
 		return fmt.Errorf("pay: %w", err)

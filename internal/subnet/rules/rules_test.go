@@ -43,17 +43,18 @@ func TestAFileIsFilledWithDefaultsAndPinned(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	const suite = "[[challenges.skills.suites]]\n"
 	for text, want := range map[string]string{
-		small + "trails = 2":                                          `did you mean "trials"`,
-		small + "[challenges.other]\npercent = 70":                    "add up to 107.5",
-		small + "[challenges.other]\npercent = 'most'":                "rules.toml:5",
-		small + "[challenges.Other]\npercent = 1":                     "cannot name a challenge",
-		small + "[challenges.skills.pay]\nrule = 'rank'":              "challenges.skills: pay: rule",
-		small + suite + "name = 'tradeing'":                           "no built-in suite",
-		small + suite + "path = 'gone'":                               "gone",
-		small + suite + "name='trading'\n" + suite + "name='trading'": "two suites named trading",
-		"image = 'python:3'\n" + small:                                "not pinned",
-		"validators = ['5abc']\n" + small:                             "not a Bittensor address",
-		"netuid = 1":                                                  "0 challenges",
+		small + "trails = 2":                                                 `did you mean "trials"`,
+		small + "[challenges.other]\npercent = 70":                           "add up to 107.5",
+		small + "[challenges.skills.limits]\ntimeout_ms = 9_999_999_999_999": "limits: each must be",
+		small + "[challenges.other]\npercent = 'most'":                       "rules.toml:5",
+		small + "[challenges.Other]\npercent = 1":                            "cannot name a challenge",
+		small + "[challenges.skills.pay]\nrule = 'rank'":                     "challenges.skills: pay: rule",
+		small + suite + "name = 'tradeing'":                                  "no built-in suite",
+		small + suite + "path = 'gone'":                                      "gone",
+		small + suite + "name='trading'\n" + suite + "name='trading'":        "two suites named trading",
+		"image = 'python:3'\n" + small:                                       "not pinned",
+		"validators = ['5abc']\n" + small:                                    "not a Bittensor address",
+		"netuid = 1":                                                         "0 challenges",
 	} {
 		if _, err := read(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/gowebpki/jcs"
 
@@ -30,6 +31,9 @@ func Sign(signer account.Signer, domain string, body any) (Document, error) {
 	d := Document{Domain: domain, Signer: signer.ID(), Scheme: signer.Scheme()}
 	text, err := json.Marshal(body)
 	if err == nil {
+		err = checkNumbers(text)
+	}
+	if err == nil {
 		d.Body, err = jcs.Transform(text)
 	}
 	if err != nil {
@@ -38,6 +42,17 @@ func Sign(signer account.Signer, domain string, body any) (Document, error) {
 	signature, err := signer.Sign(d.message())
 	d.Signature = hex.EncodeToString(signature)
 	return d, err
+}
+
+// checkNumbers refuses what RFC 8785 would round.
+func checkNumbers(text []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	for token, err := decoder.Token(); err == nil; token, err = decoder.Token() { // the text is valid
+		if n, ok := token.(float64); ok && math.Abs(n) >= 1<<53 {
+			return fmt.Errorf("the number %g is too large to be signed exactly; keep it below 2^53", n)
+		}
+	}
+	return nil
 }
 
 func (d Document) message() []byte { return append([]byte(d.Domain+"\x00"), d.Body...) }

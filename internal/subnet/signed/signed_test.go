@@ -42,3 +42,11 @@ func TestADocumentSurvivesRespellingAndNoChange(t *testing.T) {
 		}
 	}
 }
+
+func TestANumberThatSigningWouldRoundIsRefused(t *testing.T) {
+	for n, fits := range map[int64]bool{1<<53 - 1: true, 1<<53 + 1: false, -1 << 63: false} {
+		if _, err := signed.Sign(wallet.FromSeed([32]byte{1}), "note-v1", map[string][]int64{"n": {0, n}}); (err == nil) != fits {
+			t.Errorf("%d: %v", n, err)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package validator_test
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -50,12 +51,23 @@ func TestRealMoneyNeedsAPrivateSuite(t *testing.T) {
 	o.has(r.Findings, "{robustness false no private suite")
 	o.has(r.Findings, "{address false 127.0.0.1 is not a public address")
 
-	o.start().tick()
+	o.has(o.start().Tick(t.Context()), "robustness refuses to start")
+	o.has(o.logged(), "this validator has no other challenge to run")
+	o.close() // on nobody, so there is nothing to measure
+	o.has(o.Tick(t.Context()), "round 1: no private suite")
 	o.submitBuiltin(ann, "careful")
 	o.close()
-	o.has(o.Tick(t.Context()), "no private suite")
+	o.has(o.Tick(t.Context()), "round 2: no private suite")
 	o.epoch()
-	o.wantWeights(first, nil)
+	if o.wantWeights(first, nil); o.signed("robustness", 1) != nil || o.signed("robustness", 2) != nil || o.Health().OK {
+		t.Error("it signed a round, or calls itself healthy")
+	}
+
+	o.announce(o.host(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(o.rules.Document.JSON()) }), nil)
+	o.config.Fetch.AllowPrivate = new(true)
+	if _ = o.start().Tick(t.Context()); o.Health().Failing["terms"] != "" {
+		t.Errorf("under rules without it, the health is %+v", o.Health())
+	}
 }
 
 func TestConfiguration(t *testing.T) {

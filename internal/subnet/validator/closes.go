@@ -24,6 +24,9 @@ type closing struct {
 // readCloses reads each new close for all challenges, from the newest back to the
 // oldest that the node can show.
 func (v *Validator) readCloses(ctx context.Context, now view) error {
+	if v.countedBy != now.traced { // under these rules, that number may be yet to close
+		v.countedBy, v.lastClose = now.traced, 0
+	}
 	newest := now.history.Closed(now.Block.Number)
 	if newest <= v.lastClose {
 		return nil

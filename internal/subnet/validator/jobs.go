@@ -31,7 +31,7 @@ func isWaiting(err error) bool {
 func (v *Validator) preparations() []job {
 	return []job{
 		{chainJob, func(ctx context.Context, _ view) error { return v.observe(ctx) }},
-		{"rules", v.followRules}, {"announce", v.announce}, {"suites", v.gatherSuites}, {"closes", v.readCloses},
+		{"rules", v.followRules}, {"terms", v.checkTerms}, {"announce", v.announce}, {"suites", v.gatherSuites}, {"closes", v.readCloses},
 	}
 }
 

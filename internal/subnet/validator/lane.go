@@ -110,7 +110,8 @@ func (l *lane) play(ctx context.Context, _ view) error {
 	if err != nil || !pending && closed == l.tidied {
 		return err
 	}
-	if err := l.Play(ctx); err != nil {
+	// It prunes after a failure too, as packages keep coming through an outage.
+	if err := errors.Join(l.Play(ctx), l.Prune(ctx, uint64(cmp.Or(l.validator.config.KeepRounds, defaultKeepRounds)))); err != nil {
 		return err
 	}
 	standing, err := l.Standing(ctx)
@@ -118,9 +119,6 @@ func (l *lane) play(ctx context.Context, _ view) error {
 		return err
 	}
 	l.validator.metrics.paidRound.WithLabelValues(l.Slug).Set(float64(standing.Number))
-	if err := l.Prune(ctx, uint64(cmp.Or(l.validator.config.KeepRounds, defaultKeepRounds))); err != nil {
-		return err
-	}
 	l.tidied = closed
 	return nil
 }
@@ -137,12 +135,35 @@ func (now view) nextTerms(slug string) (terms challenge.Terms, digest string, ok
 	return challenge.TermsAt(next.Rules.Rules, slug, next.Close), next.Rules.Digest(), true
 }
 
-// checkAhead says that a challenge will refuse its next round while there is time
+// checkTerms fails while a challenge refuses its next round's terms. The validator
+// goes on, since it must take the rules that mend them, and keep its weights alive.
+func (v *Validator) checkTerms(_ context.Context, now view) error {
+	var refusals []error
+	others := len(v.config.Outside)
+	for _, l := range v.allLanes() {
+		terms, _, ok := now.nextTerms(l.Slug)
+		if !ok {
+			continue
+		}
+		if err := challenge.Refusal(l.Challenge, l.Machine, terms); err != nil {
+			refusals = append(refusals, fmt.Errorf("%s refuses to start, and signs no round: %w", l.Slug, err))
+		} else {
+			others++
+		}
+	}
+	err := errors.Join(refusals...)
+	if err != nil && others == 0 {
+		return fmt.Errorf("%w; until then, this validator has no other challenge to run", err)
+	}
+	return err
+}
+
+// checkAhead says that a challenge cannot measure its next round while there is time
 // to mend that. It checks again when the rules or the suites change.
 func (l *lane) checkAhead(ctx context.Context, now view) error {
 	terms, digest, ok := now.nextTerms(l.Slug)
 	subject := fmt.Sprint(digest, terms.SuitesAt(terms.Block))
-	if !ok || subject == l.checked {
+	if !ok || subject == l.checked || challenge.Refusal(l.Challenge, l.Machine, terms) != nil { // checkTerms reports that
 		return nil
 	}
 	forecast, err := l.Challenge.Check(ctx, l.Machine, terms)

@@ -81,3 +81,7 @@ func (c metered) Measure(ctx context.Context, m challenge.Machine, job challenge
 	}
 	return measured, err
 }
+
+func (c metered) Refuse(m challenge.Machine, t challenge.Terms) error {
+	return challenge.Refusal(c.Challenge, m, t)
+}

@@ -300,3 +300,21 @@ func TestPrivateAddressesAreRefusedOffTheLocalChain(t *testing.T) {
 		t.Error(statuses)
 	}
 }
+
+// The closes job can get new rules before the rules job does, and count closes by the old.
+func TestLaterRoundsAreNotTakenForOnesThatWereRead(t *testing.T) {
+	o := running(t, nil)
+	o.submit(ann, "one", "60")
+	var asked atomic.Int32
+	o.announce(o.host(func(w http.ResponseWriter, _ *http.Request) {
+		if asked.Add(1) > 1 {
+			_, _ = w.Write(o.rules.Document.JSON())
+		}
+	}), func(r *rules.Rules) { r.FromBlock = roundBlocks / 2 })
+	o.close()
+	o.tick()
+	o.reach(roundBlocks*3/2 + 20)
+	if o.tick(); o.signed("one", 1) == nil {
+		t.Error("the new rules' first round was not played")
+	}
+}

@@ -76,6 +76,7 @@ func (v *Validator) followRules(ctx context.Context, now view) error {
 		}
 		newest := history[len(history)-1]
 		v.log.Info("rules followed", "digest", newest.Digest(), "from_block", newest.FromBlock, "challenges", newest.Slugs())
+		v.wake()
 	}
 	return v.openLanes(ctx, v.current())
 }

@@ -3,25 +3,19 @@ package validator
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
-	"syscall"
 
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/store"
 	"skillforest/internal/subnet/commitment"
-	"skillforest/internal/textfile"
 )
 
 // The data folder holds these, and the gateway's database.
 const (
 	stateName     = "validator"
-	lockFile      = "lock"
 	challengesDir = "challenges"
 	rulesDir      = "rules"
 	suitesDir     = "suites"
@@ -114,27 +108,4 @@ func (f *stateFile) change(ctx context.Context, change func(*state)) error {
 		f.now = next
 	}
 	return err
-}
-
-// lock holds a data folder until unlock, or until the process dies.
-func lock(dir string) (*os.File, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, textfile.PathError(dir, err)
-	}
-	f, err := os.OpenFile(filepath.Join(dir, lockFile), os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, textfile.PathError(dir, err)
-	}
-	if err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
-		return f, nil
-	}
-	if errors.Is(err, syscall.EWOULDBLOCK) {
-		err = fmt.Errorf("another validator is using %s; stop it, or name another data folder", dir)
-	}
-	return nil, errors.Join(err, f.Close())
-}
-
-// unlock does not rely on Close alone: a child shares the lock until it has started its program.
-func unlock(f *os.File) error {
-	return errors.Join(syscall.Flock(int(f.Fd()), syscall.LOCK_UN), f.Close())
 }

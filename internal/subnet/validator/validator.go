@@ -10,9 +10,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
-	"os"
 	"path/filepath"
 	"sync"
 
@@ -28,6 +28,7 @@ import (
 	"skillforest/internal/subnet/gateway"
 	"skillforest/internal/subnet/remote"
 	"skillforest/internal/subnet/rules"
+	"skillforest/internal/textfile"
 )
 
 // VersionKey goes with this release's weights. An owner who raises the subnet's
@@ -51,7 +52,7 @@ type Validator struct {
 	config  Config
 	parts   Parts
 	log     *slog.Logger
-	lock    *os.File
+	lock    io.Closer
 	state   *stateFile
 	client  *remote.Client
 	machine challenge.Machine
@@ -64,6 +65,7 @@ type Validator struct {
 	// Each of these belongs to one job.
 	anchored   bool            // announce: the chain has shown its anchor
 	lastClose  uint64          // readCloses
+	countedBy  announcement    // readCloses: the rules that numbered lastClose
 	pace       pace            // setWeights
 	heldSuites map[string]bool // gatherSuites, by digest
 
@@ -71,7 +73,7 @@ type Validator struct {
 	view     view
 	lanes    map[string]*lane
 	troubles map[string]error // by job
-	news     chan struct{}    // closed when a document arrives
+	news     chan struct{}    // closed when a document arrives, or rules are followed
 }
 
 // A view is the chain as last read, and the rules as last followed.
@@ -100,13 +102,15 @@ func (v *Validator) see(change func(*view)) {
 
 // Open takes the data folder, and creates it if need be. It asks nothing of the chain.
 func Open(ctx context.Context, c Config, p Parts) (*Validator, error) {
-	held, err := lock(c.Data)
-	if err != nil {
-		return nil, err
+	held, err := store.Claim(c.Data)
+	if errors.Is(err, store.ErrClaimed) {
+		return nil, fmt.Errorf("another validator is using %s; stop it, or name another data folder", c.Data)
+	} else if err != nil {
+		return nil, textfile.PathError(c.Data, err)
 	}
 	v, err := open(ctx, c, p)
 	if err != nil {
-		return nil, errors.Join(err, unlock(held))
+		return nil, errors.Join(err, held.Close())
 	}
 	v.lock = held
 	if err := v.state.change(ctx, func(s *state) { s.identity = v.identity() }); err != nil {
@@ -168,7 +172,7 @@ func (v *Validator) Close() error {
 		err = errors.Join(err, l.Release())
 	}
 	if v.lock != nil {
-		err = errors.Join(err, unlock(v.lock))
+		err = errors.Join(err, v.lock.Close())
 	}
 	return err
 }

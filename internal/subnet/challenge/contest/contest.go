@@ -18,7 +18,7 @@ import (
 	"skillforest/internal/textfile"
 )
 
-// A Contest is a challenge.Challenge and a challenge.Rehearser.
+// A Contest is a challenge.Challenge, a Rehearser and a Refuser.
 type Contest struct {
 	Kind   submission.Kind
 	Metric score.Metric

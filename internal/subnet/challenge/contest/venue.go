@@ -80,6 +80,11 @@ func (c Contest) baselines(t challenge.Terms) (loaded []*submission.Submission, 
 	return loaded, nil
 }
 
+// Refuse implements challenge.Refuser.
+func (c Contest) Refuse(m challenge.Machine, t challenge.Terms) error {
+	return (&venue{contest: c, machine: m, terms: t}).checkStakes()
+}
+
 // checkStakes keeps real money from a program that has hard-coded the public
 // suites, or that helps itself to the validator's files.
 func (v *venue) checkStakes() error {

@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -65,8 +66,10 @@ func Open(ctx context.Context, c Config) (_ *Host, err error) {
 			_ = h.Close()
 		}
 	}()
-	if h.lock, err = claim(c.Dir); err != nil {
-		return nil, err
+	if h.lock, err = store.Claim(c.Dir); errors.Is(err, store.ErrClaimed) {
+		return nil, fmt.Errorf("another process is using %s; stop it, or set CHALLENGE_STATE_DIR to another folder", c.Dir)
+	} else if err != nil {
+		return nil, fmt.Errorf("the state cannot be kept (%w); set CHALLENGE_STATE_DIR to a folder that user %d can write", err, os.Getuid())
 	}
 	if err := h.readRules(ctx); err != nil {
 		return nil, err

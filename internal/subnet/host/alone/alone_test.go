@@ -272,7 +272,11 @@ func TestItsOwnSuiteRotatesAndIsThenPublished(t *testing.T) {
 		return s.dice.terms.Suites[len(s.dice.terms.Suites)-1].Digest
 	}
 	first := own()
-	s.play(30)
+	s.exec(`UPDATE host SET round = 30`)
+	if own() != first {
+		t.Error("the suite changed before its last round")
+	}
+	s.play(1)
 	s.Call("GET", "/v1/suites/"+first, nil, 404)
 	s.play(1)
 	second := own()

@@ -27,6 +27,9 @@ const (
 	suiteTries = 3
 )
 
+// checkedSeeds is lower in tests.
+var checkedSeeds = private.CheckedSeeds
+
 // readRules keeps this challenge's part of the operator's rules, under its slug.
 func (h *Host) readRules(ctx context.Context) (err error) {
 	r, path := new(rules.Defaults()), h.RulesFile
@@ -105,7 +108,7 @@ func (h *Host) ownSuite(ctx context.Context, number uint64) (s rules.Suite, err 
 	for try := range uint64(suiteTries) {
 		secret := h.seed.Derive("suite").At(last).At(try)
 		design = private.New(secret[:])
-		if err = design.Check(ctx, private.CheckedSeeds); err == nil {
+		if err = design.Check(ctx, checkedSeeds); err == nil {
 			break
 		}
 	}
