@@ -171,7 +171,9 @@ func TestStalledUploadsAreBounded(t *testing.T) {
 }
 
 func TestBridge(t *testing.T) {
-	b := newBackend(t, "out", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "its own answer", http.StatusUnprocessableEntity) })
+	b := newBackend(t, "out", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "its own answer", http.StatusUnprocessableEntity)
+	})
 	r := newRig(t, gateway.Config{Outside: []gateway.Outside{b.Outside}})
 	req := r.signed(key(3), "out", "zip")
 	req.URL.RawQuery = "name=x"
