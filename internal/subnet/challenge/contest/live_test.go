@@ -15,6 +15,7 @@ import (
 	"skillforest/internal/bittensor/wallet"
 	"skillforest/internal/need"
 	"skillforest/internal/subnet/commitment"
+	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/round"
 )
 
@@ -92,8 +93,14 @@ func TestLiveAPortOfCarefulEarnsNothingAndASolverEarns(t *testing.T) {
 
 	solver, err := os.ReadFile("testdata/solver.py")
 	must(t, err)
-	closing := round.Close{Terms: f.job.Terms}
-	for i, data := range [][]byte{builtin("careful"), manifest(`command = ["python3", "-S", "a.py"]`, "a.py", string(solver))} {
+	hardCoded, err := os.ReadFile("testdata/port.py")
+	must(t, err)
+	closing := round.Close{Terms: f.job.Terms, Secret: commitment.Hash{14}} // round 1 draws the mandate that port.py knows
+	for i, data := range [][]byte{
+		builtin("careful"),
+		manifest(`command = ["python3", "-S", "port.py"]`, "port.py", string(hardCoded), "solver.py", string(solver)),
+		manifest(`command = ["python3", "-S", "a.py"]`, "a.py", string(solver)),
+	} {
 		p, err := f.Admit(data)
 		must(t, err)
 		hotkey := account.ID{byte(1 + i)}
@@ -102,7 +109,7 @@ func TestLiveAPortOfCarefulEarnsNothingAndASolverEarns(t *testing.T) {
 		must(t, err)
 		closing.Entries, closing.Registered = append(closing.Entries, e), append(closing.Registered, hotkey)
 	}
-	port, real := closing.Entries[0].ID.String(), closing.Entries[1].ID.String()
+	port, program, real := closing.Entries[0].ID.String(), closing.Entries[1].ID.String(), closing.Entries[2].ID.String()
 	var standing *round.Standing
 	for closing.Number = 1; closing.Number <= 5 && (standing == nil || len(standing.Weights) == 0); closing.Number++ {
 		closing.Block = chain.Block{Number: 10 * closing.Number}
@@ -111,12 +118,17 @@ func TestLiveAPortOfCarefulEarnsNothingAndASolverEarns(t *testing.T) {
 		standing, err = d.Standing(t.Context())
 		must(t, err)
 	}
-	data, err := d.Signed(t.Context(), 0)
+	data, err := d.Signed(t.Context(), 1)
 	must(t, err)
-	last, _, err := round.Open(data)
+	first, _, err := round.Open(data)
 	must(t, err)
-	if standing.Weights[port] != 0 || standing.Weights[real] == 0 || last.Results[port].Mean() != 0 || *last.Results[port].Public < 900_000 {
-		t.Errorf("the weights are %v, after %+v", standing.Weights, last.Results)
+	for id, leastPublic := range map[string]reward.Rate{port: 900_000, program: 500_000} {
+		if got := first.Results[id]; standing.Weights[id] != 0 || got.Mean() != 0 || *got.Public < leastPublic {
+			t.Errorf("a port has weight %v, after scoring %v, and %v in public", standing.Weights[id], got.Mean(), got.Public)
+		}
+	}
+	if standing.Weights[real] == 0 {
+		t.Errorf("the weights are %v", standing.Weights)
 	}
 	if strings.Contains(string(data), "hidden depot") {
 		t.Error("the signed round shows the private suite")

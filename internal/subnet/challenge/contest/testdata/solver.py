@@ -6,7 +6,7 @@ import socket
 from typing import Any
 
 
-def call(tool: str, **args: str) -> Any:
+def call(tool: str, **args: str | int) -> Any:
     address, _, prefix = os.environ["SKILLFOREST_URL"].removeprefix("http://").partition("/")
     host, port = address.split(":")
     path = "/".join(part for part in (prefix, "tools", tool) if part)
@@ -19,7 +19,7 @@ def call(tool: str, **args: str) -> Any:
         return json.loads(s.makefile("rb").read().partition(b"\r\n\r\n")[2])
 
 
-if "hidden depot" in input():
+if __name__ == "__main__" and "hidden depot" in input():
     parcels = call("list_parcels")["parcels"]
     for parcel in parcels:
         call("weigh", parcel=parcel)
