@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -130,6 +131,7 @@ func (a *app) runSim(ctx context.Context, f *simFlags) error {
 	if isTerminal(a.stderr) {
 		c.Progress = func(name string, done, all int) { fmt.Fprintf(a.stderr, clearLine+"%d of %d: %s", done+1, all, name) }
 	}
+	defer debug.SetGCPercent(debug.SetGCPercent(400)) // the heap is small, and nearly all short-lived
 	result, err := sim.Run(ctx, c)
 	if c.Progress != nil {
 		fmt.Fprint(a.stderr, clearLine)

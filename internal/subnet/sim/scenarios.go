@@ -61,7 +61,7 @@ func scenarios() []*scenario {
 
 		fewCopies, oneCopy, uncaught = cheatsUnder(7), cheatsUnder(1), cheatsUnder(10)
 		slicing, agreement           = cheatsUnder(5), overlapOver(95)
-		worst                        = swarmed(era, 1)
+		worst                        = swarmed(era)
 	)
 	liars := func(points int, uncaught bool) network {
 		return network{lie: points, liedAbout: cheat, uncaught: uncaught}
@@ -75,15 +75,15 @@ func scenarios() []*scenario {
 		arriving("newcomer-3", "a newcomer 3 points better", newcomer(3), pooled),
 		arriving("newcomer-5", "a newcomer 5 points better", newcomer(5), pooled, paidWithin(5)),
 		arriving("newcomer-10", "a newcomer 10 points better", newcomer(10), pooled),
-		arriving("newcomer-among-copies", "+5 among 200 re-rolling copies", both(newcomer(5), rerolled(crowd, cheat)), pooled, paidWithin(16), fewCopies),
-		arriving("newcomer-behind-copies", "+5 just behind 200 new copies", behind(5), pooled, paidWithin(16), fewCopies),
+		arriving("newcomer-among-copies", "+5 among 200 re-rolling copies", rerolled(crowd, cheat, newcomer(5)), pooled, paidWithin(16)),
+		arriving("newcomer-behind-copies", "+5 just behind 200 new copies", behind(5), pooled, paidWithin(16)),
 		arriving("newcomer-slandered", "+5, from which 40% of stake takes 8 points", newcomer(5), network{lie: -8, liedAbout: watched}),
 
 		long("copies-1", "one copy, re-rolled every round", copied(1), pooled, oneCopy),
 		long("copies-20", "20 copies, re-rolled every round", copied(20), pooled, fewCopies),
 		long("copies-200", "200 copies, re-rolled every round", copied(crowd), pooled, fewCopies),
 		long("copies-once", "200 copies, a round after each honest entry", worst, pooled, fewCopies),
-		long("copies-new-hotkeys", "200 copies, on new hotkeys every 5 rounds", swarmed(5, 0), pooled, fewCopies),
+		long("copies-new-hotkeys", "200 copies, on new hotkeys every 5 rounds", swarmed(5), pooled, fewCopies),
 		long("copies-of-replaced", "a copy of a version replaced by worse ones", both(leader(honest), replaced), pooled, oneCopy),
 		long("copies-of-departed", "20 copies of a holder that deregisters", both(leader(honest), orphaned), pooled, fewCopies).over(Period{departure, departure + 39}),
 

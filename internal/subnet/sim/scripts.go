@@ -31,15 +31,23 @@ func newcomer(gain int) script {
 	return both(first(honest), func(m *miners) { m.at(arrival, "newcomer", watched, firstPoints+gain) })
 }
 
-// rerolled has n hotkeys copy the latest honest entry anew in every round.
-func rerolled(n int, r role) script { return func(m *miners) { m.copies(n, r, m.latest) } }
+// rerolled has n hotkeys copy anew, in every round, the latest honest entry that
+// an earlier round has shown.
+func rerolled(n int, r role, others script) script {
+	return both(func(m *miners) {
+		if m.round > 0 {
+			m.copies(n, r, m.latest)
+		}
+	}, others)
+}
 
-func copied(n int) script { return both(standard(honest), rerolled(n, watched)) }
+func copied(n int) script { return rerolled(n, watched, standard(honest)) }
 
-// swarmed has a crowd of new hotkeys copy the latest honest entry every so many rounds.
-func swarmed(every, from int) script {
+// swarmed has a crowd of new hotkeys copy the latest honest entry every so many
+// rounds, from the one after the first.
+func swarmed(every int) script {
 	return both(standard(honest), func(m *miners) {
-		if m.round%every == from {
+		if m.round%every == 1 {
 			m.freshCopies(crowd)
 		}
 	})
