@@ -67,8 +67,9 @@ type Gateway struct {
 	db        *store.DB
 	mux       *http.ServeMux
 	transport *http.Transport
-	uploads   *slots
 	sealing   sync.Mutex
+
+	uploads, provedUploads *slots
 
 	mu      sync.RWMutex
 	view    view
@@ -103,7 +104,8 @@ func Open(ctx context.Context, c Config) (*Gateway, error) {
 		return nil, err
 	}
 	g := &Gateway{
-		config: c, db: db, mux: http.NewServeMux(), uploads: newSlots(uploadsInFlight, uploadsPerAddress),
+		config: c, db: db, mux: http.NewServeMux(),
+		uploads: newSlots(uploadsInFlight, uploadsPerAddress), provedUploads: newSlots(uploadsInFlight, uploadsPerHotkey),
 		inside: map[string]Inside{}, outside: map[string]record{},
 		// It has no Proxy, since tokens must not go to one that the environment names.
 		transport: &http.Transport{IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: 64 << 10},

@@ -18,22 +18,26 @@ const (
 	platformDomain = "platform-upload-v1" // BASE's earlier name
 	maxSkewSeconds = 300
 	maxNonceBytes  = 256
+	// hashHeader is no part of BASE's. It lets the signature be checked before the body comes.
+	hashHeader = "X-Body-Sha256"
 )
 
 // UploadPath is where a challenge's signed uploads go.
 func UploadPath(slug string) string { return "/v1/challenges/" + slug + "/submissions" }
 
-// SignUpload sets the four headers of BASE's signed upload on req, a POST to
+// SignUpload sets the headers of BASE's signed upload on req, a POST to
 // UploadPath(slug) that will carry body. They are good once, for five minutes, so
 // sign each try anew.
 func SignUpload(req *http.Request, signer account.Signer, netuid uint16, slug string, body []byte) error {
 	p := Proof{Hotkey: signer.ID().String(), Nonce: rand.Text(), Timestamp: strconv.FormatInt(time.Now().Unix(), 10)}
-	signature, err := signer.Sign(p.message(baseDomain, netuid, slug, bodyHash(body)))
+	hash := bodyHash(body)
+	signature, err := signer.Sign(p.message(baseDomain, netuid, slug, hash))
 	if err != nil {
 		return fmt.Errorf("sign the upload: %w", err)
 	}
 	p.Signature = "0x" + hex.EncodeToString(signature)
 	p.Set(req.Header)
+	req.Header.Set(hashHeader, hash)
 	return nil
 }
 

@@ -62,7 +62,7 @@ func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, slug, path str
 		c.inside.Routes.ServeHTTP(w, clean)
 		return nil
 	}
-	release, err := c.proxied.take(r.Context(), r.RemoteAddr)
+	release, err := c.proxied.take(r.Context(), network(r.RemoteAddr))
 	if err != nil {
 		return err
 	}

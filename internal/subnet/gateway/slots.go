@@ -11,27 +11,26 @@ import (
 // slotWait lets a burst queue, and turns a flood away.
 const slotWait = 5 * time.Second
 
-// slots bound the requests in flight, so that no one address can hold them all.
+// slots bound the requests in flight, so that no one caller can hold them all.
 type slots struct {
-	perAddress int
+	perCaller int
 
 	mu    sync.Mutex
 	free  int
-	held  map[netip.Prefix]int
+	held  map[string]int
 	freed chan struct{} // closed and replaced at each release
 }
 
-func newSlots(total, perAddress int) *slots {
-	return &slots{perAddress: perAddress, free: total, held: map[netip.Prefix]int{}, freed: make(chan struct{})}
+func newSlots(total, perCaller int) *slots {
+	return &slots{perCaller: perCaller, free: total, held: map[string]int{}, freed: make(chan struct{})}
 }
 
-func (s *slots) take(ctx context.Context, remote string) (release func(), err error) {
+func (s *slots) take(ctx context.Context, from string) (release func(), err error) {
 	ctx, cancel := context.WithTimeout(ctx, slotWait)
 	defer cancel()
-	from := network(remote)
 	for {
 		s.mu.Lock()
-		if s.free > 0 && s.held[from] < s.perAddress {
+		if s.free > 0 && s.held[from] < s.perCaller {
 			s.free--
 			s.held[from]++
 			s.mu.Unlock()
@@ -47,7 +46,7 @@ func (s *slots) take(ctx context.Context, remote string) (release func(), err er
 	}
 }
 
-func (s *slots) release(from netip.Prefix) {
+func (s *slots) release(from string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.free++
@@ -59,9 +58,9 @@ func (s *slots) release(from netip.Prefix) {
 }
 
 // network gives an IPv4 address, or the /64 that one IPv6 customer has.
-func network(remote string) netip.Prefix {
+func network(remote string) string {
 	parsed, _ := netip.ParseAddrPort(remote) // callers with no address count as one
 	address := parsed.Addr().Unmap()
 	prefix, _ := address.Prefix(min(64, address.BitLen()))
-	return prefix
+	return prefix.String()
 }

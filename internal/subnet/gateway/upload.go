@@ -15,6 +15,7 @@ const (
 	// Each upload in flight may hold a whole package in memory.
 	uploadsInFlight   = 32
 	uploadsPerAddress = 8
+	uploadsPerHotkey  = 2
 	nonceLife         = 24 * time.Hour
 )
 
@@ -50,7 +51,12 @@ func (g *Gateway) serveUpload(w http.ResponseWriter, r *http.Request) error {
 	} else if hotkey == v.OwnerHotkey {
 		return Errorf(http.StatusUnauthorized, "%s is the subnet owner's hotkey, whose pay burns; submit with another", hotkey)
 	}
-	release, err := g.uploads.take(r.Context(), r.RemoteAddr)
+	// Anyone can name a hotkey and stall, so an upload that is proved before its body has slots apart.
+	slots, from := g.uploads, network(r.RemoteAddr)
+	if hash := r.Header.Get(hashHeader); hash != "" && proof.verify(hotkey, v.Netuid, c.Slug, hash) == nil {
+		slots, from = g.provedUploads, hotkey.String()
+	}
+	release, err := slots.take(r.Context(), from)
 	if err != nil {
 		return err
 	}

@@ -143,15 +143,18 @@ func TestStalledUploadsAreBounded(t *testing.T) {
 	from := func(address string) *http.Request {
 		req := r.signed(key(1), "echo", "zip")
 		req.RemoteAddr = address
+		req.Header.Set("X-Body-Sha256", "not what was signed")
 		return req
+	}
+	hold := func(req *http.Request) {
+		body, sender := io.Pipe()
+		req.Body, stalled = body, append(stalled, sender)
+		group.Go(func() { r.g.ServeHTTP(httptest.NewRecorder(), req) })
+		_, _ = sender.Write([]byte("z")) // it returns once the upload has its slot
 	}
 	stall := func(address string) {
 		for range 8 {
-			req := from(address)
-			body, sender := io.Pipe()
-			req.Body, stalled = body, append(stalled, sender)
-			group.Go(func() { r.g.ServeHTTP(httptest.NewRecorder(), req) })
-			_, _ = sender.Write([]byte("z")) // it returns once the upload has its slot
+			hold(from(address))
 		}
 	}
 	impatient, cancel := context.WithCancel(t.Context())
@@ -163,6 +166,11 @@ func TestStalledUploadsAreBounded(t *testing.T) {
 		stall(address)
 	}
 	r.send(from("192.0.2.9:1").WithContext(impatient), 503)
+	r.send(r.signed(key(1), "echo", "zip"), 201) // strangers do not keep out one who is proved at once
+	hold(r.signed(key(1), "echo", "zip"))
+	hold(r.signed(key(1), "echo", "zip"))
+	r.send(r.signed(key(1), "echo", "zip").WithContext(impatient), 503)
+	r.send(r.signed(key(3), "echo", "zip"), 201)
 	for _, sender := range stalled {
 		sender.Close()
 	}

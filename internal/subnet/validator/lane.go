@@ -163,8 +163,8 @@ func (v *Validator) checkTerms(_ context.Context, now view) error {
 func (l *lane) checkAhead(ctx context.Context, now view) error {
 	terms, digest, ok := now.nextTerms(l.Slug)
 	subject := fmt.Sprint(digest, terms.SuitesAt(terms.Block))
-	if !ok || subject == l.checked || challenge.Refusal(l.Challenge, l.Machine, terms) != nil { // checkTerms reports that
-		return nil
+	if !ok || subject == l.checked || challenge.Refusal(l.Challenge, l.Machine, terms) != nil {
+		return nil //nolint:nilerr // checkTerms reports a refusal
 	}
 	forecast, err := l.Challenge.Check(ctx, l.Machine, terms)
 	if err != nil {

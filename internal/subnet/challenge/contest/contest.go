@@ -3,6 +3,8 @@
 package contest
 
 import (
+	"archive/zip"
+	"bytes"
 	"errors"
 	"fmt"
 	"path"
@@ -29,10 +31,28 @@ type Contest struct {
 // Admit implements challenge.Challenge.
 func (c Contest) Admit(data []byte) (challenge.Package, error) {
 	s, err := c.read(data)
+	if err == nil {
+		err = checkStrays(data)
+	}
 	if err != nil {
 		return challenge.Package{}, err
 	}
 	return challenge.Package{Digest: s.Digest, Name: s.Name, Version: s.Version, Parent: s.Parent}, nil
+}
+
+// checkStrays protects whoever zips a folder by hand. Reading passes over these
+// files, but a package is served as it came.
+func checkStrays(data []byte) error {
+	if z, _ := zip.NewReader(bytes.NewReader(data), int64(len(data))); z != nil {
+		for _, f := range z.File {
+			for name := range strings.FieldsFuncSeq(f.Name, func(r rune) bool { return r == '/' || r == '\\' }) {
+				if slices.Contains([]string{".env", ".env.local", ".git"}, name) {
+					return fmt.Errorf("the zip holds %s, which may have keys in it, and a paid package is public; leave it out", name)
+				}
+			}
+		}
+	}
+	return nil
 }
 
 func (c Contest) read(data []byte) (*submission.Submission, error) {
