@@ -104,6 +104,7 @@ const (
 	maxSuites     = 200
 	maxBlock      = 1 << 40
 	maxName       = 300
+	maxLimit      = 1 << 40 // as a timeout, it still fits a time.Duration
 )
 
 // Validate names the first thing that no validator could follow.
@@ -142,7 +143,9 @@ func (c *Challenge) validate(from uint64) error {
 	if c == nil {
 		return errors.New("it is empty; give it a percent")
 	}
-	switch l := c.Limits; {
+	l := c.Limits
+	limits := []int64{l.TimeoutMS, int64(l.Calls), int64(l.ModelCalls), l.TokenBudgets, l.MemoryBytes, l.DiskBytes, l.OutputBytes, int64(l.Processes)}
+	switch {
 	case c.Percent < 0:
 		return fmt.Errorf("percent is %v; give 0 to 100", c.Percent)
 	case c.Trials < 1 || c.Trials > plan.MaxTrials:
@@ -153,8 +156,8 @@ func (c *Challenge) validate(from uint64) error {
 		return fmt.Errorf("public_tasks is %d; give 0 to full_tasks, which is %d", c.PublicTasks, c.Pay.FullTasks)
 	case len(c.Suites) > maxSuites:
 		return fmt.Errorf("there are %d suites; drop retired ones to keep to %d", len(c.Suites), maxSuites)
-	case min(l.TimeoutMS, int64(l.Calls), int64(l.ModelCalls), l.TokenBudgets, l.MemoryBytes, l.DiskBytes, l.OutputBytes, int64(l.Processes)) < 1:
-		return errors.New("limits: each must be above 0")
+	case slices.Min(limits) < 1 || slices.Max(limits) > maxLimit:
+		return fmt.Errorf("limits: each must be above 0, and at most %d", maxLimit)
 	case c.Launch.Gains != launch.Schedule{} && c.Pay.Rule != reward.Gain:
 		return fmt.Errorf("launch.gains: the rule %.40q confirms no gains; remove the schedule, or pay by %s", c.Pay.Rule, reward.Gain)
 	}
