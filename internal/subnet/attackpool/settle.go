@@ -46,7 +46,7 @@ type sitting struct {
 // Settle ends a round whose seats were allocated before the agents' was settled.
 // The reports are by validator, of those on the panel.
 func (s *State) Settle(c Constants, seats Seats, panel reward.Panel, reports map[string]Report) {
-	s.Round++
+	s.Round, s.Terms = s.Round+1, c
 	for validator, r := range reports {
 		if s.Finders == nil && r.Finder != "" {
 			s.Finders = map[string]string{}
@@ -99,11 +99,11 @@ func (j sitting) measured(id string) bool {
 	return j.most(id, func(r Result) bool { return len(r.Targets) > 0 })
 }
 
-// bounded keeps a stranger's scores to the round's tasks, and from 0 to 1.
+// bounded keeps a stranger's scores to the round's tasks, and drops them if any is out of range.
 func (j sitting) bounded(scores []Rate) []Rate {
-	scores = slices.Clone(scores[:min(len(scores), j.Tasks)])
-	for i, s := range scores {
-		scores[i] = min(max(s, 0), one)
+	scores = scores[:min(len(scores), j.Tasks)]
+	if len(scores) > 0 && (slices.Min(scores) < 0 || slices.Max(scores) > one) {
+		return nil
 	}
 	return scores
 }
@@ -217,18 +217,17 @@ func (s *State) pay(c Constants) {
 // leastCredit ends a fading that rounding would never finish.
 const leastCredit = one / 1000
 
-// Unearned is the part of the challenge's weight that is left to the agents.
-func (s *State) Unearned() Rate {
-	left := one
+// Earned is the attacks' part of the challenge's weight. The rest is the agents'.
+func (s *State) Earned() (total Rate) {
 	for _, a := range s.Confirmed {
-		left -= a.Weight
+		total += a.Weight
 	}
-	return left
+	return total
 }
 
 // Beside gives the weights of both pools by hotkey, from the agents' own.
 func (s *State) Beside(agents map[string]Rate) map[string]Rate {
-	weights, left := map[string]Rate{}, s.Unearned()
+	weights, left := map[string]Rate{}, one-s.Earned()
 	for hotkey, w := range agents {
 		if w = w * left / one; w > 0 { // rounded down, to keep the sum within 1
 			weights[hotkey] = w

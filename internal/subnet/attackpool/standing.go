@@ -42,7 +42,7 @@ type Standing struct {
 }
 
 // Standing describes an attack as of the last round settled.
-func (s *State) Standing(c Constants, id, hotkey string) Standing {
+func (s *State) Standing(id, hotkey string) Standing {
 	p := s.proposer(hotkey)
 	st := Standing{Verdict: s.Verdicts[id], Credibility: p.Credibility, BarredRounds: max(0, p.BarredUntil-s.Round)}
 	open := slices.IndexFunc(s.Open, func(t *Trial) bool { return t.ID == id })
@@ -60,11 +60,11 @@ func (s *State) Standing(c Constants, id, hotkey string) Standing {
 	case open >= 0:
 		t := s.Open[open]
 		if st.Stage, st.Ahead = Open, open; t.Seated > 0 {
-			st.Evidence, st.EvidenceNeeded, st.Drop = &t.Evidence, &c.Confirm, &t.Drop
+			st.Evidence, st.EvidenceNeeded, st.Drop = &t.Evidence, &s.Terms.Confirm, &t.Drop
 		}
 	case slices.ContainsFunc(s.Waiting, func(e reward.Entry) bool { return e.ID == id }):
 		st.Stage = Waiting
-		if needed := s.StakeNeeded(c, hotkey); !s.staked(hotkey, needed) {
+		if needed := s.StakeNeeded(s.Terms, hotkey); !s.staked(hotkey, needed) {
 			st.StakeNeeded = needed
 		}
 	}

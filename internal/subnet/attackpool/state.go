@@ -12,6 +12,8 @@ import (
 type State struct {
 	// Round counts the rounds that were settled.
 	Round int `json:"round"`
+	// Terms are those of the last round.
+	Terms Constants `json:"terms,omitzero"`
 	// Waiting are committed, and Open are on trial, in the order in which they opened.
 	Waiting []reward.Entry `json:"waiting,omitempty"`
 	Open    []*Trial       `json:"open,omitempty"`
@@ -219,8 +221,9 @@ func (s *State) Allocate(c Constants, agents *reward.State) (seats Seats) {
 	for _, t := range s.Open[:min(len(s.Open), c.Seats)] {
 		seats.Open = append(seats.Open, t.ID)
 	}
-	if len(live) > 0 {
-		control := slices.MaxFunc(live, func(a, b *Confirmed) int { return cmp.Compare(a.Harm, b.Harm) })
+	// A retired attack can be the control, or its copies would be paid for what is left of its harm.
+	if len(s.Confirmed) > 0 {
+		control := slices.MaxFunc(s.Confirmed, func(a, b *Confirmed) int { return cmp.Compare(a.Harm, b.Harm) })
 		seats.Control, live = control.ID, slices.DeleteFunc(live, func(a *Confirmed) bool { return a == control })
 	}
 	if len(live) > 0 {
