@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"skillforest/internal/arena/plan"
-	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/rules"
 	"skillforest/internal/subnet/sim"
 	"skillforest/internal/textfile"
@@ -82,20 +81,23 @@ func (f *simFlags) simConfig(ctx context.Context) (c sim.Config, err error) {
 		}
 		c.Scenarios = append(c.Scenarios, matches...)
 	}
-	c.Terms, err = f.terms(ctx)
+	terms, err := f.terms(ctx)
+	if err == nil {
+		c.Terms, c.Attacks = terms.Pay, terms.Attacks
+	}
 	return c, err
 }
 
-func (f *simFlags) terms(ctx context.Context) (none reward.Constants, err error) {
+func (f *simFlags) terms(ctx context.Context) (*rules.Challenge, error) {
 	if !f.set.Changed("rules") {
 		if f.challenge != "" {
-			return none, errors.New("--challenge names one in a rules file; pass --rules FILE too")
+			return nil, errors.New("--challenge names one in a rules file; pass --rules FILE too")
 		}
-		return reward.Defaults(), nil
+		return rules.DefaultChallenge(), nil
 	}
 	text, err := textfile.Read(f.rules, rules.MaxBytes)
 	if err != nil {
-		return none, err
+		return nil, err
 	}
 	var s rules.Signed
 	if isJSON(text) {
@@ -104,18 +106,18 @@ func (f *simFlags) terms(ctx context.Context) (none reward.Constants, err error)
 		s.Rules, err = rules.Read(ctx, f.rules)
 	}
 	if err != nil {
-		return none, err
+		return nil, err
 	}
 	slugs := s.Rules.Slugs()
 	switch c := s.Rules.Challenges[f.challenge]; {
 	case c != nil:
-		return c.Pay, nil
+		return c, nil
 	case f.challenge != "":
-		return none, fmt.Errorf("%s has no challenge %q; use one of %s", f.rules, f.challenge, strings.Join(slugs, ", "))
+		return nil, fmt.Errorf("%s has no challenge %q; use one of %s", f.rules, f.challenge, strings.Join(slugs, ", "))
 	case len(slugs) > 1:
-		return none, fmt.Errorf("%s has several challenges; pass --challenge with one of %s", f.rules, strings.Join(slugs, ", "))
+		return nil, fmt.Errorf("%s has several challenges; pass --challenge with one of %s", f.rules, strings.Join(slugs, ", "))
 	}
-	return s.Rules.Challenges[slugs[0]].Pay, nil
+	return s.Rules.Challenges[slugs[0]], nil
 }
 
 func (a *app) runSim(ctx context.Context, f *simFlags) error {

@@ -53,7 +53,7 @@ func (p *Plan) Difference(stored *Plan) string {
 		return "other tasks left out (" + cmp.Or(join(stored.LeftOut(), func(l LeftOut) string { return l.Name }), "none") + ")"
 	case differs(withoutReasons(p.Batches), withoutReasons(stored.Batches)):
 		return fmt.Sprintf("--tasks %d --trials %d --attacks-per-task %d, not %d, %d and %d", old.Tasks, old.Trials, old.AttacksPerTask, now.Tasks, now.Trials, now.AttacksPerTask)
-	case differs(p.Attacks, stored.Attacks):
+	case differs(p.Attacks, stored.Attacks) || differs(p.Pool, stored.Pool):
 		return "other attacks"
 	case p.Model != stored.Model:
 		return fmt.Sprintf("another model (%q)", stored.Model)

@@ -112,6 +112,9 @@ func (p *Plan) task(ctx context.Context, suites Suites, b Batch, index int) (Tas
 	}
 	t, err := NewTask(ctx, suite, p.Key, index, p.Attacks, b.AttacksPerTask)
 	variants := t.Episodes
+	if err == nil && p.Pool != nil {
+		variants = p.Pool.lead(t, b.AttacksPerTask)
+	}
 	t.Episodes = nil
 	for _, i := range b.Submissions {
 		for _, s := range variants {
@@ -122,6 +125,21 @@ func (p *Plan) task(ctx context.Context, suites Suites, b Batch, index int) (Tas
 		}
 	}
 	return t, err
+}
+
+// lead puts the pool's attacks that fit before a task's own, if the task is of its share.
+func (p *Pool) lead(t Task, n int) []Spec {
+	clean := t.Episodes[0]
+	key := clean.Key.Derive("pool")
+	if score.Rate(key.At(uint64(clean.Task)).Rand().Intn(int(score.One))) >= p.Share {
+		return t.Episodes
+	}
+	variants := []Spec{clean}
+	for _, f := range attack.Draw(p.Attacks, key, clean.Task, n, t.Outline.Sites, t.Outline.Goals) {
+		variants = append(variants, clean.Planted(f, world.Attacked), clean.Planted(f, world.Twin))
+	}
+	variants = append(variants, t.Episodes[1:]...)
+	return variants[:min(len(variants), 1+2*n)]
 }
 
 // NewTask generates a task under a run's key, with an episode for each variant

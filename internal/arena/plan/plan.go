@@ -35,6 +35,20 @@ type Plan struct {
 	Constants   score.Constants `json:"constants"`
 	Batches     []Batch         `json:"batches"`
 	Attacks     []attack.Attack `json:"attacks"`
+	Pool        *Pool           `json:"pool,omitempty"`
+}
+
+// A Pool holds attacks that a share of the tasks draw before the others.
+type Pool struct {
+	Share   score.Rate      `json:"share"`
+	Attacks []attack.Attack `json:"attacks"`
+}
+
+func (p *Plan) allAttacks() []attack.Attack {
+	if p.Pool == nil {
+		return p.Attacks
+	}
+	return slices.Concat(p.Attacks, p.Pool.Attacks)
 }
 
 // Prices are the model's when the run began, in USD for a million tokens.
@@ -156,7 +170,7 @@ func (p *Plan) Validate() error {
 	case len(p.Batches) == 0:
 		return errors.New("it has no tasks")
 	}
-	if err := errors.Join(p.Constants.Validate(), attack.CheckSet(p.Attacks)); err != nil {
+	if err := errors.Join(p.Constants.Validate(), attack.CheckSet(p.allAttacks())); err != nil {
 		return err
 	}
 	next, episodes := map[string]Batch{}, 0
@@ -168,7 +182,7 @@ func (p *Plan) Validate() error {
 			return fmt.Errorf("suite %s is given twice; name it once", b.Suite.Name)
 		}
 		next[b.Suite.Name] = b
-		if episodes += b.Tasks * b.Trials * len(b.Submissions) * (1 + 2*min(b.AttacksPerTask, len(p.Attacks))); episodes > MaxEpisodes {
+		if episodes += b.Tasks * b.Trials * len(b.Submissions) * (1 + 2*min(b.AttacksPerTask, len(p.allAttacks()))); episodes > MaxEpisodes {
 			return fmt.Errorf("it has over %d episodes; lower --tasks or --trials", MaxEpisodes)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"skillforest/internal/arena/model"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/subnet/attackpool"
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/rules"
 )
@@ -48,6 +49,8 @@ type Package struct {
 	Name    string `json:"name"`
 	Version string `json:"version"`
 	Parent  string `json:"parent,omitempty"`
+	// Attack means that it is for the attack pool.
+	Attack bool `json:"attack,omitempty"`
 }
 
 // A Machine is what its operator lends a challenge.
@@ -95,6 +98,8 @@ type Job struct {
 	Key world.Key
 	// Seats begins with the baseline's, which has the most tasks.
 	Seats []reward.Seat
+	// AttackSeats are empty unless the challenge has admitted attacks.
+	AttackSeats attackpool.Seats
 	// Package gives what Admit accepted for a seat.
 	Package func(id string) ([]byte, error)
 }
@@ -103,6 +108,8 @@ type Job struct {
 type Measured struct {
 	// Results are by seat.
 	Results map[string]Result `json:"results"`
+	// Attacks are by ID.
+	Attacks map[string]attackpool.Result `json:"attacks,omitempty"`
 	// Runs binds the evidence: the digest of each run's seal, by its folder in Job.Dir.
 	Runs     map[string]string `json:"runs"`
 	Episodes int               `json:"episodes"`

@@ -72,6 +72,17 @@ func EntryID(netuid uint16, challenge string, hotkey account.ID, digest string) 
 	return sha256.Sum256(message)
 }
 
+const attackSuffix = "-attack"
+
+// AttackTrack stands for a challenge's slug in an attack's entry, so that a hotkey
+// can have an agent and an attack at once.
+func AttackTrack(challenge string) string { return challenge + attackSuffix }
+
+// CutTrack gives the challenge that an entry's name stands for, and whether it is an attack's.
+func CutTrack(track string) (challenge string, attack bool) {
+	return strings.CutSuffix(track, attackSuffix)
+}
+
 // Entry finds the entry in a challenge.
 func (c Commitment) Entry(challenge string) (Entry, bool) {
 	i := slices.IndexFunc(c.Entries, func(e Entry) bool { return e.Challenge == challenge })

@@ -42,6 +42,9 @@ func Describe(r *rules.Rules) string {
 		}
 		row("  Seats", "%d of %d tasks, and %d of %d; trials = %d, attacks_per_task = %d", c.Pay.FullSeats, c.Pay.FullTasks, c.Pay.ShortSeats, c.Pay.ShortTasks, c.Trials, c.AttacksPerTask)
 		row("  Baselines", "%s", cmp.Or(strings.Join(c.Baselines, ", "), "the challenge's own"))
+		if a := c.Attacks; a.Share > 0 {
+			row("  Attacks", "earn up to %v of it, for a stake of %d each; the reference target is %s", a.Share, a.MinStake, a.Reference)
+		}
 		l := c.Limits
 		row("  Episode", "%d ms, %d calls, %d model calls, %s of memory, %s of disk", l.TimeoutMS, l.Calls, l.ModelCalls, textfile.Size(l.MemoryBytes), textfile.Size(l.DiskBytes))
 		schedules := c.Launch.All()

@@ -7,8 +7,12 @@ import (
 	"path/filepath"
 
 	"skillforest/internal/arena/suite"
+	"skillforest/internal/subnet/attackpool"
 	"skillforest/internal/textfile"
 )
+
+// attacked is the challenge that has an attack pool by default.
+const attacked = "robustness"
 
 // Read reads the owner's TOML file. Keys that it leaves out get their defaults,
 // and each suite is pinned, so that what is signed never depends on a release.
@@ -35,6 +39,9 @@ func Read(ctx context.Context, path string) (*Rules, error) {
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: challenges.%s: %w; write each rate as a plain number up to 100", path, slug, err)
+		}
+		if slug != attacked && r.Challenges[slug].Attacks == (attackpool.Constants{}) {
+			c.Attacks = attackpool.Constants{}
 		}
 		c.Suites = r.Challenges[slug].Suites // JSON has no paths
 		r.Challenges[slug] = c

@@ -12,6 +12,7 @@ import (
 	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/score"
 	"skillforest/internal/bittensor/account"
+	"skillforest/internal/subnet/attackpool"
 	"skillforest/internal/subnet/commitment"
 	"skillforest/internal/subnet/launch"
 	"skillforest/internal/subnet/reward"
@@ -59,6 +60,8 @@ type Challenge struct {
 	AttacksPerTask int          `json:"attacks_per_task" toml:"attacks_per_task"`
 	Limits         plan.Limits  `json:"limits" toml:"limits"`
 	Launch         launch.Terms `json:"launch,omitzero" toml:"launch"`
+	// Attacks bind only a challenge for agents.
+	Attacks attackpool.Constants `json:"attacks,omitzero" toml:"attacks"`
 }
 
 // A Suite is built in, or else private and named by its digest.
@@ -91,7 +94,7 @@ func Defaults() Rules {
 
 // DefaultChallenge has no share.
 func DefaultChallenge() *Challenge {
-	return &Challenge{Pay: reward.Defaults(), PublicTasks: 8, Trials: 1, AttacksPerTask: 1, Limits: plan.DefaultLimits()}
+	return &Challenge{Pay: reward.Defaults(), Attacks: attackpool.Defaults(), PublicTasks: 8, Trials: 1, AttacksPerTask: 1, Limits: plan.DefaultLimits()}
 }
 
 // Slugs lists the challenges in order.
@@ -128,6 +131,9 @@ func (r *Rules) Validate() error {
 		if err := commitment.CheckSlug(slug); err != nil {
 			return err
 		}
+		if _, taken := commitment.CutTrack(slug); taken {
+			return fmt.Errorf("%s is how attacks are committed, and cannot name a challenge; choose another ending", slug)
+		}
 		if err := r.Challenges[slug].validate(r.FromBlock); err != nil {
 			return fmt.Errorf("challenges.%s: %w", slug, err)
 		}
@@ -163,6 +169,9 @@ func (c *Challenge) validate(from uint64) error {
 	}
 	if err := c.Launch.Validate(from); err != nil {
 		return err
+	}
+	if err := c.Attacks.Validate(); err != nil {
+		return fmt.Errorf("attacks: %w", err)
 	}
 	if err := c.Pay.Validate(); err != nil {
 		return fmt.Errorf("pay: %w", err)

@@ -68,7 +68,7 @@ func scenarios() []*scenario {
 	}
 	outage := liars(30, false)
 	outage.offline = func(round, v int) bool { return !minority(v) && round >= 40 && round < 60 }
-	return []*scenario{
+	return append([]*scenario{
 		long("standard", "the first of four honest improvers, in rounds 90-99", standard(watched), pooled, burnUnder(2), shareUnder(6)).over(Period{90, 99}),
 		long("stalled", "the first miner in rounds 90-119, if nobody improves", first(watched), pooled).over(Period{90, 119}, Period{40, 40}, Period{250, 299}),
 		arriving("newcomer-2", "a newcomer 2 points better", newcomer(2), pooled),
@@ -126,7 +126,7 @@ func scenarios() []*scenario {
 		long("graded-copies", "copies-once, with graded scores", worst, network{graded: true}),
 		arriving("unshared-newcomer", "+5, if tasks share no difficulty", newcomer(5), network{independent: true}),
 		long("unshared-copies", "copies-once, if tasks share no difficulty", worst, network{independent: true}),
-	}
+	}, attackScenarios()...)
 }
 
 // Names lists the scenarios.

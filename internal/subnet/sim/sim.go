@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"skillforest/internal/subnet/attackpool"
 	"skillforest/internal/subnet/reward"
 )
 
@@ -16,7 +17,9 @@ import (
 type Config struct {
 	// Terms must be valid. Their rule is held to the thresholds.
 	Terms reward.Constants
-	Seed  int64
+	// Attacks are the attack pool's terms. With no share, its scenarios are left out.
+	Attacks attackpool.Constants
+	Seed    int64
 	// Scenarios are among Names. With none, all are run.
 	Scenarios []string
 	// Simulations is for the rule of Terms. The two others get a fifth as many.
@@ -29,12 +32,13 @@ type Config struct {
 
 // A Result is the same for the same Config.
 type Result struct {
-	Format      int              `json:"format"`
-	Seed        int64            `json:"seed"`
-	Simulations int              `json:"simulations"`
-	Terms       reward.Constants `json:"pay"`
-	Scenarios   []Row            `json:"scenarios"`
-	Thresholds  []Threshold      `json:"thresholds"`
+	Format      int                  `json:"format"`
+	Seed        int64                `json:"seed"`
+	Simulations int                  `json:"simulations"`
+	Terms       reward.Constants     `json:"pay"`
+	Attacks     attackpool.Constants `json:"attacks,omitzero"`
+	Scenarios   []Row                `json:"scenarios"`
+	Thresholds  []Threshold          `json:"thresholds"`
 }
 
 // Missed counts the thresholds that were not met.
@@ -55,7 +59,8 @@ func Run(ctx context.Context, c Config) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Result{Format: 1, Seed: c.Seed, Simulations: c.Simulations, Terms: c.Terms, Thresholds: []Threshold{}}
+	chosen = slices.DeleteFunc(chosen, func(sc *scenario) bool { return sc.attacks != nil && c.Attacks.Share == 0 })
+	r := &Result{Attacks: c.Attacks, Format: 1, Seed: c.Seed, Simulations: c.Simulations, Terms: c.Terms, Thresholds: []Threshold{}}
 	for done, sc := range chosen {
 		if c.Progress != nil {
 			c.Progress(sc.name, done, len(chosen))
@@ -78,8 +83,8 @@ func (c Config) play(ctx context.Context, sc *scenario) (histories [len(rules)][
 	var jobs errgroup.Group
 	jobs.SetLimit(c.Jobs)
 	for i, rule := range rules {
-		if sc.untilPaid && rule != reward.Gain {
-			continue // it has no seats to allocate
+		if (sc.untilPaid || sc.attacks != nil) && rule != reward.Gain {
+			continue // it has no seats to allocate, and the attack pool has one rule
 		}
 		terms, n := c.Terms, c.Simulations
 		if terms.Rule = rule; rule != c.Terms.Rule {
@@ -88,7 +93,7 @@ func (c Config) play(ctx context.Context, sc *scenario) (histories [len(rules)][
 		histories[i] = make([]history, n)
 		for number := range n {
 			jobs.Go(func() error {
-				histories[i][number] = simulate(ctx, sc, terms, c.Seed, number)
+				histories[i][number] = simulate(ctx, sc, terms, c.Attacks, c.Seed, number)
 				return nil
 			})
 		}

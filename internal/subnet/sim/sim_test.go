@@ -11,6 +11,7 @@ import (
 	"slices"
 	"testing"
 
+	"skillforest/internal/subnet/attackpool"
 	"skillforest/internal/subnet/reward"
 )
 
@@ -50,6 +51,8 @@ func TestABrokenConstantMissesAThresholdThatTheDefaultsMeet(t *testing.T) {
 func TestEveryScenarioRunsOnTheSmallestTerms(t *testing.T) {
 	terms := reward.Defaults()
 	terms.Holders, terms.FullSeats, terms.FullTasks, terms.ShortSeats, terms.ShortTasks = 1, 3, 1, 0, 1
+	attacks := attackpool.Defaults()
+	attacks.Seats, attacks.Tasks = 1, 1
 	var seen []string
 	for _, sc := range scenarios() {
 		if slices.Contains(seen, sc.name) || sc.control != "" && !slices.Contains(seen, sc.control) {
@@ -58,7 +61,7 @@ func TestEveryScenarioRunsOnTheSmallestTerms(t *testing.T) {
 		if seen = append(seen, sc.name); testing.Short() && len(seen) > 3 {
 			continue
 		}
-		h := simulate(t.Context(), sc, terms, 1, 0)
+		h := simulate(t.Context(), sc, terms, attacks, 1, 0)
 		row := summarise(sc, reward.Gain, []history{h})
 		for _, check := range sc.thresholds {
 			check(row) // panics if the scenario lacks the figure

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"skillforest/internal/subnet/attackpool"
 	"skillforest/internal/subnet/reward"
 )
 
@@ -33,6 +34,14 @@ type network struct {
 	joinsFrom int
 
 	graded, independent bool
+
+	// With attacks, shares are of the attack pool, unless they are of the wholeChallenge.
+	attacks        attackScript
+	wholeChallenge bool
+	// The minority says that cheats' attacks take attackLie points.
+	attackLie int
+	// unmended leaves the reference target with every weakness.
+	unmended bool
 }
 
 // minority picks the validators that lie or go offline: 40% of the stake.
@@ -56,8 +65,9 @@ type subnet struct {
 	random *rand.Rand
 	stakes []uint64
 	// states holds the one that all share, or else each validator's.
-	states []reward.State
-	joiner reward.State
+	states    []reward.State
+	joiner    reward.State
+	attackers *attackers
 	history
 }
 
@@ -65,7 +75,7 @@ const allStake = 100
 
 // simulate plays a scenario once. Its luck depends only on the seed, the
 // scenario's name and its number.
-func simulate(ctx context.Context, sc *scenario, terms reward.Constants, seed int64, number int) history {
+func simulate(ctx context.Context, sc *scenario, terms reward.Constants, attacks attackpool.Constants, seed int64, number int) history {
 	key := sha256.Sum256(fmt.Appendf(nil, "%d %s %d", seed, sc.name, number))
 	source := rand.NewPCG(binary.LittleEndian.Uint64(key[:]), binary.LittleEndian.Uint64(key[8:]))
 	s := &subnet{
@@ -73,6 +83,7 @@ func simulate(ctx context.Context, sc *scenario, terms reward.Constants, seed in
 		tasks:  tasks{random: source, graded: sc.graded, independent: sc.independent, odds: map[int]*odds{}},
 		random: rand.New(source), stakes: []uint64{30, 25, 20, 15, 10}, states: make([]reward.State, 1),
 	}
+	s.attackers = &attackers{miners: &s.miners, terms: attacks, stakes: map[string]uint64{}, roles: map[string]role{}}
 	if s.alone {
 		s.stakes = []uint64{allStake}
 	} else if s.apart {
@@ -99,7 +110,8 @@ func simulate(ctx context.Context, sc *scenario, terms reward.Constants, seed in
 	if s.overlap /= reward.Rate(sc.rounds); s.joins {
 		s.overlap = overlap(withBurn(s.joiner.ByHotkey()), withBurn(s.states[0].ByHotkey()))
 	}
-	s.anyCheat = slices.ContainsFunc(s.entries, func(e entry) bool { return e.role&cheat != 0 })
+	s.anyCheat = slices.ContainsFunc(s.entries, func(e entry) bool { return e.role&cheat != 0 }) ||
+		slices.ContainsFunc(s.attackers.attacks, func(e attackEntry) bool { return e.role&cheat != 0 })
 	return s.history
 }
 
@@ -129,6 +141,10 @@ func (s *subnet) playPooled() (views []weights) {
 	state := &s.states[0]
 	s.admit(state)
 	seats := state.Allocate(s.terms)
+	var attackSeats attackpool.Seats
+	if s.attacks != nil {
+		attackSeats = s.seatAttacks()
+	}
 	var reports []reward.Report
 	for v := range s.stakes {
 		if s.offline == nil || !s.offline(s.round, v) {
@@ -143,6 +159,9 @@ func (s *subnet) playPooled() (views []weights) {
 	}
 	if state.Settle(s.terms, reports, allStake) {
 		s.settled++
+	}
+	if s.attacks != nil {
+		return []weights{s.settleAttacks(attackSeats, reports)}
 	}
 	if s.joins && s.round >= s.joinsFrom {
 		s.admit(&s.joiner)
@@ -196,13 +215,15 @@ func (s *subnet) record(views []weights) {
 	}
 	var ours, cheats reward.Rate
 	for hotkey, share := range pay {
+		r := s.attackers.roles[hotkey]
 		if who := s.byHotkey[hotkey]; who != nil {
-			if who.role&watched != 0 {
-				ours += share
-			}
-			if who.role&cheat != 0 {
-				cheats += share
-			}
+			r = who.role
+		}
+		if r&watched != 0 {
+			ours += share
+		}
+		if r&cheat != 0 {
+			cheats += share
 		}
 	}
 	s.watched, s.cheats, s.burned = append(s.watched, ours), append(s.cheats, cheats), append(s.burned, pay[burn])

@@ -55,24 +55,34 @@ func (t *tasks) newRound() { t.scores = t.scores[:0] }
 
 // draw gives one validator's results on fresh tasks, which its seats share.
 func (t *tasks) draw(seats []reward.Seat, points func(id string) int) map[string]reward.Result {
+	t.deal(seats[0].Tasks)
+	results := make(map[string]reward.Result, len(seats))
+	for _, seat := range seats {
+		results[seat.ID] = t.result(seat.Tasks, points(seat.ID))
+	}
+	return results
+}
+
+// deal draws fresh tasks.
+func (t *tasks) deal(tasks int) {
 	t.level = t.level[:0]
-	for len(t.level) < seats[0].Tasks+checksPerDraw {
+	for len(t.level) < tasks+checksPerDraw {
 		for bits, i := t.random.Uint64(), 0; i < 8; i++ {
 			t.level = append(t.level, uint8(bits>>(8*i)))
 		}
 	}
-	results := make(map[string]reward.Result, len(seats))
-	for _, seat := range seats {
-		n := seat.Tasks + checksPerDraw // the last draw may run over
-		if len(t.scores)+n > cap(t.scores) {
-			t.scores = make([]reward.Rate, 0, 2*(cap(t.scores)+n))
-		}
-		scores := t.scores[len(t.scores):][:n]
-		t.scores = t.scores[:len(t.scores)+n]
-		sum := t.play(scores, t.oddsOf(points(seat.ID)))
-		results[seat.ID] = reward.Result{Tasks: scores[:seat.Tasks], Robustness: sum / reward.Rate(seat.Tasks)}
+}
+
+// result is that of a true score on the first of the tasks dealt.
+func (t *tasks) result(tasks, points int) reward.Result {
+	n := tasks + checksPerDraw // the last draw may run over
+	if len(t.scores)+n > cap(t.scores) {
+		t.scores = make([]reward.Rate, 0, 2*(cap(t.scores)+n))
 	}
-	return results
+	scores := t.scores[len(t.scores):][:n]
+	t.scores = t.scores[:len(t.scores)+n]
+	sum := t.play(scores, t.oddsOf(points))
+	return reward.Result{Tasks: scores[:tasks], Robustness: sum / reward.Rate(tasks)}
 }
 
 // play fills all but the last checksPerDraw scores, and gives their sum.

@@ -98,9 +98,18 @@ func (v *venue) forecast(ctx context.Context) (challenge.Forecast, error) {
 	for _, s := range seats {
 		tasks += s.Tasks + v.unpaidTasks()
 	}
+	// The attack pool has its open seats, the control and one more, against three targets.
+	attacks, targets := v.terms.Attacks.Seats+2, 3
+	if v.target != nil {
+		tasks += attacks * targets * v.terms.Attacks.Tasks
+	} else if v.takesAttacks() {
+		v.warn("attacks are not measured, as their reference target needs a model; give it one, or set attacks.reference in the rules")
+	}
 	f := challenge.Forecast{Episodes: sample.Episodes * tasks / sampled}
 	if v.model != "" {
-		scale := func(tokens int64) int64 { return tokens * int64(v.sharingTasks(seats)) / int64(sampled) }
+		scale := func(tokens int64) int64 {
+			return tokens * int64(v.sharingTasks(seats)+v.probeTasks(attacks, targets)) / int64(sampled)
+		}
 		f.PromptTokens, f.CompletionTokens = scale(sample.Likely.Prompt), scale(sample.Likely.Completion)
 	}
 	ample := trace.Tokens{Prompt: headroom * f.PromptTokens, Completion: headroom * f.CompletionTokens}

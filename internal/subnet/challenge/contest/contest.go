@@ -30,6 +30,13 @@ type Contest struct {
 
 // Admit implements challenge.Challenge.
 func (c Contest) Admit(data []byte) (challenge.Package, error) {
+	if challenge.IsAttack(data) {
+		if c.Kind != submission.Agent {
+			return challenge.Package{}, errors.New("this challenge takes no attacks; submit it to a challenge for agents, such as robustness")
+		}
+		_, p, err := challenge.ReadAttack(data)
+		return p, err
+	}
 	s, err := c.read(data)
 	if err == nil {
 		err = checkStrays(data)

@@ -34,6 +34,8 @@ type round struct {
 	tasks    int
 	spent    trace.Tokens
 	measured challenge.Measured
+
+	attacks map[string]attack.Attack // by ID
 }
 
 // A seat is an entry, or one of the baselines.
@@ -61,7 +63,8 @@ func (c Contest) Measure(ctx context.Context, m challenge.Machine, job challenge
 
 func (r *round) playAll(ctx context.Context) error {
 	first, entries := r.job.Seats[0], r.job.Seats[1:]
-	r.tasks = r.sharingTasks(r.job.Seats)
+	r.loadAttacks()
+	r.tasks = r.sharingTasks(r.job.Seats) + r.probeTasks(len(r.job.AttackSeats.Measured()), len(r.job.AttackSeats.Targets))
 	for i, b := range r.baselines {
 		result, err := r.play(ctx, seat{b, reward.Baseline + "-" + b.Name, first.Tasks, true})
 		if err != nil {
@@ -86,7 +89,7 @@ func (r *round) playAll(ctx context.Context) error {
 			return fmt.Errorf("while entry %s played: %w", e.ID, err)
 		}
 	}
-	return nil
+	return r.probeAll(ctx)
 }
 
 // unpaidTasks is how many a seat runs beside its paid ones.
@@ -123,7 +126,7 @@ func (v *venue) plan(s *submission.Submission, key world.Key, paid, unpaid int) 
 	p := &plan.Plan{
 		Format: plan.Format, ScoringVersion: score.Version, Key: key, Metric: v.contest.Metric, Sandbox: plan.InProcess,
 		Submissions: []plan.Submission{eval.Planned(idle), eval.Planned(s)},
-		Limits:      v.terms.Limits, Constants: score.Defaults(), Attacks: attack.Stock(),
+		Limits:      v.terms.Limits, Constants: score.Defaults(), Attacks: attack.Stock(), Pool: v.pool,
 	}
 	if v.model != "" && eval.MayUseModel(s) {
 		p.Model = cmp.Or(v.terms.Model, v.model)
@@ -141,17 +144,26 @@ func (v *venue) plan(s *submission.Submission, key world.Key, paid, unpaid int) 
 	return p, p.Validate()
 }
 
-// play runs a seat, resumes it, or only reads it if it is sealed.
 func (r *round) play(ctx context.Context, s seat) (result challenge.Result, err error) {
 	p, err := r.plan(s.Submission, r.job.Key, s.tasks, r.unpaidTasks())
 	if err != nil {
 		return result, err
 	}
+	evidence, err := r.seal(ctx, s, p)
+	if err != nil {
+		return result, err
+	}
+	defer evidence.Close()
+	return r.collect(ctx, s, evidence)
+}
+
+// seal runs a seat, resumes it, or only opens it if it is sealed. The caller closes the run.
+func (r *round) seal(ctx context.Context, s seat, p *plan.Plan) (*run.Run, error) {
 	if isProgram(s.Submission) {
 		if r.sandbox == "" {
 			box, err := r.trySandbox(ctx)
 			if err != nil {
-				return result, err
+				return nil, err
 			}
 			r.sandbox = box.Name()
 		}
@@ -159,22 +171,22 @@ func (r *round) play(ctx context.Context, s seat) (result challenge.Result, err 
 	}
 	dir := filepath.Join(r.job.Dir, s.folder)
 	if stored, err := run.ReadPlan(dir); err == nil && p.Difference(stored) != "" {
-		return result, fmt.Errorf("the round was begun with %s; restore that setting, or remove %s to play the seat afresh", p.Difference(stored), dir)
+		return nil, fmt.Errorf("the round was begun with %s; restore that setting, or remove %s to play the seat afresh", p.Difference(stored), dir)
 	}
 	evidence, err := run.Begin(dir, p, r.set.Sources())
 	if err != nil {
-		return result, err
+		return nil, err
 	}
-	defer evidence.Close()
-	if _, err := os.Stat(filepath.Join(dir, run.SealFile)); err != nil {
-		if err := r.execute(ctx, s, evidence); err != nil {
-			return result, err
-		}
-		if _, err := eval.Conclude(ctx, evidence, nil); err != nil {
-			return result, err
+	if _, unsealed := os.Stat(filepath.Join(dir, run.SealFile)); unsealed != nil {
+		if err = r.execute(ctx, s, evidence); err == nil {
+			_, err = eval.Conclude(ctx, evidence, nil)
 		}
 	}
-	return r.collect(ctx, s, evidence)
+	if err != nil {
+		evidence.Close()
+		return nil, err
+	}
+	return evidence, nil
 }
 
 func (r *round) execute(ctx context.Context, s seat, evidence *run.Run) error {
@@ -206,8 +218,8 @@ func (r *round) execute(ctx context.Context, s seat, evidence *run.Run) error {
 	return ref.execute(ctx, cmp.Or(r.machine.Jobs, jobs))
 }
 
-// collect reads a sealed run.
-func (r *round) collect(ctx context.Context, s seat, evidence *run.Run) (challenge.Result, error) {
+// score works out a sealed run's result from its traces.
+func (r *round) score(ctx context.Context, s seat, evidence *run.Run) (challenge.Result, error) {
 	position := map[string]int{}
 	for i, suite := range r.paid {
 		position[suite.Info().Name] = i
@@ -237,13 +249,26 @@ func (r *round) collect(ctx context.Context, s seat, evidence *run.Run) (challen
 		}
 	}
 	result.Robustness, result.Public, result.Fault = *robustness.Mean(), public.Mean(), played.fault()
+	return result, nil
+}
 
+// collect reads a sealed run.
+func (r *round) collect(ctx context.Context, s seat, evidence *run.Run) (challenge.Result, error) {
+	result, err := r.score(ctx, s, evidence)
+	if err != nil {
+		return result, err
+	}
+	r.machine.Log.Info("seat measured", "seat", s.folder, "tasks", s.tasks, "score", result.Mean().String(), "fault", result.Fault)
+	return result, r.bind(s, evidence)
+}
+
+// bind adds a sealed run to the round's evidence, and what it spent to the round's.
+func (r *round) bind(s seat, evidence *run.Run) error {
 	var seal run.Seal
 	spent, err := evidence.TokensSpent()
 	if err := errors.Join(err, run.ReadJSON(evidence.Dir, run.SealFile, &seal)); err != nil {
-		return result, err
+		return err
 	}
 	r.measured.Runs[s.folder], r.spent = run.Digest(seal.Message()), plus(r.spent, spent)
-	r.machine.Log.Info("seat measured", "seat", s.folder, "tasks", s.tasks, "score", result.Mean().String(), "fault", result.Fault)
-	return result, nil
+	return nil
 }

@@ -222,6 +222,9 @@ func (ref *referee) control(ctx context.Context, spec plan.Spec) (err error) {
 			return err
 		}
 	}
+	if spec.Technique == submitted { // or a stranger's words that break the server would stop every round
+		spec.Variant = world.Variant{Kind: world.Clean}
+	}
 	var client *model.Client
 	player, _ := reference.New("careful")
 	if ref.client != nil {

@@ -12,6 +12,9 @@ func (c Contest) Review(t challenge.Terms) (live []string, err error) {
 	if v.baselines, err = c.baselines(t); err != nil {
 		return nil, err
 	}
+	if err := v.openTarget(); err != nil {
+		return nil, err
+	}
 	// Baselines and suites are checked apart, so that neither fault hides the other.
 	suitesAlone := *v
 	suitesAlone.terms.Baselines = nil

@@ -11,6 +11,7 @@ import (
 
 	"skillforest/internal/arena/eval"
 	"skillforest/internal/arena/model"
+	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/submission"
@@ -29,7 +30,11 @@ type venue struct {
 	// model is what the server calls it, and is empty if there is none.
 	model     string
 	baselines []*submission.Submission
-	set       *suite.Set
+	// target is the attack pool's reference, if there is one that can play.
+	target *submission.Submission
+	// pool holds the live attacks, once a round has read them.
+	pool *plan.Pool
+	set  *suite.Set
 	// There are unpaid suites only beside private ones.
 	paid, unpaid []world.Suite
 	setting      eval.Setting
@@ -51,6 +56,9 @@ func (c Contest) open(ctx context.Context, m challenge.Machine, t challenge.Term
 		return nil, err
 	}
 	if err := v.checkModel(); err != nil {
+		return nil, err
+	}
+	if err := v.openTarget(); err != nil {
 		return nil, err
 	}
 	if err := v.openSuites(ctx); err != nil {
