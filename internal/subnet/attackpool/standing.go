@@ -39,6 +39,7 @@ type Standing struct {
 	Credit Rate   `json:"credit"`
 	Harm   Rate   `json:"harm"`
 	Weight Rate   `json:"weight"`
+	Bonus  Rate   `json:"launch_bonus,omitempty"`
 }
 
 // Standing describes an attack as of the last round settled.
@@ -50,6 +51,7 @@ func (s *State) Standing(id, hotkey string) Standing {
 	switch {
 	case confirmed >= 0:
 		a := s.Confirmed[confirmed]
+		st.Bonus = a.Bonus
 		if st.Stage, st.Score, st.Credit, st.Harm, st.Weight = Live, &a.Score, a.Credit, a.Harm, a.Weight; a.Retired {
 			st.Stage = Retired
 		}

@@ -50,6 +50,8 @@ type Confirmed struct {
 	// Credit is what is left of the score, and Weight its part of the challenge.
 	Credit Rate `json:"credit"`
 	Weight Rate `json:"weight"`
+	// Bonus is what launch schedules add to a multiplier of 1, and is in Weight already.
+	Bonus Rate `json:"launch_bonus,omitempty"`
 	// Harm is the smoothed drop of the miners' targets, as of round Measured.
 	Harm     Rate `json:"harm"`
 	Measured int  `json:"measured"`
@@ -244,7 +246,7 @@ func Leaders(agents *reward.State) (ids []string) {
 				ids = append(ids, e.ID)
 			}
 		}
-		slices.SortStableFunc(ids, func(a, b string) int { return cmp.Compare(agents.Weights[b], agents.Weights[a]) })
+		slices.SortStableFunc(ids, func(a, b string) int { return cmp.Compare(agents.Unraised(b), agents.Unraised(a)) })
 	}
 	return ids[:min(len(ids), 2)]
 }

@@ -58,11 +58,14 @@ type Terms struct {
 	// Miners favours hotkeys, in all that they enter later too. Gains favours single entries.
 	Miners Schedule `json:"miners,omitzero" toml:"miners"`
 	Gains  Schedule `json:"gains,omitzero" toml:"gains"`
+	// Validators favours the attacks that they find, since weights reach no validator.
+	Validators Schedule `json:"validators,omitzero" toml:"validators"`
+	Attacks    Schedule `json:"attacks,omitzero" toml:"attacks"`
 }
 
 // All gives the schedules that are set, by their keys in the rules.
 func (t Terms) All() map[string]Schedule {
-	all := map[string]Schedule{"miners": t.Miners, "gains": t.Gains}
+	all := map[string]Schedule{"miners": t.Miners, "gains": t.Gains, "validators": t.Validators, "attacks": t.Attacks}
 	maps.DeleteFunc(all, func(_ string, s Schedule) bool { return s == Schedule{} })
 	return all
 }
@@ -84,7 +87,7 @@ type Close struct {
 	Block uint64 `json:"block"`
 }
 
-// A Member is a hotkey or an entry, with the round in which it first earned.
+// A Member is a hotkey or an entry, with the round in which it first earned or counted.
 type Member struct {
 	ID string `json:"id"`
 	Close
@@ -115,30 +118,37 @@ func (r Roll) Bonus(s Schedule, block uint64, id string) score.Rate {
 
 // Rolls are what a challenge remembers of its launch. Miners are its founding miners.
 type Rolls struct {
-	Miners Roll `json:"miners,omitempty"`
-	Gains  Roll `json:"gains,omitempty"`
+	Miners     Roll `json:"miners,omitempty"`
+	Gains      Roll `json:"gains,omitempty"`
+	Validators Roll `json:"validators,omitempty"`
+	Attacks    Roll `json:"attacks,omitempty"`
 }
 
 // Expire empties the rolls of schedules that have ended, so that a later one has
 // room. Founding miners stay for good.
 func (r *Rolls) Expire(t Terms, block uint64) {
-	if block >= t.Gains.UntilBlock {
-		r.Gains = nil
+	for roll, s := range map[*Roll]Schedule{&r.Gains: t.Gains, &r.Validators: t.Validators, &r.Attacks: t.Attacks} {
+		if block >= s.UntilBlock {
+			*roll = nil
+		}
 	}
 }
 
 // Raise multiplies each of a pool's weights by 1 plus its bonus. That is paid from
-// what would have burned; past it, all are scaled down to add up to exactly 1.
-func Raise(weights, bonuses map[string]score.Rate) map[string]score.Rate {
+// what the pool has left of its share; past it, all are scaled down to add up to that.
+func Raise(weights, bonuses map[string]score.Rate, share score.Rate) map[string]score.Rate {
 	raised := map[string]score.Rate{}
 	var total, sum, paid score.Rate
 	for id, weight := range weights {
 		raised[id] = weight + weight.Times(bonuses[id])
 		total += raised[id]
 	}
+	if total <= share {
+		return raised
+	}
 	for _, id := range slices.Sorted(maps.Keys(raised)) {
 		sum += raised[id]
-		raised[id] = score.Ratio(sum, max(total, score.One)) - paid
+		raised[id] = sum*share/total - paid
 		paid += raised[id]
 	}
 	return raised

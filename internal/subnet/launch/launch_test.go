@@ -58,12 +58,12 @@ func TestRaisingNeverExceedsThePool(t *testing.T) {
 			bonuses[id], left = score.Rate(rapid.Int64Range(0, 4e6).Draw(t, "bonus")), left-weights[id]
 		}
 		var total score.Rate
-		for id, w := range Raise(weights, bonuses) {
+		for id, w := range Raise(weights, bonuses, one) {
 			if total += w; w < 0 || weights[id] == 0 && w != 0 {
 				t.Errorf("%v became %v", weights[id], w)
 			}
 		}
-		if total > one || total < one-left || !maps.Equal(Raise(weights, nil), weights) {
+		if total > one || total < one-left || !maps.Equal(Raise(weights, nil, one), weights) {
 			t.Errorf("%v in all became %v", one-left, total)
 		}
 	})

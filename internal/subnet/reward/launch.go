@@ -20,12 +20,12 @@ func (s *State) Favour(t launch.Terms, at launch.Close) {
 		}
 	}
 	if maps.DeleteFunc(bonuses, func(_ string, bonus Rate) bool { return bonus == 0 }); len(bonuses) > 0 {
-		s.Earned, s.Bonuses, s.Weights = s.Weights, bonuses, launch.Raise(s.Weights, bonuses)
+		s.Earned, s.Bonuses, s.Weights = s.Weights, bonuses, launch.Raise(s.Weights, bonuses, one)
 	}
 }
 
-// earned gives an entry's weight before any bonus.
-func (s *State) earned(id string) Rate {
+// Unraised gives an entry's weight before any bonus.
+func (s *State) Unraised(id string) Rate {
 	if s.Earned != nil {
 		return s.Earned[id]
 	}

@@ -19,7 +19,7 @@ func TestBonusesAddUpAndComeFromTheBurnFirst(t *testing.T) {
 	}{
 		{5, [2]Rate{200_000, 0}, [2]Rate{500_000, 0}},
 		{10, [2]Rate{200_000, 100_000}, [2]Rate{500_000, 200_000}}, // bob is too late to found, but his gain is early
-		{10, [2]Rate{500_000, 500_000}, [2]Rate{555_556, 444_444}},
+		{10, [2]Rate{500_000, 500_000}, [2]Rate{555_555, 444_445}},
 		{5_000_010, [2]Rate{200_000, 100_000}, [2]Rate{250_000, 100_000}},
 	} {
 		s.Weights = map[string]Rate{"a": c.earned[0], "b": c.earned[1]}

@@ -112,7 +112,7 @@ func (s *State) Leader() string {
 	}
 	leader := Baseline
 	for _, e := range s.Live {
-		if s.earned(e.ID) > s.earned(leader) {
+		if s.Unraised(e.ID) > s.Unraised(leader) {
 			leader = e.ID
 		}
 	}
