@@ -15,7 +15,7 @@ func (a *app) verifyCommand() *cobra.Command {
 	var strict bool
 	var suites []string
 	cmd := &cobra.Command{
-		Use:   "verify RUN",
+		Use:   "verify RUN|URL",
 		Short: "Replay a run and recompute its scores, with no model or agent",
 		Long: `Regenerates every task from the run's key, replays the recorded calls in it,
 recomputes every score, and checks the seal. Times, token counts and what a model
@@ -25,10 +25,16 @@ A code task's recorded files are tested again in a sandbox, if the task is built
 has run on this machine, or is named with --suite.
 
 An episode whose grade cannot be worked out again here is counted as unchecked,
-with the reason. That is no failure, unless --strict is given.`,
-		Example: "  skillforest verify runs/first",
+with the reason. That is no failure, unless --strict is given.
+
+Given a validator's URL, it checks every round that the validator has signed, and
+replays all the evidence that is public. That needs no key, chain or database.`,
+		Example: "  skillforest verify runs/first\n  skillforest verify http://127.0.0.1:8091",
 		Args:    operands(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if isURL(args[0]) {
+				return a.verifyValidator(cmd.Context(), args[0], signer, strict)
+			}
 			r, err := run.Open(args[0])
 			if err != nil {
 				return err
@@ -55,7 +61,7 @@ with the reason. That is no failure, unless --strict is given.`,
 			return a.printVerification(report)
 		},
 	}
-	cmd.Flags().StringVar(&signer, "signer", "", "fail unless the run is signed by this public `KEY`, in hexadecimal")
+	cmd.Flags().StringVar(&signer, "signer", "", "fail unless the run is signed by this public `KEY`, in hexadecimal, or the validator has this hotkey")
 	cmd.Flags().StringArrayVar(&suites, "suite", nil, "have the code tasks at `PATH` at hand, pulling or building their images; repeatable")
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail if any episode is unchecked")
 	return cmd

@@ -102,6 +102,9 @@ func (r *Run) ComputeSeal(ctx context.Context) (Seal, error) {
 	return seal, nil
 }
 
+// PlanDigest is the one that a seal of this plan has. It generates no task.
+func (r *Run) PlanDigest() (string, error) { return r.documentDigest(PlanFile) }
+
 // documentDigest leaves out "run", the folder's path, since folders move.
 func (r *Run) documentDigest(name string) (string, error) {
 	var raw json.RawMessage

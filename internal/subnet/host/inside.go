@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"skillforest/internal/bittensor/account"
+	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/gateway"
 	"skillforest/internal/subnet/round"
 )
@@ -13,12 +14,12 @@ import (
 // Inside makes a driver a gateway's challenge. committed finds the entry that an
 // upload by the hotkey must match; where there is none it returns a *gateway.Error.
 // A package that is refused gets 400, and one that is kept its round.Status.
-func Inside(d *round.Driver, committed func(ctx context.Context, hotkey account.ID) (round.Committed, error)) gateway.Inside {
+func Inside(d *round.Driver, committed func(ctx context.Context, hotkey account.ID, attack bool) (round.Committed, error)) gateway.Inside {
 	return gateway.Inside{
 		Slug:   d.Slug,
 		Routes: Routes(d),
 		Upload: func(ctx context.Context, hotkey account.ID, data []byte) (any, error) {
-			e, err := committed(ctx, hotkey)
+			e, err := committed(ctx, hotkey, challenge.IsAttack(data))
 			if err != nil {
 				return nil, err
 			}

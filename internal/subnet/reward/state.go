@@ -60,6 +60,10 @@ type State struct {
 	Launch  launch.Rolls    `json:"launch,omitzero"`
 	Bonuses map[string]Rate `json:"bonuses,omitempty"`
 	Earned  map[string]Rate `json:"earned,omitempty"`
+
+	// Biases are by entry ID and validator. Collusions holds the latest, oldest first.
+	Biases     map[string]map[string]Bias `json:"biases,omitempty"`
+	Collusions []Collusion                `json:"collusions,omitempty"`
 }
 
 // A Validator is what is known of one that has reported.
@@ -125,7 +129,7 @@ func (s *State) start(rule Rule) {
 	if s.Rule != rule {
 		*s = State{
 			Rule: rule, Round: s.Round, Owners: s.Owners, Validators: s.Validators, Weights: map[string]Rate{},
-			Scores: map[string]*Score{}, Tried: map[string]Closure{}, Launch: s.Launch,
+			Scores: map[string]*Score{}, Tried: map[string]Closure{}, Launch: s.Launch, Collusions: s.Collusions,
 		}
 	}
 }

@@ -37,6 +37,11 @@ type Config struct {
 	// returns nil, and gives up within a time of its own. It is nil where packages
 	// only arrive.
 	Fetch func(ctx context.Context, e Committed, accept func(data []byte) error) error
+	// Finder, if set, is the hotkey under which this validator enters attacks.
+	Finder string
+	// Attest, if set, adds to a round what is known of peers', just before it is signed.
+	// The standing is then pooled by its owner. Without it, each round pays alone.
+	Attest func(ctx context.Context, r *Round) error
 }
 
 // A Driver keeps one challenge's entries and rounds. Only one caller at a time may
@@ -74,7 +79,9 @@ const evidenceDir = "rounds"
 type Standing struct {
 	Number    uint64
 	Constants reward.Constants
-	reward.State
+	State
+
+	revision uint64
 }
 
 // querier is a database or a transaction.
@@ -86,11 +93,11 @@ type querier interface {
 func (d *Driver) Standing(ctx context.Context) (*Standing, error) { return d.sharedStanding(ctx, d.db) }
 
 func (d *Driver) sharedStanding(ctx context.Context, q querier) (*Standing, error) {
-	var number uint64
-	if err := q.QueryRowContext(ctx, `SELECT number FROM standing`).Scan(&number); err != nil {
+	var revision uint64
+	if err := q.QueryRowContext(ctx, `SELECT revision FROM standing`).Scan(&revision); err != nil {
 		return nil, err
 	}
-	if s := d.standing.Load(); s != nil && s.Number == number {
+	if s := d.standing.Load(); s != nil && s.revision == revision {
 		return s, nil
 	}
 	s, err := readStanding(ctx, q)
@@ -103,7 +110,7 @@ func (d *Driver) sharedStanding(ctx context.Context, q querier) (*Standing, erro
 func readStanding(ctx context.Context, q querier) (*Standing, error) {
 	var s Standing
 	var constants, state string
-	if err := q.QueryRowContext(ctx, `SELECT number, constants, state FROM standing`).Scan(&s.Number, &constants, &state); err != nil {
+	if err := q.QueryRowContext(ctx, `SELECT number, constants, state, revision FROM standing`).Scan(&s.Number, &constants, &state, &s.revision); err != nil {
 		return nil, err
 	}
 	return &s, errors.Join(fromJSON(constants, &s.Constants), fromJSON(state, &s.State))

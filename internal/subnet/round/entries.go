@@ -18,7 +18,7 @@ const (
 	fetchesAtOnce = 32
 	// maxUnclosed is how many of a hotkey's earlier entries are kept although no
 	// close has held them. One may be in a close that is yet to be recorded.
-	maxUnclosed = 2
+	maxUnclosed = 4
 	maxTrouble  = 500 // runes
 )
 
@@ -28,6 +28,8 @@ type Committed struct {
 	ID      commitment.Hash `json:"id"`
 	Block   uint64          `json:"block"`
 	Address string          `json:"address,omitempty"`
+	// Attack means that it is for the attack pool.
+	Attack bool `json:"attack,omitempty"`
 }
 
 // Commitments lists a challenge's entries on a board, in UID order. None is older than
@@ -37,8 +39,10 @@ func Commitments(board commitment.Board, slug string) []Committed {
 	var list []Committed
 	for _, n := range board.Neurons {
 		posted := board.Posted[n.Hotkey]
-		if e, ok := posted.Entry(slug); ok {
-			list = append(list, Committed{n.Hotkey, e.ID, max(posted.Block, n.RegisteredAt), e.Address})
+		for _, track := range []string{slug, commitment.AttackTrack(slug)} {
+			if e, ok := posted.Entry(track); ok {
+				list = append(list, Committed{n.Hotkey, e.ID, max(posted.Block, n.RegisteredAt), e.Address, track != slug})
+			}
 		}
 	}
 	return list
@@ -92,7 +96,10 @@ func (d *Driver) admit(e Committed, data []byte) (challenge.Package, error) {
 		return challenge.Package{}, fmt.Errorf("the package is over %s; make it smaller", textfile.Size(challenge.MaxPackageBytes))
 	}
 	p, err := d.Challenge.Admit(data)
-	if err == nil && commitment.EntryID(d.Netuid, d.Slug, e.Hotkey, p.Digest) != e.ID {
+	if err == nil {
+		err = admitKind(e, p)
+	}
+	if err == nil && commitment.EntryID(d.Netuid, e.track(d.Slug), e.Hotkey, p.Digest) != e.ID {
 		err = errors.New("the package is not the one that this hotkey committed to; run submit again")
 	}
 	return p, err

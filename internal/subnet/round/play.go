@@ -30,6 +30,13 @@ type Close struct {
 	Secret     commitment.Hash `json:"secret"`
 	Entries    []Committed     `json:"entries"`
 	Registered []account.ID    `json:"registered"`
+	// Tokens are the hotkeys' stakes, where they have any.
+	Tokens map[account.ID]uint64 `json:"tokens,omitempty"`
+	// Members owe the round. It is pooled once all are heard, or at block Deadline.
+	Members  []Member `json:"members,omitempty"`
+	Deadline uint64   `json:"deadline,omitempty"`
+	// Unaudited means that nobody may see its evidence: a suite is private, and the rules name no validator.
+	Unaudited bool `json:"unaudited,omitempty"`
 }
 
 // Close records a close to be played, unless that one or a later is recorded. An
@@ -121,9 +128,12 @@ func (d *Driver) fetch(ctx context.Context, c Close) error {
 	if err := d.Gather(ctx, c.Entries); err != nil {
 		return err
 	}
+	if err := d.gatherStanding(ctx, c); err != nil {
+		return err
+	}
 	r := Round{
 		Netuid: d.Netuid, Challenge: d.Slug, Number: c.Number, Validator: d.Signer.ID(), Close: c.Block, Rules: c.Rules, Secret: c.Secret,
-		Entries: []reward.Entry{}, Departed: []string{},
+		Entries: []reward.Entry{}, Departed: []string{}, AttackPool: AttackPool{Finder: d.Finder},
 	}
 	err := d.db.Write(ctx, func(tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, `UPDATE entries SET misses = misses + 1, seniority = iif(misses + 1 >= ?, ?, seniority)
@@ -134,6 +144,8 @@ func (d *Driver) fetch(ctx context.Context, c Close) error {
 			e := reward.Entry{ID: committed.ID.String(), Hotkey: committed.Hotkey.String()}
 			if err := tx.QueryRowContext(ctx, `SELECT coalesce(digest, ''), seniority FROM entries WHERE hotkey = ? AND id = ?`, e.Hotkey, e.ID).Scan(&e.Digest, &e.Block); err != nil {
 				return err
+			} else if e.Digest != "" && committed.Attack {
+				r.AttackPool.Entries = append(r.AttackPool.Entries, e)
 			} else if e.Digest != "" {
 				r.Entries = append(r.Entries, e)
 			}
@@ -152,7 +164,10 @@ func (d *Driver) fetch(ctx context.Context, c Close) error {
 			}
 		}
 		s.Admit(c.Terms.Pay, r.Entries, r.Departed)
-		r.Seats = s.Allocate(c.Terms.Pay)
+		r.seatAttacks(&s.State, c)
+		if r.Seats, err = playable(ctx, tx, s.Allocate(c.Terms.Pay)); err != nil {
+			return err
+		}
 		_, err = tx.ExecContext(ctx, `UPDATE rounds SET step = 'fetched', draft = ? WHERE number = ?`, toJSON(r), c.Number)
 		return err
 	})
@@ -173,10 +188,9 @@ func (d *Driver) run(ctx context.Context, c Close, draft string) (err error) {
 		return err
 	}
 	if len(r.Seats) > 1 { // the baseline alone is not worth a token
-		if r.Measured, err = d.Challenge.Measure(ctx, d.Machine, challenge.Job{
-			Terms: c.Terms, Dir: d.Evidence(c.Number), Key: r.Key(), Seats: r.Seats,
-			Package: func(id string) ([]byte, error) { return d.Package(ctx, id) },
-		}); err != nil {
+		job := r.Job(&c, d.Evidence(c.Number))
+		job.Package = func(id string) ([]byte, error) { return d.Package(ctx, id) }
+		if r.Measured, err = d.Challenge.Measure(ctx, d.Machine, job); err != nil {
 			return err
 		}
 	}
@@ -189,6 +203,11 @@ func (d *Driver) run(ctx context.Context, c Close, draft string) (err error) {
 		r.Previous = previous.Digest()
 	} else if !errors.Is(err, ErrNotFound) {
 		return err
+	}
+	if d.Attest != nil {
+		if err := d.Attest(ctx, &r); err != nil {
+			return err
+		}
 	}
 	document, err := signed.Sign(d.Signer, Domain, r)
 	if err != nil {
@@ -217,14 +236,17 @@ func (d *Driver) pay(ctx context.Context, c Close) error {
 		if s, err = readStanding(ctx, tx); err != nil {
 			return err
 		}
-		Settle(&s.State, c.Terms, []Witness{{r, 1}}, 1)
+		if d.Attest == nil {
+			Settle(&s.State, c.Terms, []Witness{{r, 1}}, 1)
+			s.Number, s.Constants = c.Number, c.Terms.Pay
+		}
 		for id, result := range r.Results {
 			result.Tasks = nil
 			if _, err := tx.ExecContext(ctx, `UPDATE entries SET last_run = ?, result = ? WHERE id = ? AND digest IS NOT NULL`, c.Number, toJSON(result), id); err != nil {
 				return err
 			}
 		}
-		if _, err := tx.ExecContext(ctx, `UPDATE standing SET number = ?, constants = ?, state = ?`, c.Number, toJSON(c.Terms.Pay), toJSON(s.State)); err != nil {
+		if err := s.Store(ctx, tx); err != nil {
 			return err
 		}
 		_, err := tx.ExecContext(ctx, `UPDATE rounds SET step = 'paid', close = NULL WHERE number = ?`, c.Number)
@@ -232,6 +254,8 @@ func (d *Driver) pay(ctx context.Context, c Close) error {
 	}); err != nil {
 		return err
 	}
-	d.log.Info("round paid", "round", c.Number, "paid_entries", len(s.Weights), "trials", len(s.Trials))
+	if d.Attest == nil {
+		d.log.Info("round paid", "round", c.Number, "paid_entries", len(s.Weights), "trials", len(s.Trials))
+	}
 	return nil
 }

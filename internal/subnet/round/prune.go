@@ -21,9 +21,13 @@ func (d *Driver) Prune(ctx context.Context, rounds uint64) error {
 		if err != nil {
 			return err
 		}
-		oldest = s.Number + 1 - min(max(rounds, 1), s.Number) // so no unfinished round is touched
+		var paid uint64 // the standing may be ahead of it or behind, where rounds are pooled
+		if err := tx.QueryRowContext(ctx, `SELECT coalesce(max(number), 0) FROM rounds WHERE step = 'paid'`).Scan(&paid); err != nil {
+			return err
+		}
+		oldest = paid + 1 - min(max(rounds, 1), paid) // so no unfinished round is touched
 		needed := []string{}
-		for _, e := range s.Entries() {
+		for _, e := range s.Needed() {
 			needed = append(needed, e.ID)
 		}
 		if _, err := tx.ExecContext(ctx, `DELETE FROM entries WHERE last_seen + ? < (`+lastClosed+`) AND (last_run = 0 OR last_run + 1 < ?)

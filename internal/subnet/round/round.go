@@ -33,9 +33,14 @@ type Round struct {
 	// Entries are those at the close whose packages it had, with their seniority.
 	Entries []reward.Entry `json:"entries"`
 	// Departed are the hotkeys of standing entries that were no longer registered.
-	Departed []string      `json:"departed"`
-	Seats    []reward.Seat `json:"seats"`
+	Departed   []string      `json:"departed"`
+	Seats      []reward.Seat `json:"seats"`
+	AttackPool AttackPool    `json:"attack_pool,omitzero"`
 	challenge.Measured
+	// Missed are the validators whose round of two before had not come in
+	// time, and Withheld those whose disputed evidence of that round could not be had.
+	Missed   []account.ID `json:"missed,omitempty"`
+	Withheld []account.ID `json:"withheld,omitempty"`
 }
 
 // Key draws the round's tasks. No miner knows the secret, the validator bound it

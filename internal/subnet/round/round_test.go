@@ -153,7 +153,7 @@ func TestSignedRoundsChainAndRebuildTheState(t *testing.T) {
 	if st := s.status(good); st.Stage != reward.Holding || st.Weight != 0 || st.LastRun != 5 {
 		t.Errorf("a holder that left stands as %+v", st)
 	}
-	var state reward.State
+	var state round.State
 	previous := ""
 	for n := range s.number {
 		data, err := s.Signed(t.Context(), n+1)

@@ -19,7 +19,7 @@ type Witness struct {
 // Settle applies one round to the state before it, given the stake of all validators.
 // It is pure. If the witnesses have half of that stake or less, it changes nothing
 // and reports false.
-func Settle(state *reward.State, terms challenge.Terms, witnesses []Witness, stake uint64) bool {
+func Settle(state *State, terms challenge.Terms, witnesses []Witness, stake uint64) bool {
 	if stakeOf(witnesses) <= stake/2 {
 		return false
 	}
@@ -27,10 +27,13 @@ func Settle(state *reward.State, terms challenge.Terms, witnesses []Witness, sta
 	slices.Sort(departed)
 	state.Admit(terms.Pay, agreedEntries(witnesses), departed)
 
+	settleAttacks := admitAttacks(state, terms, witnesses)
+
 	// A witness that had other packages, or another standing, seated others.
 	seats := state.Allocate(terms.Pay)
-	reports := make([]reward.Report, len(witnesses))
+	reports, validators := make([]reward.Report, len(witnesses)), make([]string, len(witnesses))
 	for i, w := range witnesses {
+		validators[i] = w.Validator.String()
 		reports[i] = reward.Report{Validator: w.Validator.String(), Stake: w.Stake, Results: map[string]reward.Result{}}
 		for _, seat := range seats {
 			if result, ran := w.Results[seat.ID]; ran {
@@ -39,10 +42,14 @@ func Settle(state *reward.State, terms challenge.Terms, witnesses []Witness, sta
 			}
 		}
 	}
+	state.Watch(reports)
 	if !state.Settle(terms.Pay, reports, stake) {
 		return false
 	}
-	state.Favour(terms.Launch, launch.Close{Round: witnesses[0].Number, Block: terms.Block})
+	settleAttacks(reports)
+	at := launch.Close{Round: witnesses[0].Number, Block: terms.Block}
+	state.Favour(terms.Launch, at)
+	state.Attacks.Favour(&state.Launch, terms.Launch, at, validators, state.Credibility)
 	return true
 }
 

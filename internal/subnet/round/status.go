@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 
+	"skillforest/internal/subnet/attackpool"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/reward"
 )
@@ -24,6 +25,8 @@ type Status struct {
 	PublicScore *reward.Rate `json:"public_score"`
 	Fault       string       `json:"fault,omitempty"`
 	reward.Standing
+	// Attack is set in place of Standing, for an attack.
+	Attack *attackpool.Standing `json:"attack,omitempty"`
 }
 
 // A Filter chooses entries. An empty field allows any.
@@ -75,8 +78,12 @@ func scanStatus(rows *sql.Rows, standing *Standing) (s Status, err error) {
 	if s.Package != nil && s.Seniority == 0 {
 		// Whoever commits to the digest now is the earlier, if its author commits again before the close.
 		s.Package.Digest = ""
-	} else if s.Package != nil {
+	}
+	if s.Package != nil && s.Package.Attack {
+		s.Attack = new(standing.Attacks.Standing(s.ID, s.Hotkey))
+	} else if s.Package != nil && s.Seniority > 0 {
 		s.Standing = standing.Standing(standing.Constants, reward.Entry{ID: s.ID, Hotkey: s.Hotkey, Digest: s.Package.Digest, Block: s.Seniority})
+		s.Weight -= s.Weight.Times(standing.Attacks.Earned())
 	}
 	return s, nil
 }

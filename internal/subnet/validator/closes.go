@@ -25,10 +25,11 @@ type closing struct {
 // oldest that the node can show.
 func (v *Validator) readCloses(ctx context.Context, now view) error {
 	if v.countedBy != now.traced { // under these rules, that number may be yet to close
-		v.countedBy, v.lastClose = now.traced, 0
+		v.countedBy = now.traced
+		v.lastClose.Store(0)
 	}
 	newest := now.history.Closed(now.Block.Number)
-	if newest <= v.lastClose {
+	if newest <= v.lastClose.Load() {
 		return nil
 	}
 	recorded := map[*lane]uint64{}
@@ -37,7 +38,7 @@ func (v *Validator) readCloses(ctx context.Context, now view) error {
 	}
 	found := map[*lane][]closing{}
 	histories := map[announcement]rules.History{now.traced: now.history}
-	for n := newest; n > v.lastClose && newest-n < maxMissed; n-- {
+	for n := newest; n > v.lastClose.Load() && newest-n < maxMissed; n-- {
 		scheduled := now.history.Round(n)
 		if !lacking(recorded, scheduled) {
 			continue
@@ -58,9 +59,14 @@ func (v *Validator) readCloses(ctx context.Context, now view) error {
 	}
 	for l, closes := range found {
 		slices.Reverse(closes)
+		for _, c := range closes {
+			if err := l.ledger.Record(ctx, c.Close); err != nil {
+				return err
+			}
+		}
 		l.queue(closes)
 	}
-	v.lastClose = newest
+	v.lastClose.Store(newest)
 	return nil
 }
 
@@ -108,19 +114,21 @@ func (v *Validator) readClose(ctx context.Context, r rules.Round, histories map[
 
 // deal adds a close to what was found for each of its challenges.
 func (v *Validator) deal(board commitment.Board, r rules.Round, newest bool, found map[*lane][]closing) {
-	c := closing{Close: round.Close{Number: r.Number, Block: board.Block, Rules: r.Rules.Digest()}}
+	c := closing{Close: round.Close{Number: r.Number, Block: board.Block, Rules: r.Rules.Digest(), Tokens: round.Stakes(board)}}
+	c.Members, c.Deadline = members(board, r), deadline(r)
+	for _, n := range board.Neurons {
+		c.Registered = append(c.Registered, n.Hotkey)
+	}
 	own, anchored := v.state.get().seedOf(board.Posted[v.parts.Hotkey.ID()].Validator)
 	if c.play = newest && anchored && own.Anchor.Covers(r.Number); c.play {
 		c.Secret = own.Anchor.Secret(own.Seed, r.Number)
-		for _, n := range board.Neurons {
-			c.Registered = append(c.Registered, n.Hotkey)
-		}
 	} else if newest {
 		v.log.Warn("round not played", "round", r.Number, "why", "this data folder's anchor for it was not on the chain at its close")
 	}
 	for _, l := range v.allLanes() {
 		if r.Rules.Challenges[l.Slug] != nil {
 			c.Terms, c.Entries = challenge.TermsAt(r.Rules.Rules, l.Slug, r.Close), round.Commitments(board, l.Slug)
+			c.Unaudited = len(r.Rules.Validators) == 0 && slices.ContainsFunc(c.Terms.SuitesAt(r.Close), rules.Suite.Private)
 			found[l] = append(found[l], c)
 		}
 	}

@@ -49,6 +49,7 @@ type Config struct {
 	Sandbox    string             `toml:"sandbox"`
 	Jobs       int                `toml:"jobs"`
 	Model      Model              `toml:"model"`
+	Redteam    Redteam            `toml:"redteam"`
 	Fetch      Fetch              `toml:"fetch"`
 	Gateway    Gateway            `toml:"gateway"`
 	Outside    map[string]Outside `toml:"outside"`
@@ -102,6 +103,7 @@ const defaultKeepRounds = 7
 func ReadConfig(path string) (Config, error) {
 	c := Config{
 		Format: configFormat, Network: network.Default, Listen: "127.0.0.1:8091", Log: "text", Data: "data", Suites: "suites",
+		Redteam:    Redteam{Episodes: defaultSearchEpisodes},
 		KeepRounds: defaultKeepRounds, Sandbox: sandbox.Auto, Wallet: Wallet{Path: wallet.DefaultPath, Name: wallet.DefaultName, Hotkey: wallet.DefaultName},
 	}
 	text, err := textfile.Read(path, maxConfigBytes)

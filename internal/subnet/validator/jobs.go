@@ -54,7 +54,12 @@ func (v *Validator) Tick(ctx context.Context) error {
 	try(v.preparations()...)
 	var group sync.WaitGroup
 	for _, l := range v.allLanes() {
-		group.Go(func() { try(l.jobs()...) })
+		group.Go(func() {
+			for _, j := range l.jobs() {
+				try(j)
+				l.readers.group.Wait()
+			}
+		})
 	}
 	group.Wait()
 	try(v.weightsJob())

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"skillforest/internal/bittensor/account"
+	"skillforest/internal/subnet/audit"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/gateway"
 	"skillforest/internal/subnet/host"
@@ -22,6 +23,11 @@ import (
 type lane struct {
 	*round.Driver
 	validator *Validator
+	ledger    *audit.Ledger
+	readers   readers
+	caughtUp  bool                      // under the readers' lock
+	recovered uint64                    // recoverCloses': the newest close when it last asked,
+	recoverAt uint64                    // and the block at which it asks again
 	retries   map[round.Committed]retry // prefetch's
 	checked   string                    // checkAhead's
 	tidied    uint64                    // play's: the last close after which it pruned
@@ -32,7 +38,10 @@ type lane struct {
 }
 
 func (l *lane) jobs() []job {
-	return []job{{"fetch " + l.Slug, l.prefetch}, {"play " + l.Slug, l.play}}
+	return []job{
+		{"fetch " + l.Slug, l.prefetch}, {"recover " + l.Slug, l.recoverCloses}, {"listen " + l.Slug, l.listen}, {"play " + l.Slug, l.play}, {"redteam " + l.Slug, l.redteam},
+		{"audit " + l.Slug, l.audit}, {"disputes " + l.Slug, l.decide}, {"pool " + l.Slug, l.pool},
+	}
 }
 
 func (v *Validator) lane(slug string) *lane {
@@ -72,13 +81,15 @@ func (v *Validator) servedOutside(slug string) bool {
 }
 
 func (v *Validator) openLane(ctx context.Context, slug string, c challenge.Challenge) (err error) {
-	l := &lane{validator: v}
+	auditor, _ := c.(challenge.Auditor)
+	l := &lane{validator: v, ledger: &audit.Ledger{Auditor: auditor, Client: v.client}}
 	if l.Driver, err = round.NewDriver(ctx, round.Config{
 		Dir: filepath.Join(v.config.Data, challengesDir, slug), Netuid: v.config.Netuid, Slug: slug,
-		Challenge: metered{c, slug, v.metrics}, Machine: v.machine, Signer: v.parts.Hotkey, Fetch: l.fetch,
+		Challenge: metered{c, slug, v.metrics}, Machine: v.machine, Signer: v.parts.Hotkey, Fetch: l.fetch, Finder: v.finder(), Attest: l.ledger.Attest,
 	}); err != nil {
 		return err
 	}
+	l.ledger.Driver = l.Driver
 	v.gateway.Mount(host.Inside(l.Driver, l.committed))
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -88,10 +99,10 @@ func (v *Validator) openLane(ctx context.Context, slug string, c challenge.Chall
 
 // committed finds the entry that an upload must match. Its miner may have seen a
 // final block that the view has not.
-func (l *lane) committed(ctx context.Context, hotkey account.ID) (round.Committed, error) {
+func (l *lane) committed(ctx context.Context, hotkey account.ID, attack bool) (round.Committed, error) {
 	unreachable := l.validator.observe(ctx)
 	for _, e := range round.Commitments(l.validator.current().Board, l.Slug) {
-		if e.Hotkey == hotkey {
+		if e.Hotkey == hotkey && e.Attack == attack {
 			return e, nil
 		}
 	}
@@ -102,23 +113,25 @@ func (l *lane) committed(ctx context.Context, hotkey account.ID) (round.Committe
 }
 
 // play records the closes that wait, and plays the newest.
-func (l *lane) play(ctx context.Context, _ view) error {
+func (l *lane) play(ctx context.Context, now view) error {
 	if err := l.recordCloses(ctx); err != nil {
 		return err
 	}
 	closed, pending, err := l.Progress(ctx)
-	if err != nil || !pending && closed == l.tidied {
+	if err != nil || !pending && closed == l.tidied || !l.heard() {
 		return err
+	}
+	if err := l.pool(ctx, now); err != nil { // the standing gives the seats
+		return err
+	}
+	keep := uint64(cmp.Or(l.validator.config.KeepRounds, defaultKeepRounds))
+	if len(l.validator.fellows(now)) > 0 {
+		keep = max(keep, audit.EvidenceRounds)
 	}
 	// It prunes after a failure too, as packages keep coming through an outage.
-	if err := errors.Join(l.Play(ctx), l.Prune(ctx, uint64(cmp.Or(l.validator.config.KeepRounds, defaultKeepRounds)))); err != nil {
+	if err := errors.Join(l.Play(ctx), l.Prune(ctx, keep)); err != nil {
 		return err
 	}
-	standing, err := l.Standing(ctx)
-	if err != nil {
-		return err
-	}
-	l.validator.metrics.paidRound.WithLabelValues(l.Slug).Set(float64(standing.Number))
 	l.tidied = closed
 	return nil
 }

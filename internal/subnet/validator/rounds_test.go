@@ -233,10 +233,10 @@ func TestALostFolderKeepsPayingWhileHoldersProveThemselves(t *testing.T) {
 	o.commit(ann, "one", "of 60", o.hostFile([]byte("60")))
 	o.round()
 	o.publish(func(r *rules.Rules) { r.FromBlock, r.Challenges["one"].Pay.Rule = roundBlocks, reward.Gain }) // too few tasks to prove anything soon
-	peer := o.operator(second).start()
-	peer.tick()
 	o.stop()
-	o.must(os.RemoveAll(o.config.Data))
+	lost := o.config.Data // and with no peer, nothing brings its rounds back
+	o.config.Data = t.TempDir()
+	o.must(os.Rename(filepath.Join(lost, "rules"), filepath.Join(o.config.Data, "rules")))
 	o.start().tick()
 	for range 7 {
 		o.round()
@@ -244,7 +244,9 @@ func TestALostFolderKeepsPayingWhileHoldersProveThemselves(t *testing.T) {
 	o.wantWeights(first, map[byte]int{ann: 100})
 	o.round()
 	o.wantWeights(first, map[byte]int{owner: 100})
-	peer.round() // it has no earlier weights
+	peer := o.operator(second).start()
+	peer.tick()
+	peer.epoch() // it has no earlier weights
 	o.wantWeights(second, map[byte]int{owner: 100})
 }
 

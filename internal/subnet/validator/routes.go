@@ -47,10 +47,11 @@ func (v *Validator) routes() http.Handler {
 	} {
 		mux.Handle(pattern, gateway.Handler(v.log, serve))
 	}
+	r.serveAudits(mux)
 	// The gateway must see its paths as they came, and a mux would tidy them.
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		first, _, _ := strings.Cut(strings.TrimPrefix(req.URL.Path, "/v1/"), "/")
-		if slices.Contains([]string{"packages", "rules", "suites", "health"}, first) {
+		if slices.Contains([]string{"packages", "rules", "suites", "health", "audits"}, first) {
 			mux.ServeHTTP(w, req)
 		} else {
 			v.gateway.ServeHTTP(w, req)

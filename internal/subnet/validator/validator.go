@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"skillforest/internal/arena/model"
 	"skillforest/internal/bittensor/account"
@@ -40,6 +41,8 @@ type Parts struct {
 	// Chain is the caller's to close.
 	Chain  chain.Chain
 	Hotkey account.Signer
+	// Finder is the hotkey of Config.Redteam. With none, the validator does not search.
+	Finder account.Signer
 	Log    *slog.Logger
 	// DryRun, if set, is given each epoch's weights, and the chain is not.
 	DryRun func(epoch uint64, plan weights.Plan)
@@ -64,7 +67,7 @@ type Validator struct {
 
 	// Each of these belongs to one job.
 	anchored   bool            // announce: the chain has shown its anchor
-	lastClose  uint64          // readCloses
+	lastClose  atomic.Uint64   // readCloses
 	countedBy  announcement    // readCloses: the rules that numbered lastClose
 	pace       pace            // setWeights
 	heldSuites map[string]bool // gatherSuites, by digest
@@ -154,6 +157,7 @@ func open(ctx context.Context, c Config, p Parts) (*Validator, error) {
 		return nil, err
 	}
 	v.metrics = newMetrics()
+	v.metrics.registry.MustRegister(auditMetrics{v})
 	v.handler = v.metrics.count(v.routes())
 	if err := v.recallRules(ctx); err != nil {
 		return nil, errors.Join(err, v.Close())
@@ -169,6 +173,7 @@ func (v *Validator) identity() identity {
 func (v *Validator) Close() error {
 	err := v.gateway.Close()
 	for _, l := range v.allLanes() {
+		l.readers.group.Wait()
 		err = errors.Join(err, l.Release())
 	}
 	if v.lock != nil {

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"skillforest/internal/subnet/round"
+	"skillforest/internal/subnet/signed"
+)
+
+func TestDisputeAndVerifyAValidator(t *testing.T) {
+	t.Parallel()
+	b := newTestbed(t).publish()
+	b.agent("careful", "1.0.0")
+	b.run(submitMine).exits(t, 0)
+	b.step(100)
+	b.tick()
+	judge, address := b.keys["judge"].ID().String(), b.posted("judge").Validator.Address
+	b.run("verify "+address+" --strict --signer "+judge).exits(t, 0).says(t, "48 verified, 0 withheld")
+	b.run("verify "+address+" --signer other").exits(t, 1).says(t, "its hotkey is "+judge)
+	b.run("verify "+address+"/elsewhere").exits(t, 3).says(t, "give a validator's address")
+
+	dispute := "dispute " + judge + " 1 --challenge robustness --wallet-name "
+	b.run("dispute "+judge+" 1").exits(t, 2).says(t, "add --challenge")
+	b.run("dispute "+judge+" 9 --challenge robustness --wallet-name miner").exits(t, 3).says(t, "cannot be had")
+	b.run(dispute+"outsider").exits(t, 2).says(t, "was not registered")
+	b.run(dispute+"stranger --seat baseline").exits(t, 0).says(t, "pending", "Run this again")
+	b.tick()
+	b.run(dispute+"stranger --seat baseline --json").exits(t, 0).says(t, `"verdict": "false"`)
+	b.run(dispute+"stranger").exits(t, 2).says(t, "no round before 9")
+
+	// The validator shows the miner another round 1.
+	answer := httptest.NewRecorder()
+	b.validator.Handler().ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/challenges/robustness/v1/rounds/1", nil))
+	r, _, err := round.Open(answer.Body.Bytes())
+	b.must(err)
+	r.Tokens++
+	other, err := signed.Sign(b.keys["judge"], round.Domain, r)
+	b.must(err)
+	saved, err := json.MarshalIndent(other, "", "  ")
+	b.must(err)
+	write(t, "\ufeff"+string(saved), b.dir, "round.json")
+	b.run("dispute round.json --wallet-name miner").exits(t, 0).says(t, "upheld: its author signed two rounds")
+	b.run("verify "+address).exits(t, 1).says(t, "robustness, round 1: its author signed two rounds")
+}

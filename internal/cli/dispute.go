@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"skillforest/internal/bittensor/account"
+	"skillforest/internal/subnet/audit"
+	"skillforest/internal/subnet/miner"
+	"skillforest/internal/subnet/remote"
+	"skillforest/internal/textfile"
+)
+
+func (a *app) disputeCommand() *cobra.Command {
+	var subnet subnetFlags
+	var keys walletFlags
+	var slug, seat, episode string
+	cmd := &cobra.Command{
+		Use:   "dispute VALIDATOR ROUND | FILE",
+		Short: "Have every validator check a round that you hold to be false",
+		Long: `Signs a dispute of a validator's round, named by its hotkey and number or given as a
+file, and hands it to every validator. Run it again to see their verdicts.
+
+With --seat they replay that seat's episodes, or only --episode, and recompute its
+scores. Without it, the signed rounds alone must prove the fault.
+
+A false dispute bars a miner from filing for 8 rounds, and halves a validator's credibility.`,
+		Example: `  skillforest dispute 5GrwvaEF5zXb26Fz9rcQpDWS57CtERHpNehXCPcNoHGKutQY 12 --challenge robustness --seat baseline
+  skillforest dispute round-12.json`,
+		Args: operands(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if episode != "" && seat == "" {
+				return errors.New("an episode is a seat's; add --seat")
+			}
+			find, err := disputedRound(args, slug)
+			if err != nil {
+				return err
+			}
+			hotkey, err := keys.hotkey(a)
+			if err != nil {
+				return err
+			}
+			return subnet.asMiner(cmd.Context(), a, func(m miner.Miner) error {
+				view, err := m.Look(cmd.Context())
+				if err != nil {
+					return err
+				}
+				data, err := find(cmd.Context(), m.Client, view.Validators())
+				if err != nil {
+					return err
+				}
+				filing, dispute, err := audit.NewFiling(hotkey, data, seat, episode)
+				if err != nil {
+					return err
+				}
+				return a.printAnswers(dispute, audit.Send(cmd.Context(), m.Client, view.Validators(), dispute.Challenge, filing))
+			})
+		},
+	}
+	cmd.Flags().StringVar(&slug, "challenge", "", "the `SLUG` of the round's challenge")
+	cmd.Flags().StringVar(&seat, "seat", "", "the entry `ID`, or baseline, whose scores are false")
+	cmd.Flags().StringVar(&episode, "episode", "", "replay only the episode with this `ID`")
+	subnet.register(cmd.Flags())
+	keys.register(cmd.Flags())
+	return cmd
+}
+
+// disputedRound checks the operands, and gives the way to the signed round.
+func disputedRound(args []string, slug string) (func(context.Context, *remote.Client, []remote.Validator) ([]byte, error), error) {
+	if len(args) == 1 {
+		if _, err := account.Parse(args[0]); err == nil {
+			return nil, errors.New("the round is missing; give its number after the validator's hotkey")
+		}
+		text, err := textfile.Read(args[0], audit.MaxDocumentBytes)
+		return func(context.Context, *remote.Client, []remote.Validator) ([]byte, error) { return []byte(text), nil }, err
+	}
+	author, err := account.Parse(args[0])
+	if err != nil {
+		return nil, err
+	}
+	number, err := strconv.ParseUint(args[1], 10, 63)
+	if err != nil || number == 0 {
+		return nil, fmt.Errorf("%.40q is not a round; give a number from 1", args[1])
+	} else if slug == "" {
+		return nil, errors.New("each challenge has its own rounds; add --challenge SLUG")
+	}
+	return func(ctx context.Context, client *remote.Client, validators []remote.Validator) ([]byte, error) {
+		data, err := audit.FindRound(ctx, client, validators, slug, author, number)
+		if err != nil {
+			err = unfinished("round %d of %s cannot be had (%w); check the number and the challenge, or give the round as a file", number, author, err)
+		}
+		return data, err
+	}, nil
+}
+
+func (a *app) printAnswers(dispute audit.Dispute, answers []audit.Answer) error {
+	if a.json {
+		if err := a.printJSON(map[string]any{"format": 1, "dispute": dispute, "validators": answers}); err != nil {
+			return err
+		}
+	} else {
+		for _, answer := range answers {
+			text := string(answer.Verdict)
+			if answer.Err != nil {
+				text = "not filed"
+			}
+			if answer.Why != "" {
+				text += ": " + answer.Why
+			}
+			a.say("%s  %s", answer.Validator, textfile.OneLine(text, 500))
+		}
+	}
+	if slices.ContainsFunc(answers, func(answer audit.Answer) bool { return answer.Verdict == audit.Pending }) {
+		a.note("Run this again to see the verdicts.")
+	}
+	if slices.ContainsFunc(answers, func(answer audit.Answer) bool { return answer.Err == nil }) {
+		return nil
+	}
+	for _, answer := range answers {
+		if status, ok := errors.AsType[*remote.StatusError](answer.Err); ok && status.Code == http.StatusBadRequest {
+			return fmt.Errorf("the dispute is refused: %w", status)
+		}
+	}
+	return unfinished("no validator answered; try again later")
+}

@@ -1,0 +1,245 @@
+package audit
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"skillforest/internal/arena/world"
+	"skillforest/internal/bittensor/account"
+	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/subnet/remote"
+	"skillforest/internal/subnet/reward"
+	"skillforest/internal/subnet/round"
+	"skillforest/internal/subnet/signed"
+)
+
+// In each round, a validator audits this much.
+const (
+	auditedPeers    = 8
+	auditedSeats    = 3
+	auditedEpisodes = 20 // of each run
+)
+
+const (
+	// unseenBlocks after the final block at which a round came, no block had been made yet.
+	unseenBlocks   = 8
+	checksAtOnce   = 4
+	maxRetryBlocks = 256
+)
+
+// draw gives up to n of a list, as a key decides.
+func draw[T any](key world.Key, from []T, n int) []T {
+	from = slices.Clone(from)
+	random, n := key.Rand(), min(n, len(from))
+	for i := range n {
+		j := i + random.Intn(len(from)-i)
+		from[i], from[j] = from[j], from[i]
+	}
+	return from[:n]
+}
+
+// Audit samples the peers' rounds that are due at a final block, and disputes those
+// that fail. blockAt reads the chain.
+func (l *Ledger) Audit(ctx context.Context, block uint64, peers []remote.Validator, blockAt func(context.Context, uint64) (chain.Block, error)) error {
+	if l.Auditor == nil {
+		return nil
+	}
+	// Older rounds are settled, and their evidence may be gone.
+	rounds, err := documents[round.Round](ctx, l.DB(), roundKind, `number > (SELECT max(number) FROM closes) - ?1 AND finding IS NULL AND fault = '' AND signer != ?2
+		AND arrived + ?3 <= ?4 AND (SELECT close ->> 'deadline' FROM closes c WHERE c.number = documents.number) <= ?4`, lateRounds, l.Signer.ID().String(), unseenBlocks, block)
+	if err != nil {
+		return err
+	}
+	var group errgroup.Group
+	group.SetLimit(checksAtOnce)
+	for _, r := range rounds {
+		group.Go(func() error {
+			o, err := l.audit(ctx, r, peers, blockAt)
+			if err == nil && (o.Fault != "" || o.Withheld) {
+				err = l.accuse(ctx, r, o, block)
+			}
+			if err == nil {
+				_, err = l.DB().ExecContext(ctx, `UPDATE documents SET finding = ? WHERE digest = ?`, string(world.JSON(o)), r.Digest)
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// audit gives the zero Outcome for a round that is not this validator's to audit.
+func (l *Ledger) audit(ctx context.Context, r held[round.Round], peers []remote.Validator, blockAt func(context.Context, uint64) (chain.Block, error)) (total Outcome, _ error) {
+	self := l.Signer.ID()
+	c, err := l.CloseOf(ctx, r.Body.Number)
+	if err != nil {
+		return total, err
+	} else if _, member := c.Member(self); !member || c.Unaudited || len(r.Body.Seats) < 2 {
+		return total, nil
+	}
+	// The author of a late round has seen the deadline's hash, so a later block draws for it.
+	beacon, err := blockAt(ctx, max(c.Deadline, r.Arrived+unseenBlocks))
+	if err != nil {
+		return total, err
+	}
+	key := world.Key(beacon.Hash).Derive("skillforest-audit-v1").Derive(self.String()).Derive(l.Slug)
+	others := slices.DeleteFunc(slices.Clone(c.Members), func(m round.Member) bool { return m.Hotkey == self })
+	if !slices.ContainsFunc(draw(key, others, auditedPeers), func(m round.Member) bool { return m.Hotkey == r.Signer }) {
+		return total, nil
+	}
+	key = key.Derive(r.Digest)
+	seats, err := l.suspects(ctx, &r.Body, key)
+	if err != nil {
+		return total, err
+	}
+	author := slices.DeleteFunc(slices.Clone(peers), func(p remote.Validator) bool { return p.Hotkey != r.Signer })
+	for _, seat := range seats {
+		o, evidence, err := l.obtain(ctx, c, &r, seat, author, func(ids []string) []string { return draw(key.Derive(seat), ids, auditedEpisodes) })
+		if err == nil && o.Fault != "" { // before its author can take it back
+			err = l.keepExhibit(ctx, r.Digest, seat, evidence)
+		}
+		if err != nil || o.Fault != "" || o.Withheld {
+			return o, err
+		}
+		total.Episodes, total.Replayed = total.Episodes+o.Episodes, total.Replayed+o.Replayed
+	}
+	l.Machine.Log.Info("round audited", "round", c.Number, "validator", r.Signer, "episodes", total.Episodes, "replayed", total.Replayed)
+	return total, nil
+}
+
+// suspects gives the seat whose score is furthest from this validator's own, since a
+// lie that pays lies there, and then some that are drawn.
+func (l *Ledger) suspects(ctx context.Context, r *round.Round, key world.Key) ([]string, error) {
+	var ids []string
+	for _, seat := range draw(key, r.Seats, len(r.Seats)) {
+		ids = append(ids, seat.ID)
+	}
+	own, err := documents[round.Round](ctx, l.DB(), roundKind, `number = ? AND signer = ?`, r.Number, l.Signer.ID().String())
+	furthest, most := 0, reward.Rate(0)
+	for i, id := range ids {
+		for _, mine := range own {
+			if result, ran := mine.Body.Results[id]; ran {
+				if gap := max(result.Mean()-r.Results[id].Mean(), r.Results[id].Mean()-result.Mean()); gap > most {
+					furthest, most = i, gap
+				}
+			}
+		}
+	}
+	ids[0], ids[furthest] = ids[furthest], ids[0]
+	return ids[:min(len(ids), auditedSeats)], err
+}
+
+// obtain examines the first evidence that the round's seals bind: this validator's, or a source's.
+func (l *Ledger) obtain(ctx context.Context, c *round.Close, r *held[round.Round], seat string, sources []remote.Validator, sample func([]string) []string) (Outcome, []byte, error) {
+	evidence, err := l.Exhibit(ctx, r.Digest, seat)
+	if err != nil && !errors.Is(err, round.ErrNotFound) {
+		return Outcome{}, nil, err
+	}
+	for {
+		if err == nil {
+			if o, err := Examine(ctx, l.Auditor, c, &r.Body, seat, evidence, sample); err != nil || !o.Withheld {
+				return o, evidence, err
+			}
+		}
+		if len(sources) == 0 {
+			return Outcome{Seat: seat, Withheld: true}, nil, ctx.Err()
+		}
+		from := Server{l.Client.Signed(l.Signer, sources[0].Hotkey), sources[0].Address, l.Slug}
+		evidence, err = from.Evidence(ctx, r.Digest, seat)
+		sources = sources[1:]
+	}
+}
+
+func (l *Ledger) keepExhibit(ctx context.Context, digest, seat string, evidence []byte) error {
+	_, err := l.DB().ExecContext(ctx, `INSERT OR IGNORE INTO exhibits VALUES (?, ?, ?)`, digest, seat, evidence)
+	return err
+}
+
+func (l *Ledger) accuse(ctx context.Context, r held[round.Round], o Outcome, block uint64) error {
+	l.Machine.Log.Warn("round disputed", "round", r.Body.Number, "validator", r.Signer, "seat", o.Seat, "withheld", o.Withheld, "fault", o.Fault)
+	document, err := signed.Sign(l.Signer, DisputeDomain, Dispute{l.Netuid, l.Slug, r.Body.Number, r.Digest, o.Seat, o.Episode, o.Withheld})
+	if err != nil {
+		return err
+	}
+	return l.AddDispute(ctx, document.JSON(), block)
+}
+
+type retry struct{ at, after uint64 }
+
+// Decide examines the evidence of the disputes that are open at a final block. It asks
+// for any that is missing less and less often.
+func (l *Ledger) Decide(ctx context.Context, block uint64, peers []remote.Validator) error {
+	open, err := documents[Dispute](ctx, l.DB(), disputeKind, `(finding IS NULL OR finding ->> 'withheld')`)
+	if err != nil {
+		return err
+	}
+	var group errgroup.Group
+	group.SetLimit(checksAtOnce)
+	retries := map[string]retry{}
+	for _, d := range open {
+		r := l.retries[d.Digest]
+		if r.at <= block {
+			r.after = min(max(2*r.after, 1), maxRetryBlocks)
+			r.at = block + r.after
+			group.Go(func() error { return l.decide(ctx, d, peers) })
+		}
+		retries[d.Digest] = r
+	}
+	l.retries = retries
+	return group.Wait()
+}
+
+func (l *Ledger) decide(ctx context.Context, d held[Dispute], peers []remote.Validator) error {
+	r, err := roundOf(ctx, l.DB(), d.Body.Round)
+	if err != nil {
+		return err
+	}
+	c, err := l.CloseOf(ctx, d.Body.Number)
+	if err != nil {
+		return err
+	}
+	var o Outcome
+	if d.Body.Seat != "" && r.Fault == "" { // or else the signed rounds decide it
+		sample := all
+		if d.Body.Episode != "" {
+			sample = func(ids []string) []string {
+				return slices.DeleteFunc(ids, func(id string) bool { return id != d.Body.Episode })
+			}
+		}
+		var evidence []byte
+		if o, evidence, err = l.obtain(ctx, c, r, d.Body.Seat, first(peers, r.Signer, d.Signer), sample); err != nil {
+			return err
+		}
+		// A miner's false dispute moves no standing, so nobody else needs to decide it.
+		if _, member := c.Member(d.Signer); !o.Withheld && (member || o.Fault != "") {
+			if err := l.keepExhibit(ctx, r.Digest, o.Seat, evidence); err != nil {
+				return err
+			}
+		}
+	}
+	if d.Outcome != nil && o.Withheld {
+		return nil
+	}
+	l.Machine.Log.Info("dispute examined", "round", c.Number, "accused", r.Signer, "filer", d.Signer, "withheld", o.Withheld, "fault", o.Fault)
+	return l.DB().Write(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, `UPDATE documents SET finding = ? WHERE digest = ?`, string(world.JSON(o)), d.Digest); err != nil {
+			return err
+		}
+		return reopen(ctx, tx, c.Number)
+	})
+}
+
+// first puts some hotkeys' servers before the rest.
+func first(peers []remote.Validator, hotkeys ...account.ID) (ordered []remote.Validator) {
+	for _, wanted := range []bool{true, false} {
+		for _, p := range peers {
+			if slices.Contains(hotkeys, p.Hotkey) == wanted {
+				ordered = append(ordered, p)
+			}
+		}
+	}
+	return ordered
+}

@@ -1,0 +1,237 @@
+// Package audit is how validators check each other. A Ledger holds every validator's
+// signed rounds, and disputes of them; the standing is a pure function of those and
+// of the closes. docs/audits.md describes the rules.
+package audit
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+
+	"skillforest/internal/arena/world"
+	"skillforest/internal/bittensor/account"
+	"skillforest/internal/subnet/challenge"
+	"skillforest/internal/subnet/commitment"
+	"skillforest/internal/subnet/remote"
+	"skillforest/internal/subnet/round"
+	"skillforest/internal/subnet/signed"
+	"skillforest/internal/textfile"
+)
+
+const (
+	// MaxDocumentBytes bounds a signed round. One of the default size has some 30 kB.
+	MaxDocumentBytes = 16 << 20
+	// maxVersions of one round are kept, since two prove all that more would.
+	maxVersions = 2
+	maxFault    = 300 // runes
+)
+
+// A Ledger is one challenge's on one validator. It is safe for concurrent use, but
+// only one caller at a time may use each of Audit and Decide.
+type Ledger struct {
+	*round.Driver
+	// Auditor is nil for a challenge whose evidence cannot be checked.
+	Auditor challenge.Auditor
+	Client  *remote.Client
+
+	packing sync.Mutex
+	retries map[string]retry // Decide's, by dispute
+}
+
+// A Refusal says why a document is not taken.
+type Refusal struct{ Reason string }
+
+func (r *Refusal) Error() string { return r.Reason }
+
+func refuse(format string, args ...any) error { return &Refusal{fmt.Sprintf(format, args...)} }
+
+// The kinds of document.
+const (
+	roundKind   = "round"
+	disputeKind = "dispute"
+)
+
+// querier is a database or a transaction.
+type querier interface {
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+func list[T any](ctx context.Context, q querier, scan func(*sql.Rows, *T) error, query string, args ...any) (all []T, _ error) {
+	rows, err := q.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var item T
+		if err := scan(rows, &item); err != nil {
+			return nil, err
+		}
+		all = append(all, item)
+	}
+	return all, rows.Err()
+}
+
+func column[T any](rows *sql.Rows, item *T) error { return rows.Scan(item) }
+
+func bytesOf(ctx context.Context, q querier, query string, args ...any) (data []byte, err error) {
+	if err = q.QueryRowContext(ctx, query, args...).Scan(&data); errors.Is(err, sql.ErrNoRows) {
+		err = round.ErrNotFound
+	}
+	return data, err
+}
+
+// reopen has a round, and all after it, pooled again.
+func reopen(ctx context.Context, tx *sql.Tx, number uint64) error {
+	_, err := tx.ExecContext(ctx, `DELETE FROM checkpoints WHERE number >= ? AND number > (SELECT min(number) FROM checkpoints)`, number)
+	return err
+}
+
+// Record keeps a close, unless one with its number is kept.
+func (l *Ledger) Record(ctx context.Context, c round.Close) error {
+	c.Secret = commitment.Hash{}
+	return l.DB().Write(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, `INSERT OR IGNORE INTO closes VALUES (?, ?)`, c.Number, string(world.JSON(c))); err != nil {
+			return err
+		}
+		return reopen(ctx, tx, c.Number)
+	})
+}
+
+// CloseOf gives a close, or round.ErrNotFound.
+func (l *Ledger) CloseOf(ctx context.Context, number uint64) (*round.Close, error) {
+	return closeOf(ctx, l.DB(), number)
+}
+
+func closeOf(ctx context.Context, q querier, number uint64) (*round.Close, error) {
+	data, err := bytesOf(ctx, q, `SELECT close FROM closes WHERE number = ?`, int64(number))
+	if err != nil {
+		return nil, err
+	}
+	var c round.Close
+	return &c, json.Unmarshal(data, &c)
+}
+
+// closes counts those that are kept, and gives the newest.
+func (l *Ledger) closes(ctx context.Context) (count, newest uint64, err error) {
+	err = l.DB().QueryRowContext(ctx, `SELECT count(*), coalesce(max(number), 0) FROM closes`).Scan(&count, &newest)
+	return count, newest, err
+}
+
+// Document gives a signed round or dispute, or round.ErrNotFound.
+func (l *Ledger) Document(ctx context.Context, digest string) ([]byte, error) {
+	return bytesOf(ctx, l.DB(), `SELECT data FROM documents WHERE digest = ?`, digest)
+}
+
+// A held document's signature was checked when it came.
+type held[Body any] struct {
+	Body    Body
+	Digest  string
+	Signer  account.ID
+	Arrived uint64
+	// Fault is what a round shows by itself.
+	Fault string
+	// Outcome is of a round's audit or of a dispute's evidence, once there is one.
+	Outcome *Outcome
+}
+
+func documents[Body any](ctx context.Context, q querier, kind, where string, args ...any) ([]held[Body], error) {
+	return list(ctx, q, func(rows *sql.Rows, h *held[Body]) error {
+		var outcome, data []byte
+		if err := rows.Scan(&h.Digest, &h.Arrived, &h.Fault, &outcome, &data); err != nil {
+			return err
+		}
+		var d signed.Document
+		err := json.Unmarshal(data, &d)
+		h.Signer = d.Signer
+		return errors.Join(err, json.Unmarshal(d.Body, &h.Body), json.Unmarshal(outcome, &h.Outcome))
+	}, `SELECT digest, arrived, fault, coalesce(finding, 'null'), data FROM documents WHERE kind = '`+kind+`' AND `+where+` ORDER BY number, digest`, args...)
+}
+
+func roundOf(ctx context.Context, q querier, digest string) (*held[round.Round], error) {
+	found, err := documents[round.Round](ctx, q, roundKind, `digest = ?`, digest)
+	if err != nil {
+		return nil, err
+	} else if len(found) == 0 {
+		return nil, round.ErrNotFound
+	}
+	return &found[0], nil
+}
+
+// keep stores a document unless it is held. It refuses one that is over its signer's
+// most for the round, and has the rounds from changed on pooled again.
+func (l *Ledger) keep(ctx context.Context, kind string, d signed.Document, number, changed, block uint64, most int, fault string) error {
+	return l.DB().Write(ctx, func(tx *sql.Tx) error {
+		var same, all int
+		if err := tx.QueryRowContext(ctx, `SELECT count(*) FILTER (WHERE digest = ?), count(*) FROM documents WHERE number = ? AND kind = ? AND signer = ?`,
+			d.Digest(), number, kind, d.Signer.String()).Scan(&same, &all); err != nil || same > 0 {
+			return err
+		} else if all >= most {
+			return refuse("%s already has %d %ss for round %d, which is the limit", d.Signer, all, kind, number)
+		}
+		if _, err := tx.ExecContext(ctx, `INSERT INTO documents (digest, kind, number, signer, arrived, fault, data) VALUES (?, ?, ?, ?, ?, ?, ?)`,
+			d.Digest(), kind, number, d.Signer.String(), block, fault, d.JSON()); err != nil {
+			return err
+		}
+		return reopen(ctx, tx, changed)
+	})
+}
+
+// AddRound takes a member's signed round from anyone, at a final block. One that
+// contradicts its close is kept too, as the proof of that.
+func (l *Ledger) AddRound(ctx context.Context, data []byte, block uint64) error {
+	r, document, err := round.Open(data)
+	if err != nil {
+		return refuse("%v", err)
+	}
+	c, err := l.closeFor(ctx, r.Netuid, r.Challenge, r.Number)
+	if err != nil {
+		return err
+	} else if _, member := c.Member(r.Validator); !member {
+		return refuse("%s was not a validator at the close of round %d", r.Validator, r.Number)
+	}
+	fault, changed := "", r.Number
+	if err := r.Check(c); err != nil {
+		fault = textfile.OneLine(err.Error(), maxFault)
+	}
+	if len(r.Missed)+len(r.Withheld) > 0 {
+		changed -= min(lateRounds, changed)
+	}
+	return l.keep(ctx, roundKind, document, r.Number, changed, block, maxVersions, fault)
+}
+
+func (l *Ledger) closeFor(ctx context.Context, netuid uint16, slug string, number uint64) (*round.Close, error) {
+	if netuid != l.Netuid || slug != l.Slug {
+		return nil, refuse("it is for %.60q on subnet %d, and this is %s on subnet %d", slug, netuid, l.Slug, l.Netuid)
+	}
+	c, err := l.CloseOf(ctx, number)
+	if errors.Is(err, round.ErrNotFound) {
+		return nil, refuse("this validator has no close of round %d; ask another, or try again later", number)
+	}
+	return c, err
+}
+
+func refused(err error) bool {
+	_, ok := errors.AsType[*Refusal](err)
+	return ok
+}
+
+// addOwn enters the rounds that the driver has signed.
+func (l *Ledger) addOwn(ctx context.Context, block uint64) error {
+	own, err := list(ctx, l.DB(), column[[]byte], `SELECT signed FROM rounds r JOIN closes USING (number) WHERE signed IS NOT NULL
+		AND number > (SELECT coalesce(max(number), 0) FROM closes) - ?2
+		AND NOT EXISTS (SELECT 1 FROM documents d WHERE d.number = r.number AND kind = 'round' AND signer = ?1)`, l.Signer.ID().String(), ownRounds)
+	for _, data := range own {
+		if err := l.AddRound(ctx, data, block); err != nil && !refused(err) { // it may be no member
+			return err
+		}
+	}
+	return err
+}
+
+// ownRounds is how far back addOwn looks. It runs at every poll.
+const ownRounds = 16

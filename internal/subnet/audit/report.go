@@ -1,0 +1,82 @@
+package audit
+
+import (
+	"context"
+	"database/sql"
+
+	"skillforest/internal/arena/run"
+	"skillforest/internal/arena/world"
+	"skillforest/internal/bittensor/account"
+	"skillforest/internal/subnet/reward"
+	"skillforest/internal/subnet/round"
+)
+
+// reportedRounds is how many of the newest a Report has.
+const reportedRounds = 8
+
+// An Overview answers GET Path.
+type Overview struct {
+	Hotkey account.ID `json:"hotkey"`
+	Netuid uint16     `json:"netuid"`
+	// Challenges are by slug.
+	Challenges map[string]*Report `json:"challenges"`
+}
+
+// A Report is what the public is told of a ledger.
+type Report struct {
+	// Round is the last one paid, and Standing the digest of the state after it, on
+	// which honest validators agree.
+	Round    uint64 `json:"round"`
+	Standing string `json:"standing"`
+	// Credibility is by hotkey, of the members of Rounds.
+	Credibility map[string]reward.Rate `json:"credibility"`
+	Collusions  []reward.Collusion     `json:"collusions"`
+	// Rounds are newest first.
+	Rounds []Heard `json:"rounds"`
+}
+
+// Heard is how one round stands.
+type Heard struct {
+	Number     uint64  `json:"number"`
+	Deadline   uint64  `json:"deadline_block"`
+	Validators []Part  `json:"validators"`
+	Disputes   []Filed `json:"disputes"`
+}
+
+// Report describes the ledger.
+func (l *Ledger) Report(ctx context.Context) (*Report, error) {
+	s, err := l.Standing(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{
+		Round: s.Number, Standing: run.Digest(world.JSON(s)), Credibility: map[string]reward.Rate{},
+		Collusions: append([]reward.Collusion{}, s.Collusions...), Rounds: []Heard{},
+	}
+	return r, l.DB().Read(ctx, func(tx *sql.Tx) error {
+		numbers, err := list(ctx, tx, column[uint64], `SELECT number FROM closes ORDER BY number DESC LIMIT ?`, reportedRounds)
+		for _, number := range numbers {
+			h, err := hear(ctx, tx, number)
+			if err != nil {
+				return err
+			}
+			for i, p := range h.parts {
+				if r.Credibility[p.Validator.String()] = s.Credibility(p.Validator.String()); p.Audit != nil && *p.Audit == (Outcome{}) {
+					h.parts[i].Audit = nil // it was another's to audit
+				}
+			}
+			r.Rounds = append(r.Rounds, Heard{number, h.Deadline, append([]Part{}, h.parts...), append([]Filed{}, h.disputes...)})
+		}
+		return err
+	})
+}
+
+// Round gives a signed round that is held, with its close, or round.ErrNotFound.
+func (l *Ledger) Round(ctx context.Context, digest string) (*round.Round, *round.Close, error) {
+	r, err := roundOf(ctx, l.DB(), digest)
+	if err != nil {
+		return nil, nil, err
+	}
+	c, err := l.CloseOf(ctx, r.Body.Number)
+	return &r.Body, c, err
+}
