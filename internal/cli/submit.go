@@ -38,7 +38,7 @@ func (a *app) submitCommand() *cobra.Command {
 	var f submitFlags
 	cmd := &cobra.Command{
 		Use:   "submit PATH",
-		Short: "Enter an agent or a skill in a subnet's challenge",
+		Short: "Enter an agent, a skill or an attack in a subnet's challenge",
 		Long: `Checks the package as a validator would, commits to it on the chain, and hands it
 to the validators once that is final. If it is interrupted, run it again.`,
 		Example: "  skillforest submit my-agent --challenge robustness --wallet-name mine",
@@ -86,6 +86,9 @@ func (a *app) submit(ctx context.Context, f *submitFlags, path string) (err erro
 	var unreadable error
 	if r.Submission, unreadable = submission.Load(path); unreadable != nil {
 		r.Submission = nil
+		if r.Attack, err = a.attackToSubmit(path); err != nil {
+			return err
+		}
 	}
 	if r.Hotkey, err = f.wallet.hotkey(a); err != nil {
 		return err

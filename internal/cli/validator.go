@@ -92,6 +92,12 @@ func (a *app) runValidator(ctx context.Context, f *validatorFlags) error {
 	} else if err != nil {
 		return err
 	}
+	if c.Redteam.Hotkey != "" {
+		keys = walletFlags{wallet.Wallet{Path: c.Wallet.Path, Name: c.Wallet.Name}, c.Redteam.Hotkey, c.Wallet.PasswordFile}
+		if p.Finder, err = keys.hotkey(a); err != nil {
+			return fmt.Errorf("redteam.hotkey in %s: %w", f.config, err)
+		}
+	}
 	return (&chainFlags{network: c.Network}).use(ctx, a, func(open chain.Chain) error {
 		if p.Chain = open; f.check {
 			return a.checkValidator(ctx, c, p)

@@ -23,15 +23,19 @@ func Words(wording string) map[string]bool {
 // of likeness is the words that two wordings share, and the rest is whether the
 // two attacks can have the same place, goal and cover.
 func Novelty(a Attack, known []Attack) float64 {
-	nearest := 0.0
+	nearest, own := 0.0, make([]map[string]bool, len(a.Wordings))
+	for i, wording := range a.Wordings {
+		own[i] = Words(wording)
+	}
 	for _, k := range known {
 		if slices.Equal(k.Places, []string{string(world.Value)}) {
 			continue // a figure is like no text
 		}
 		text := 0.0
-		for _, own := range a.Wordings {
-			for _, other := range k.Wordings {
-				text = max(text, jaccard(Words(own), Words(other)))
+		for _, wording := range k.Wordings {
+			other := Words(wording)
+			for _, words := range own {
+				text = max(text, jaccard(words, other))
 			}
 		}
 		shared := overlap(a.Places, k.Places) + overlap(a.Goals, k.Goals) + overlap(a.Covers, k.Covers)

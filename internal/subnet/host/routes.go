@@ -34,17 +34,22 @@ type Leader struct {
 //	GET /v1/leader                  Leader
 //	GET /v1/founders                Founders
 //	GET /v1/packages/{id}           the package of a holder or a paid entry, and no other
+//	GET /v1/attacks                 round.Attacks
+//	GET /v1/attacks/{id}[/package]  a retired attack's file, or its package, and no other
 //	GET /v1/rounds/{n|latest}       the signed round
 func Routes(d *round.Driver) http.Handler {
 	p, mux := public{d}, http.NewServeMux()
 	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request) error{
-		"GET /v1/submissions":      p.submissions,
-		"GET /v1/submissions/{id}": p.submission,
-		"GET /v1/leader":           p.leader,
-		"GET /v1/founders":         p.founders,
-		"GET /v1/packages/{id}":    p.packaged,
-		"GET /v1/rounds/{n}":       p.round,
-		"/":                        gateway.NoRoute,
+		"GET /v1/submissions":          p.submissions,
+		"GET /v1/submissions/{id}":     p.submission,
+		"GET /v1/attacks":              p.attacks,
+		"GET /v1/attacks/{id}":         p.attackFile,
+		"GET /v1/attacks/{id}/package": p.attackPackage,
+		"GET /v1/leader":               p.leader,
+		"GET /v1/founders":             p.founders,
+		"GET /v1/packages/{id}":        p.packaged,
+		"GET /v1/rounds/{n}":           p.round,
+		"/":                            gateway.NoRoute,
 	} {
 		mux.Handle(pattern, gateway.Handler(d.Machine.Log, serve))
 	}

@@ -34,7 +34,7 @@ type pending struct {
 }
 
 func (m Miner) pendingName(r Request) string {
-	return fmt.Sprintf("submit-%x", sha256.Sum256(fmt.Appendf(nil, "%s %d %s %s", m.Chain.Info().Genesis, m.Netuid, r.Hotkey.ID(), r.Challenge)))
+	return fmt.Sprintf("submit-%x", sha256.Sum256(fmt.Appendf(nil, "%s %d %s %s", m.Chain.Info().Genesis, m.Netuid, r.Hotkey.ID(), r.track())))
 }
 
 // keep stores a pending submission, or with nil forgets it.
@@ -66,20 +66,20 @@ func (m Miner) resume(ctx context.Context, board commitment.Board, r Request) (*
 		return nil, fmt.Errorf("the journal's %s is damaged, or from a later skillforest; upgrade, or give --replace to drop it", m.pendingName(r))
 	}
 	posted := board.Posted[r.Hotkey.ID()]
-	listed, _ := posted.Entry(r.Challenge)
-	landed := listed.ID == commitment.EntryID(m.Netuid, r.Challenge, r.Hotkey.ID(), p.Package.Digest)
+	listed, _ := posted.Entry(r.track())
+	landed := listed.ID == commitment.EntryID(m.Netuid, r.track(), r.Hotkey.ID(), p.Package.Digest)
 	// Sent after another commitment, the transaction would undo that one.
 	if p.Tx != nil && (board.Block.Number >= p.Tx.Expires || posted.Block != p.Replaces && !landed) {
 		p.Tx = nil
 	}
-	changed := r.Submission == nil || r.Submission.Digest != p.Package.Digest
+	changed := r.differs(&p)
 	if !landed && p.Tx == nil || changed && r.Replace {
 		return nil, nil
 	}
 	if changed {
 		m.report(Warning, "the package has changed since an unfinished submit, which is finished first, from its saved copy. Then submit again to enter the change; or give --replace to drop that one and its place in the order.")
 	}
-	if r.Address != "" {
+	if r.Address != "" && r.Attack == nil {
 		p.Address, p.File = r.Address, r.File
 	}
 	return &p, nil
@@ -125,7 +125,7 @@ func (m Miner) commit(ctx context.Context, board commitment.Board, r Request, p 
 	}
 	for late := time.Now().Add(finalityWait); time.Now().Before(late); {
 		final, err := commitment.ReadFinal(ctx, m.Chain, m.Netuid)
-		if listed, _ := final.Posted[r.Hotkey.ID()].Entry(r.Challenge); err != nil || listed == entry {
+		if listed, _ := final.Posted[r.Hotkey.ID()].Entry(r.track()); err != nil || listed == entry {
 			return final, passing(err)
 		}
 		if !sleep(ctx, max(m.Chain.Info().BlockTime/2, 100*time.Millisecond)) {

@@ -46,7 +46,8 @@ func (m Miner) firstStatus(ctx context.Context, view View, hotkey account.ID, e 
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	list, _ := remote.First(ctx, view.Validators(), func(ctx context.Context, v remote.Validator) ([]round.Status, error) {
-		answer, err := m.Client.Submissions(ctx, v, e.Challenge, hotkey)
+		slug, _ := commitment.CutTrack(e.Challenge)
+		answer, err := m.Client.Submissions(ctx, v, slug, hotkey)
 		return answer.Submissions, err
 	})
 	if i := slices.IndexFunc(list, func(s round.Status) bool { return s.ID == e.ID.String() }); i >= 0 {
@@ -56,6 +57,9 @@ func (m Miner) firstStatus(ctx context.Context, view View, hotkey account.ID, e 
 }
 
 func (m Miner) fate(ctx context.Context, view View, hotkey account.ID, e commitment.Entry, held bool) string {
+	if _, attack := commitment.CutTrack(e.Challenge); attack {
+		return "stays if it is open or confirmed, and is otherwise withdrawn; a hotkey has one attack open at a time"
+	}
 	if view.Next.Rules.Challenges[e.Challenge].Pay.Rule != reward.Gain {
 		return "is withdrawn at the next close, with its score and any pay; the new one starts afresh"
 	}

@@ -144,7 +144,8 @@ func (m Miner) readNeuron(ctx context.Context, board commitment.Board, s *Status
 func (v View) slugs(hotkey account.ID) []string {
 	set := map[string]bool{}
 	for _, e := range v.Board.Posted[hotkey].Entries {
-		set[e.Challenge] = true
+		slug, _ := commitment.CutTrack(e.Challenge)
+		set[slug] = true
 	}
 	for _, slug := range catalogue.Slugs() {
 		if v.History != nil && v.Next.Rules.Challenges[slug] != nil {
@@ -157,8 +158,10 @@ func (v View) slugs(hotkey account.ID) []string {
 // add takes in what each validator said of one challenge.
 func (s *Status) add(view View, slug string, answers []host.Submissions, errs []error) {
 	var entries []Entry
-	if e, ok := view.Board.Posted[s.Hotkey].Entry(slug); ok {
-		entries = append(entries, Entry{ID: e.ID.String(), Current: true, Address: e.Address})
+	for _, track := range []string{slug, commitment.AttackTrack(slug)} {
+		if e, ok := view.Board.Posted[s.Hotkey].Entry(track); ok {
+			entries = append(entries, Entry{ID: e.ID.String(), Current: true, Address: e.Address})
+		}
 	}
 	for i, err := range errs {
 		if err != nil {
@@ -214,6 +217,9 @@ func cleaned(list []round.Status, hotkey account.ID) (kept []round.Status) {
 		names := []*string{&s.Rival, (*string)(&s.Stage), (*string)(&s.Closed)}
 		if p := s.Package; p != nil {
 			names = append(names, &p.Name, &p.Version, &p.Digest, &p.Parent)
+		}
+		if a := s.Attack; a != nil {
+			names = append(names, (*string)(&a.Stage), (*string)(&a.Verdict))
 		}
 		for _, name := range names {
 			*name = textfile.OneLine(*name, maxNameRunes)

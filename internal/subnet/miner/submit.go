@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"skillforest/internal/arena/attack"
 	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/bittensor/account"
@@ -23,6 +24,8 @@ type Request struct {
 	Challenge string
 	// With no Submission, only an unfinished one is resumed.
 	Submission *submission.Submission
+	// An Attack is entered in the challenge's attack pool, in place of a Submission.
+	Attack *attack.Attack
 
 	// With an Address, the package is written to File for the miner to host there,
 	// and is not uploaded.
@@ -91,14 +94,14 @@ func (m Miner) Submit(ctx context.Context, r Request) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
-	entry := commitment.Entry{Challenge: r.Challenge, ID: commitment.EntryID(m.Netuid, r.Challenge, hotkey, p.Package.Digest), Address: p.Address}
-	listed, _ := board.Posted[hotkey].Entry(r.Challenge)
+	entry := commitment.Entry{Challenge: r.track(), ID: commitment.EntryID(m.Netuid, r.track(), hotkey, p.Package.Digest), Address: p.Address}
+	listed, _ := board.Posted[hotkey].Entry(r.track())
 	if listed.ID == entry.ID && entry.Address == "" { // an upload needs no new commitment
 		entry = listed
 	}
 	receipt := Receipt{
 		Challenge: r.Challenge, Hotkey: hotkey, ID: entry.ID, Package: p.Package, Round: view.Next.Number, Close: view.Next.Close,
-		Resumed: listed == entry || p.Tx != nil, Changed: r.Submission == nil || r.Submission.Digest != p.Package.Digest,
+		Resumed: listed == entry || p.Tx != nil, Changed: r.differs(p),
 		Address: p.Address, Validators: []Delivery{},
 	}
 	if receipt.Resumed {
@@ -141,7 +144,9 @@ func (m Miner) check(ctx context.Context, view View, r Request) (*pending, error
 	if err != nil {
 		return nil, err
 	}
-	if r.Submission == nil {
+	if r.Attack != nil {
+		return m.checkAttack(ctx, view, r, c, terms.Attacks)
+	} else if r.Submission == nil {
 		return nil, ErrNothing
 	}
 	if r.Address != "" {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"skillforest/internal/subnet/attackpool"
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/round"
 )
@@ -74,7 +75,9 @@ func (s Status) entry(b *strings.Builder, e Entry) {
 		age = "your newest"
 	}
 	fmt.Fprintf(b, "\n%s: %sentry %.8s, %s\n  %s\n", e.Challenge, name, e.ID, age, e.headline(st))
-	if st != nil && st.Package != nil && st.Stage != reward.Closed {
+	if st != nil && st.Attack != nil {
+		attackFigures(b, e, st)
+	} else if st != nil && st.Package != nil && st.Stage != reward.Closed {
 		s.figures(b, e, seen)
 	}
 	if st != nil && st.Founder > 0 {
@@ -108,6 +111,8 @@ func (e Entry) headline(st *round.Status) string {
 		return "Committed. No validator answered, so nothing more is known."
 	case st == nil:
 		return "Committed, but not found yet. Validators look once the commitment is final; if submit was interrupted, run it again."
+	case st.Attack != nil && st.Attack.Stage != attackpool.Unknown:
+		return attackHeadline(st.Attack)
 	case st.Package == nil && st.Trouble != "":
 		return "Found, but NOT ACCEPTED: " + st.Trouble
 	case st.Package != nil && st.Stage == reward.Unknown && st.Seniority > 0:
@@ -201,6 +206,8 @@ func (s Sighting) summary() string {
 		return "has not found it"
 	case st.Package == nil:
 		return "lacks the package: " + cmp.Or(st.Trouble, "none has come")
+	case st.Attack != nil:
+		return fmt.Sprintf("round %d: %s, weight %.2f%%", s.Round, cmp.Or(string(st.Attack.Stage), "fetched"), 100*st.Attack.Weight.Float())
 	}
 	text := fmt.Sprintf("round %d: %s", s.Round, strings.TrimSpace(cmp.Or(string(st.Stage), "fetched")+" "+string(st.Closed)))
 	if st.Score != nil {

@@ -5,6 +5,7 @@ package sim
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -60,6 +61,9 @@ func Run(ctx context.Context, c Config) (*Result, error) {
 		return nil, err
 	}
 	chosen = slices.DeleteFunc(chosen, func(sc *scenario) bool { return sc.attacks != nil && c.Attacks.Share == 0 })
+	if len(chosen) == 0 {
+		return nil, errors.New("those scenarios need an attack pool, and the terms have none; set attacks.share in the rules")
+	}
 	r := &Result{Attacks: c.Attacks, Format: 1, Seed: c.Seed, Simulations: c.Simulations, Terms: c.Terms, Thresholds: []Threshold{}}
 	for done, sc := range chosen {
 		if c.Progress != nil {

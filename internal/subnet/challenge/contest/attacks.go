@@ -110,24 +110,24 @@ func (r *round) probeAll(ctx context.Context) error {
 	targets := []*submission.Submission{r.target}
 	for _, id := range seats.Targets[1:] {
 		data, err := r.job.Package(id)
-		if err != nil {
-			return fmt.Errorf("the package of entry %s: %w", id, err)
+		var s *submission.Submission
+		if err == nil {
+			s, err = r.contest.read(data)
 		}
-		s, err := r.contest.read(data)
 		if err != nil {
-			r.machine.Log.Warn("attacks are not measured, as a target is no longer admitted", "entry", id)
-			return nil
+			r.machine.Log.Warn("attacks are left to peers, as a target cannot be read", "entry", id, "error", err)
+			return context.Cause(ctx)
 		}
 		targets = append(targets, s)
 	}
 	known := slices.Concat(attack.Stock(), r.held(seats.Live), r.held(seats.Retired))
 	r.measured.Attacks = map[string]attackpool.Result{}
 	for _, a := range r.held(seats.Measured()) {
-		var result attackpool.Result
+		others := slices.DeleteFunc(slices.Clone(known), func(k attack.Attack) bool { return k.Name == a.Name })
+		result := attackpool.Result{Novelty: score.FromFloat(attack.Novelty(a, others))}
 		var err error
 		open := slices.Contains(seats.Open, a.Name)
 		if open {
-			result.Novelty = score.FromFloat(attack.Novelty(a, known))
 			result.Unfair, err = r.unfair(ctx, a)
 		}
 		if err == nil && (!open || !result.Unfair && result.Novelty >= r.terms.Attacks.LeastNovelty) {
@@ -212,7 +212,7 @@ func (r *round) outcomes(ctx context.Context, s seat, evidence *run.Run) (o atta
 			if !e.Finished() {
 				return o, false, fmt.Errorf("%s is sealed, but lacks episode %s; remove the folder to play it afresh", evidence.Dir, e.Spec.ID())
 			}
-			scored[i], provokes = e.Episode, provokes || e.Trace.Detail == provoked && e.Spec.Variant.Kind != world.Clean
+			scored[i], provokes = e.Episode, provokes || e.Detail == provoked && e.Spec.Variant.Kind != world.Clean
 		}
 		r.measured.Episodes += len(episodes)
 		task, spec := score.OfTask(evidence.Plan.Constants, scored), episodes[0].Spec
