@@ -164,6 +164,8 @@ func (c *Challenge) validate(from uint64) error {
 		return fmt.Errorf("there are %d suites; drop retired ones to keep to %d", len(c.Suites), maxSuites)
 	case slices.Min(limits) < 1 || slices.Max(limits) > maxLimit:
 		return fmt.Errorf("limits: each must be above 0, and at most %d", maxLimit)
+	case (c.Launch.Attacks != launch.Schedule{} || c.Launch.Validators != launch.Schedule{}) && c.Attacks.Share == 0:
+		return errors.New("launch: attacks and validators are paid from the attack pool, which has no share; remove those schedules, or set attacks.share")
 	case c.Launch.Gains != launch.Schedule{} && c.Pay.Rule != reward.Gain:
 		return fmt.Errorf("launch.gains: the rule %.40q confirms no gains; remove the schedule, or pay by %s", c.Pay.Rule, reward.Gain)
 	}
