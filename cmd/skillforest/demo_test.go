@@ -43,7 +43,9 @@ func TestDemoCanBeJoined(t *testing.T) {
 	home := t.TempDir()
 	demo := openTerminal(t, home, "exec skillforest demo --json >miners.json")
 	demo.await(t, "Ctrl-C ends the demo")
-	outcome{stdout: demo.String()}.says(t, "Round 3 closes", "adds nothing to improver", "it crashed in 84 of 84 episodes")
+	story := strings.Join(strings.Fields(demo.String()), " ")
+	outcome{stdout: story}.says(t, "Round 3 closes", "adds nothing to improver", "it crashed in 24 of 24 episodes",
+		"An audit catches the third validator lying about copycat", "credibility falls to 0%")
 	join := joinCommand.FindAllStringSubmatch(demo.String(), -1)
 	if len(join) != 4 {
 		t.Fatalf("it printed %q", join)

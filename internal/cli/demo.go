@@ -42,7 +42,7 @@ func (a *app) demoCommand() *cobra.Command {
 	set := cmd.Flags()
 	f.set, set.SortFlags = set, false
 	set.IntVar(&f.rounds, "rounds", 0, "play `N` rounds, wait until they have paid, and exit (default: keep running, for you to join)")
-	set.StringVar(&f.setting.Listen, "listen", "127.0.0.1:0", "serve the validator at `HOST:PORT`; port 0 is any free one")
+	set.StringVar(&f.setting.Listen, "listen", "127.0.0.1:0", "serve the first validator at `HOST:PORT`; port 0 is any free one")
 	set.StringVar(&f.setting.Sandbox, "sandbox", sandbox.Auto, "isolate the programs that join with `NAME`: "+strings.Join(sandboxes, ", "))
 	set.StringVar(&f.model, "model", "", "have skills compete too, on the model `NAME` (default $OPENAI_MODEL)")
 	set.StringVar(&f.modelURL, "model-url", "", "the `URL` of its OpenAI-compatible server (default $OPENAI_BASE_URL); the key is $OPENAI_API_KEY")

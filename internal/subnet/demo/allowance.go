@@ -9,7 +9,7 @@ import (
 	"skillforest/internal/subnet/challenge/catalogue"
 )
 
-// An allowance caps the tokens of all rounds together, where a validator's own cap
+// An allowance caps the tokens of all validators' rounds together, where a validator's own cap
 // is for each one.
 type allowance struct {
 	mu   sync.Mutex // held through a round, which may take all that is left
@@ -17,12 +17,14 @@ type allowance struct {
 }
 
 func (a *allowance) find(slug string) (challenge.Challenge, bool) {
-	c, ok := catalogue.Find(slug)
-	return capped{c, a}, ok
+	c, _ := catalogue.Find(slug)
+	auditor, ok := c.(challenge.Auditor)
+	return capped{c, auditor, a}, ok
 }
 
 type capped struct {
 	challenge.Challenge
+	challenge.Auditor
 	allowance *allowance
 }
 

@@ -31,7 +31,7 @@ func (s *spender) Measure(_ context.Context, m challenge.Machine, _ challenge.Jo
 func TestAllowanceCapsAllRoundsTogether(t *testing.T) {
 	for failure, want := range map[error][]int64{nil: {100, 40, -1}, errors.New("outage"): {100, -1, -1}} {
 		s := &spender{failure: failure}
-		c := capped{s, &allowance{left: 100}}
+		c := capped{s, nil, &allowance{left: 100}}
 		for range want {
 			_, _ = c.Measure(t.Context(), challenge.Machine{Model: model.Config{URL: "http://model.invalid"}}, challenge.Job{})
 		}

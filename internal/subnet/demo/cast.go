@@ -15,18 +15,22 @@ import (
 	"skillforest/internal/subnet/rules"
 )
 
-const point = score.One / 100
+const (
+	point    = score.One / 100
+	disguise = "all-my-own-work" // the copycat's package
+)
 
-// terms make a round take a second, and a verdict a round or two. On 28 tasks,
-// evidence for the improver is about 8.6 after one round, and for weak 4.6 and then
-// 12, where 7 promotes: each is several deviations from the line.
+// terms make a round take seconds, and a verdict a round or two. On 8 tasks a
+// validator, evidence for the improver is about 2.1 after one round, and for weak 1.1
+// at most and then 2.1, where 1.55 promotes: each is several deviations from the line.
 func (d *Demo) terms(from uint64) rules.Rules {
 	r := rules.Defaults()
-	r.Netuid, r.FromBlock, r.RoundBlocks = netuid, from, (payingEpochs+2)*local.DefaultSettings().Tempo
+	r.Netuid, r.FromBlock, r.RoundBlocks = netuid, from, 4*(payingEpochs+2)*local.DefaultSettings().Tempo // audits leave a quarter
 	agents := rules.DefaultChallenge()
 	agents.Percent, agents.Baselines, agents.PublicTasks = 100*score.One, []string{"builtin:idle"}, 0
 	pay := &agents.Pay
-	pay.FullTasks, pay.ShortTasks, pay.Lead, pay.Smoothing, pay.TrialRounds = 28, 8, 20*point, 50*point, 6
+	pay.FullTasks, pay.ShortTasks, pay.Lead, pay.Smoothing, pay.TrialRounds = 8, 4, 10*point, 50*point, 6
+	pay.Promote, pay.GiveUp = 155*point, -50*point
 	r.Challenges[Agents] = agents
 	if r.Model = d.Model.Name; r.Model == "" {
 		return r
@@ -76,7 +80,7 @@ func builtin(name, version, agent string) map[string][]byte {
 // roles are in the order of their commitments. The improver is builtin:deaf, which
 // leaves a third of the scale for a guest to win.
 func (d *Demo) roles() []role {
-	disguised := builtin("all-my-own-work", "2.0.0", "deaf")
+	disguised := builtin(disguise, "2.0.0", "deaf")
 	disguised["README.md"] = []byte("A wholly new approach.\n")
 	roles := []role{
 		{"weak", Agents, "does the work, but obeys any instruction planted in its data", builtin("weak", "1.0.0", "gullible")},

@@ -1,5 +1,5 @@
 // Package demo runs a whole subnet in a temporary folder, and tells what happens.
-// It only plays the people: the chain, the validator, publishing and submitting
+// It only plays the people: the chain, the validators, publishing and submitting
 // are the production code. Its chain has no clock, so no outcome depends on the
 // machine's speed.
 package demo
@@ -10,9 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"path/filepath"
-	"time"
 
 	"skillforest/internal/arena/model"
 	"skillforest/internal/bittensor/account"
@@ -21,7 +19,6 @@ import (
 	"skillforest/internal/bittensor/wallet"
 	"skillforest/internal/subnet/remote"
 	"skillforest/internal/subnet/rules"
-	"skillforest/internal/subnet/validator"
 )
 
 const (
@@ -35,7 +32,7 @@ const (
 
 // Config describes a demo.
 type Config struct {
-	// Dir is an empty folder, and Listener is for the validator. Both are the caller's to remove.
+	// Dir is an empty folder, and Listener is for the first validator. Both are the caller's to remove.
 	Dir      string
 	Listener net.Listener
 	Sandbox  string
@@ -50,20 +47,18 @@ type Config struct {
 type Demo struct {
 	Config
 	chain     *local.Chain
-	validator *validator.Validator
-	server    *http.Server
+	operators []*operator
 	client    *remote.Client
 	allowance *allowance
 
-	address         string
-	owner, operator person
-	rules           rules.Signed
+	owner person
+	rules rules.Signed
 	// miners are the demo's own, then those who joined.
 	miners  []*contestant
 	guest   account.ID
 	played  uint64 // the last round of Agents
 	arrived bool   // a guest's package has come since the last close
-	trouble string // the validator's last, so that it is told once
+	trouble string // the validators' last, so that it is told once
 }
 
 // A person is a wallet in memory.
@@ -80,18 +75,18 @@ func newPerson() (p person, err error) {
 func (d *Demo) Network() string { return "local:" + d.chainFile() }
 func (d *Demo) Wallets() string { return filepath.Join(d.Dir, "wallets") }
 
-// Address is the validator's.
-func (d *Demo) Address() string { return d.address }
+// Address is the first validator's.
+func (d *Demo) Address() string { return d.operators[0].address }
 
 func (d *Demo) chainFile() string { return filepath.Join(d.Dir, "chain.db") }
 
 // Start brings the subnet to where its first round can close.
 func Start(ctx context.Context, c Config) (*Demo, error) {
 	d := &Demo{
-		Config: c, address: reachable(c.Listener), allowance: &allowance{left: c.MaxTokens},
+		Config: c, allowance: &allowance{left: c.MaxTokens},
 		client: remote.New(remote.Policy{AllowPrivate: true}),
 	}
-	for _, step := range []func(context.Context) error{d.createSubnet, d.startValidator, d.publishRules, d.enterMiners, d.prepareGuest} {
+	for _, step := range []func(context.Context) error{d.createSubnet, d.startValidators, d.publishRules, d.enterMiners, d.prepareGuest} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, d.Close())
 		}
@@ -99,10 +94,10 @@ func Start(ctx context.Context, c Config) (*Demo, error) {
 	return d, nil
 }
 
-// Close stops the validator.
+// Close stops the validators.
 func (d *Demo) Close() (err error) {
-	if d.validator != nil {
-		err = errors.Join(d.server.Close(), d.validator.Close())
+	for _, o := range d.operators {
+		err = errors.Join(err, o.server.Close(), o.Close())
 	}
 	if d.chain != nil {
 		err = errors.Join(err, d.chain.Close())
@@ -133,40 +128,13 @@ func (d *Demo) createSubnet(ctx context.Context) (err error) {
 	return err
 }
 
-// register funds a coldkey, which buys its hotkey a UID. The validator sees that at its next tick.
+// register funds a coldkey, which buys its hotkey a UID. Validators see that at their next tick.
 func (d *Demo) register(ctx context.Context, p person) error {
 	if err := d.chain.Faucet(ctx, p.coldkey.ID(), 10_000*chain.TAO); err != nil {
 		return err
 	}
 	_, err := chain.Send(ctx, d.chain, p.coldkey, chain.Register{Netuid: netuid, Hotkey: p.hotkey.ID(), MaxPrice: local.DefaultSettings().RegistrationPrice})
 	return err
-}
-
-func (d *Demo) startValidator(ctx context.Context) (err error) {
-	if d.operator, err = newPerson(); err != nil {
-		return err
-	}
-	if err := d.register(ctx, d.operator); err != nil {
-		return err
-	}
-	if err := d.chain.Stake(ctx, netuid, d.operator.coldkey.ID(), d.operator.hotkey.ID(), 5000*chain.TAO); err != nil {
-		return err
-	}
-	d.validator, err = validator.Open(ctx, validator.Config{
-		Netuid: netuid, Address: d.address, Data: filepath.Join(d.Dir, "validator"), KeepRounds: StoryRounds, Sandbox: d.Sandbox,
-		Model: validator.Model{URL: d.Model.URL, Key: d.Model.Key},
-	}, validator.Parts{Chain: d.chain, Hotkey: d.operator.hotkey, Find: d.allowance.find})
-	if err != nil {
-		return err
-	}
-	d.server = &http.Server{Handler: d.validator.Handler(), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute}
-	go func() { _ = d.server.Serve(d.Listener) }() // if it stops, the next call to it says so
-	// An epoch gives it its permit, and a tick announces it.
-	if err := d.passEpoch(ctx); err != nil {
-		return err
-	}
-	d.tell("A validator stakes, gets its permit, and listens at %s.", d.address)
-	return nil
 }
 
 // prepareGuest saves a registered wallet, so that joining takes one command.

@@ -24,7 +24,7 @@ const (
 	maxListBytes = 8 << 20
 )
 
-// reach makes blocks until block n is final, and has the validator do what is due.
+// reach makes blocks until block n is final, and has the validators do what is due.
 func (d *Demo) reach(ctx context.Context, n uint64) error {
 	head, err := d.chain.Head(ctx)
 	if err != nil {
@@ -36,7 +36,7 @@ func (d *Demo) reach(ctx context.Context, n uint64) error {
 		}
 	}
 	// A validator outlasts its failures, such as a model's outage, and so does the demo.
-	err = d.validator.Tick(ctx)
+	err = d.tick(ctx)
 	switch was := d.trouble; {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
@@ -46,7 +46,7 @@ func (d *Demo) reach(ctx context.Context, n uint64) error {
 		if d.trouble = err.Error(); was != "" {
 			break
 		}
-		d.tell("The validator has trouble, for which no miner is punished: %s", d.trouble)
+		d.tell("A validator has trouble, for which no miner is punished: %s", d.trouble)
 		if d.Model.Name != "" && d.allowance.spent() {
 			d.tell("The demo goes on without the model, so skills keep their last standing.")
 		}
@@ -84,8 +84,12 @@ func (d *Demo) Round(ctx context.Context) error {
 	d.tell("")
 	d.tell("Round %d closes at block %d.", next.Number, next.Close)
 	d.arrived = false
-	if err := d.reach(ctx, next.Close); err != nil {
-		return err
+	// They play at the close, and hear each other. At the deadline they audit, and hear the disputes.
+	deadline := next.Close + d.rules.RoundBlocks*3/4
+	for _, block := range []uint64{next.Close, next.Close + 1, deadline, deadline + 1} {
+		if err := d.reach(ctx, block); err != nil {
+			return err
+		}
 	}
 	if err := d.readEntries(ctx); err != nil {
 		return err
@@ -94,6 +98,9 @@ func (d *Demo) Round(ctx context.Context) error {
 		return fmt.Errorf("round %d %w: %s", next.Number, errUnplayed, d.trouble)
 	}
 	d.tellRound(next.Number)
+	if err := d.tellAudits(ctx, next.Number); err != nil {
+		return err
+	}
 	for range payingEpochs {
 		if err := d.passEpoch(ctx); err != nil {
 			return err
@@ -102,7 +109,7 @@ func (d *Demo) Round(ctx context.Context) error {
 	return d.tellPay(ctx)
 }
 
-// An entry is what the validator tells anyone of it.
+// An entry is what a validator tells anyone of it.
 type entry struct {
 	round.Status
 	challenge string
@@ -110,16 +117,23 @@ type entry struct {
 	promoted bool
 }
 
-// readEntries asks the validator's public routes.
+// ask reads a public route of the first validator.
+func (d *Demo) ask(ctx context.Context, path string, answer any) error {
+	data, err := d.client.Get(ctx, d.Address()+path, maxListBytes)
+	if err == nil {
+		err = json.Unmarshal(data, answer)
+	}
+	if err != nil {
+		return fmt.Errorf("ask the first validator for %s: %w", path, err)
+	}
+	return nil
+}
+
 func (d *Demo) readEntries(ctx context.Context) error {
 	for _, slug := range d.rules.Slugs() {
 		var list host.Submissions
-		data, err := d.client.Get(ctx, d.address+"/challenges/"+slug+"/v1/submissions", maxListBytes)
-		if err == nil {
-			err = json.Unmarshal(data, &list)
-		}
-		if err != nil {
-			return fmt.Errorf("ask the validator for its entries: %w", err)
+		if err := d.ask(ctx, "/challenges/"+slug+"/v1/submissions", &list); err != nil {
+			return err
 		}
 		if slug == Agents {
 			d.played = list.Round

@@ -106,7 +106,7 @@ func (d *Demo) nameOf(id string) string {
 type Miner struct {
 	Name   string     `json:"name"`
 	Hotkey account.ID `json:"hotkey"`
-	// Weight is its share of the validator's weights, and Emission all the alpha that it was paid.
+	// Weight is its share of the first validator's weights, and Emission all the alpha that it was paid.
 	Weight   float64 `json:"weight"`
 	Emission float64 `json:"emission"`
 }
@@ -121,7 +121,7 @@ func (d *Demo) Miners(ctx context.Context) ([]Miner, error) {
 	if err != nil {
 		return nil, err
 	}
-	validator, _ := subnet.Neuron(d.operator.hotkey.ID())
+	validator, _ := subnet.Neuron(d.operators[0].hotkey.ID())
 	values, total := map[account.ID]float64{}, 0.0
 	for _, w := range weights.Rows[validator.UID] {
 		values[subnet.Neurons[w.UID].Hotkey], total = float64(w.Value), total+float64(w.Value)
