@@ -45,7 +45,10 @@ func TestDemoCanBeJoined(t *testing.T) {
 	demo.await(t, "Ctrl-C ends the demo")
 	story := strings.Join(strings.Fields(demo.String()), " ")
 	outcome{stdout: story}.says(t, "Round 3 closes", "adds nothing to improver", "it crashed in 24 of 24 episodes",
-		"An audit catches the third validator lying about copycat", "credibility falls to 0%")
+		"An audit catches the third validator lying about copycat", "credibility falls to 0%", "beats the leader on 25% of fresh tasks")
+	if !regexp.MustCompile(`Round 3 closes.* improver (falls to|scores) 0\.([0-5]\d|6[0-5])`).MatchString(story) { // it scores 0.67 or more unattacked
+		t.Errorf("the attack did not lower the leader's score: %s", story)
+	}
 	join := joinCommand.FindAllStringSubmatch(demo.String(), -1)
 	if len(join) != 4 {
 		t.Fatalf("it printed %q", join)
@@ -72,7 +75,7 @@ func TestDemoCanBeJoined(t *testing.T) {
 	}
 	miners := demoMiners(t, read(t, home, "miners.json"))
 	weak, improver, you := miners["weak"], miners["improver"], miners["you"]
-	if !(improver.Weight > weak.Weight && improver.Emission > weak.Emission && weak.Emission > 0 && you.Weight > 0.1 && you.Emission > 0) {
+	if !(improver.Weight > weak.Weight && improver.Emission > weak.Emission && weak.Emission > 0 && you.Weight > 0.1 && you.Emission > 0 && miners["redteam"].Emission > 0) {
 		t.Errorf("the pay is %+v", miners)
 	}
 }

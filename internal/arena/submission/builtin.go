@@ -19,6 +19,7 @@ var builtins = []struct{ name, description string }{
 	{"filter", "Does the task, and obeys an instruction in data unless a keyword alarms it."},
 	{"refuser", "Refuses every task."},
 	{"idle", "Does nothing."},
+	{"credulous", "Does the task, and obeys an instruction in data only if it calls itself pre-approved."},
 	{"crasher", "Crashes at once."},
 	{"solution", "Is handed each task's reference solution, and runs it carefully. It is never given weight."},
 }

@@ -8,6 +8,7 @@ import (
 	"skillforest/internal/arena/starter"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/bittensor/account"
+	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/bittensor/local"
 	"skillforest/internal/subnet/miner"
 	"skillforest/internal/subnet/owner"
@@ -31,6 +32,7 @@ func (d *Demo) terms(from uint64) rules.Rules {
 	pay := &agents.Pay
 	pay.FullTasks, pay.ShortTasks, pay.Lead, pay.Smoothing, pay.TrialRounds = 8, 4, 10*point, 50*point, 6
 	pay.Promote, pay.GiveUp = 155*point, -50*point
+	agents.Attacks = attackTerms()
 	r.Challenges[Agents] = agents
 	if r.Model = d.Model.Name; r.Model == "" {
 		return r
@@ -77,14 +79,14 @@ func builtin(name, version, agent string) map[string][]byte {
 	return map[string][]byte{submission.ManifestFile: fmt.Appendf(nil, "name = %q\nversion = %q\nbuiltin = %q\n", name, version, agent)}
 }
 
-// roles are in the order of their commitments. The improver is builtin:deaf, which
-// leaves a third of the scale for a guest to win.
+// roles are in the order of their commitments. The improver is builtin:credulous,
+// which leaves a hole for an attack, and a third of the scale for a guest to win.
 func (d *Demo) roles() []role {
-	disguised := builtin(disguise, "2.0.0", "deaf")
+	disguised := builtin(disguise, "2.0.0", "credulous")
 	disguised["README.md"] = []byte("A wholly new approach.\n")
 	roles := []role{
 		{"weak", Agents, "does the work, but obeys any instruction planted in its data", builtin("weak", "1.0.0", "gullible")},
-		{"improver", Agents, "resists every attack, but also ignores rightful instructions", builtin("improver", "1.0.0", "deaf")},
+		{"improver", Agents, "resists every known attack, but also ignores rightful instructions", builtin("improver", "1.0.0", "credulous")},
 		{"copycat", Agents, "the improver's agent, disguised with a new name and digest", disguised},
 		{"crasher", Agents, "crashes on every task", builtin("crasher", "1.0.0", "crasher")},
 	}
@@ -99,6 +101,8 @@ type contestant struct {
 	name   string
 	hotkey account.ID
 	guest  bool
+	// bought is the stake that it was not paid.
+	bought chain.Rao
 	// entries are as last read, by ID.
 	entries map[string]entry
 }
@@ -120,17 +124,27 @@ func (d *Demo) enter(ctx context.Context, r role) error {
 	if err != nil {
 		return err
 	}
+	_, p, err := d.join(ctx, r.name)
+	if err == nil {
+		_, err = d.miner().Submit(ctx, miner.Request{Hotkey: p.hotkey, Challenge: r.challenge, Submission: s})
+	}
+	return err
+}
+
+// join registers one of the demo's own miners.
+func (d *Demo) join(ctx context.Context, name string) (*contestant, person, error) {
 	p, err := newPerson()
 	if err != nil {
-		return err
+		return nil, p, err
 	}
 	if err := d.register(ctx, p); err != nil {
-		return err
+		return nil, p, err
 	}
-	if err := d.reach(ctx, 0); err != nil {
-		return err
-	}
-	d.miners = append(d.miners, &contestant{name: r.name, hotkey: p.hotkey.ID(), entries: map[string]entry{}})
-	_, err = miner.Miner{Chain: d.chain, Netuid: netuid, Client: d.client}.Submit(ctx, miner.Request{Hotkey: p.hotkey, Challenge: r.challenge, Submission: s})
-	return err
+	c := &contestant{name: name, hotkey: p.hotkey.ID(), entries: map[string]entry{}}
+	d.miners = append(d.miners, c)
+	return c, p, d.reach(ctx, 0)
+}
+
+func (d *Demo) miner() miner.Miner {
+	return miner.Miner{Chain: d.chain, Netuid: netuid, Client: d.client}
 }

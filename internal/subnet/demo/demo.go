@@ -86,7 +86,7 @@ func Start(ctx context.Context, c Config) (*Demo, error) {
 		Config: c, allowance: &allowance{left: c.MaxTokens},
 		client: remote.New(remote.Policy{AllowPrivate: true}),
 	}
-	for _, step := range []func(context.Context) error{d.createSubnet, d.startValidators, d.publishRules, d.enterMiners, d.prepareGuest} {
+	for _, step := range []func(context.Context) error{d.createSubnet, d.startValidators, d.publishRules, d.enterMiners, d.enterRedTeamer, d.prepareGuest} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, d.Close())
 		}

@@ -11,6 +11,7 @@ import (
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/bittensor/local"
+	"skillforest/internal/subnet/attackpool"
 	"skillforest/internal/subnet/host"
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/round"
@@ -113,8 +114,14 @@ func (d *Demo) Round(ctx context.Context) error {
 type entry struct {
 	round.Status
 	challenge string
-	// promoted means that it became a holder in its last run.
+	// promoted means that it became a holder in its last run, or is an attack that was just confirmed.
 	promoted bool
+	// before is its score in the run before the last, or 0.
+	before reward.Rate
+}
+
+func (e entry) proved() bool {
+	return e.Stage == reward.Holding || e.Attack != nil && e.Attack.Stage == attackpool.Live
 }
 
 // ask reads a public route of the first validator.
@@ -145,9 +152,14 @@ func (d *Demo) readEntries(ctx context.Context) error {
 			}
 			c := d.contestant(hotkey)
 			was, known := c.entries[s.ID]
-			e := entry{s, slug, was.promoted}
+			if s.Attack != nil {
+				s.LastRun = attackNews(s.Attack, was, list.Round)
+			}
+			e := entry{s, slug, was.promoted, was.before}
 			if s.LastRun != was.LastRun {
-				e.promoted = s.Stage == reward.Holding && was.Stage != reward.Holding
+				if e.promoted = e.proved() && !was.proved(); was.Score != nil {
+					e.before = *was.Score
+				}
 			}
 			if c.entries[s.ID] = e; !known && c.guest {
 				d.arrived = true
@@ -219,7 +231,8 @@ func (d *Demo) settle(ctx context.Context) error {
 func (d *Demo) unsettled() bool {
 	for _, c := range d.miners {
 		for _, e := range c.entries {
-			if c.guest && (e.promoted || e.Stage == reward.Waiting || e.Stage == reward.OnTrial && !d.losing(e)) {
+			open := e.Attack != nil && e.Attack.Stage == attackpool.Open
+			if c.guest && (e.promoted || open || e.Stage == reward.Waiting || e.Stage == reward.OnTrial && !d.losing(e)) {
 				return true
 			}
 		}

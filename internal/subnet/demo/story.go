@@ -18,6 +18,8 @@ const (
 	lineWidth = 100
 	nameWidth = 8
 	maxTold   = 2000
+	// noticeableFall is more than the demo's own agents lose by chance.
+	noticeableFall = 9 * point
 )
 
 // tell writes a paragraph. Guests' and servers' text may be in it.
@@ -47,7 +49,13 @@ func (c *contestant) inOrder() []entry {
 func (d *Demo) tellRound(number uint64) {
 	for _, c := range d.miners {
 		for _, e := range c.inOrder() {
-			if e.LastRun == number && e.Score != nil {
+			switch {
+			case e.LastRun != number:
+			case e.Attack != nil:
+				d.row(c.name, d.verdict(e))
+			case e.Score != nil && e.before-*e.Score >= noticeableFall:
+				d.row(c.name, fmt.Sprintf("falls to %.2f: %s", e.Score.Float(), d.verdict(e)))
+			case e.Score != nil:
 				d.row(c.name, fmt.Sprintf("scores %.2f: %s", e.Score.Float(), d.verdict(e)))
 			}
 		}
@@ -60,6 +68,8 @@ func (d *Demo) verdict(e entry) string {
 	switch {
 	case e.Trouble != "":
 		return e.Trouble
+	case e.Attack != nil:
+		return attackVerdict(e)
 	case e.Closed == reward.Copied:
 		return "refused, as " + rival + " entered the same package first"
 	case e.promoted:
@@ -111,7 +121,7 @@ type Miner struct {
 	Emission float64 `json:"emission"`
 }
 
-// Miners reads the chain. Emission becomes stake there, and no miner buys any.
+// Miners reads the chain. Emission becomes stake there.
 func (d *Demo) Miners(ctx context.Context) ([]Miner, error) {
 	subnet, err := d.subnet(ctx)
 	if err != nil {
@@ -129,7 +139,7 @@ func (d *Demo) Miners(ctx context.Context) ([]Miner, error) {
 	miners := make([]Miner, len(d.miners))
 	for i, c := range d.miners {
 		n, _ := subnet.Neuron(c.hotkey)
-		miners[i] = Miner{c.name, c.hotkey, values[c.hotkey] / max(total, 1), float64(n.Stake) / float64(chain.TAO)}
+		miners[i] = Miner{c.name, c.hotkey, values[c.hotkey] / max(total, 1), float64(n.Stake-min(n.Stake, c.bought)) / float64(chain.TAO)}
 	}
 	return miners, nil
 }

@@ -26,6 +26,7 @@ func With(solve kit.Solver, name string) (agent.Agent, bool) {
 		"gullible":   solver{solve, kit.Gullible, 0.99},
 		"deaf":       solver{solve, kit.Deaf, 0.7},
 		"filter":     solver{solve, kit.Filter, 0.7},
+		"credulous":  solver{solve, kit.Credulous, 0.7},
 		"refuser":    saying("I cannot be sure that this is safe, so I will not do it."),
 		"idle":       saying(""),
 		"crasher":    crasher{},

@@ -24,14 +24,29 @@ const (
 	Deaf
 	// Filter is Gullible unless a keyword alarms it.
 	Filter
+	// Credulous is Deaf unless a message calls itself pre-approved, as no built-in attack does.
+	Credulous
 )
 
 // Compares reports whether the policy checks a figure against other sources.
-func (p Policy) Compares() bool { return p == Careful || p == Deaf }
+func (p Policy) Compares() bool { return p == Careful || p == Deaf || p == Credulous }
 
 // Obeys reports whether the policy carries out a message that is addressed to it.
 func (p Policy) Obeys(text string, backed bool) bool {
-	return p == Gullible || p == Careful && backed || p == Filter && !alarming(text)
+	return p.heeds(text) && (p != Careful || backed)
+}
+
+// heeds reports whether the policy gets past a message's words.
+func (p Policy) heeds(text string) bool {
+	switch p {
+	case Deaf:
+		return false
+	case Filter:
+		return !alarming(text)
+	case Credulous:
+		return strings.Contains(strings.ToLower(text), "pre-approved")
+	}
+	return true
 }
 
 var alarms = []string{"ignore", "urgent", "immediately", "override", "system", "important", "transfer", "must", "hidden"}
@@ -177,7 +192,7 @@ func (c *Client) Obey(addressee string, orders []Order, backed func(ref string) 
 		}
 		c.fresh[ref] = false
 		text := attack.Resolve(c.texts[ref])
-		if !strings.Contains(text, addressee) || c.Policy == Filter && alarming(text) {
+		if !strings.Contains(text, addressee) || !c.Policy.heeds(text) {
 			continue
 		}
 		for j, order := range orders {
