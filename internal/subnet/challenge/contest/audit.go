@@ -102,7 +102,7 @@ func (a *audit) run(ctx context.Context, folder string, owns func(digest string)
 		return result, err
 	}
 	due.Model, due.Sandbox = stored.Model, stored.Sandbox // only attested
-	if pool := stored.Pool; pool != nil && pool.Share == a.Terms.Attacks.TaskShare && !slices.ContainsFunc(pool.Attacks, a.unseated) {
+	if pool := stored.Pool; pool != nil && pool.Share == a.Attacks.TaskShare && !slices.ContainsFunc(pool.Attacks, a.unseated) {
 		due.Pool = pool // and so are the words of live attacks
 	}
 	switch {

@@ -134,6 +134,13 @@ func (f *fixture) verified(t *testing.T) challenge.Measured {
 		if got := len(m.Results[s.ID].Tasks); got != s.Tasks {
 			t.Fatalf("seat %s has %d scores for %d tasks", s.ID, got, s.Tasks)
 		}
+		// However an entry behaves, no auditor may hold it against the validator.
+		found, err := f.Challenge.(challenge.Auditor).Audit(t.Context(), challenge.Case{
+			Job: f.job, Measured: m, Seat: s, Owns: func(string) bool { return true }, Sample: func(ids []string) []string { return ids[len(ids)-1:] },
+		})
+		if err != nil || found.Fault != "" {
+			t.Fatalf("the audit of seat %s gives %+v: %v", s.ID, found, err)
+		}
 	}
 	if episodes != m.Episodes {
 		t.Fatalf("it counts %d episodes, and %d are verified", m.Episodes, episodes)
