@@ -12,7 +12,9 @@ import (
 
 	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/score"
+	"skillforest/internal/arena/suite/script"
 	"skillforest/internal/arena/trace"
+	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/subnet/audit"
 	"skillforest/internal/subnet/challenge"
@@ -24,6 +26,11 @@ import (
 	"skillforest/internal/subnet/rules"
 	"skillforest/internal/subnet/signed"
 )
+
+func TestMain(m *testing.M) {
+	script.Init()
+	os.Exit(m.Run())
+}
 
 // A panel is first, second and dan, with 20, 10 and 15 parts of the stake.
 type panel struct {
@@ -339,6 +346,32 @@ func TestWithheldEvidenceAndFalseDisputes(t *testing.T) {
 	p.want(1, first, audit.Counted, "")
 	p.wantCredibility(dan, 4)
 	p.has(p.dispute(bob, honest, "", ""), "is settled")
+}
+
+func TestAPrivateSuitesEvidenceIsForNamedValidators(t *testing.T) {
+	if testing.Short() {
+		t.Skip("each validator runs the suite's script")
+	}
+	source, err := os.ReadFile("../challenge/contest/testdata/suite.star")
+	p := newPanel(t, "robustness", func(r *rules.Rules) {
+		c := terms(100)
+		c.Pay.FullTasks, c.Pay.ShortTasks = 1, 1
+		c.Baselines, c.Suites = []string{"builtin:idle"}, []rules.Suite{{Name: "depot", Version: "1", Digest: run.Digest(source)}}
+		r.Challenges, r.Validators = map[string]*rules.Challenge{"robustness": c}, []account.ID{key(first).ID(), key(second).ID()}
+	})
+	p.must(err)
+	p.must(os.WriteFile(filepath.Join(p.config.Suites, "depot.star"), source, 0o600))
+	p.all = p.all[:2]
+	p.submitBuiltin(ann, "careful")
+	p.play()
+	peer := p.report().Rounds[0].Validators[1]
+	if peer.Audit == nil || peer.Audit.Replayed == 0 || peer.Audit.Withheld || peer.Fate != audit.Counted {
+		t.Errorf("the peer's round is %+v, and its audit %+v", peer, peer.Audit)
+	}
+	p.has(p.get(p.as(dan), audit.Path+"/robustness/evidence/"+p.report().Rounds[0].Validators[0].Digest+"/baseline"), "403")
+	if v := p.verify(p.operator); !v.OK || v.Episodes.Verified != 0 || v.Episodes.Withheld != peer.Audit.Episodes {
+		t.Errorf("from outside it gives %+v", v)
+	}
 }
 
 func TestSignedRoundsProveTheirOwnFaults(t *testing.T) {
