@@ -18,7 +18,7 @@ const (
 	fetchesAtOnce = 32
 	// maxUnclosed is how many of a hotkey's earlier entries are kept although no
 	// close has held them. One may be in a close that is yet to be recorded.
-	maxUnclosed = 4
+	maxUnclosed = 2
 	maxTrouble  = 500 // runes
 )
 
@@ -77,10 +77,10 @@ func (d *Driver) Receive(ctx context.Context, e Committed, data []byte) (challen
 		if _, err := tx.ExecContext(ctx, `INSERT OR IGNORE INTO packages VALUES (?, ?)`, p.Digest, data); err != nil {
 			return err
 		}
-		// A hotkey that commits anew at every block must not fill the disk.
-		if _, err := tx.ExecContext(ctx, `DELETE FROM entries WHERE hotkey = ?1 AND id != ?2 AND last_close = 0 AND rowid NOT IN
-			(SELECT rowid FROM entries WHERE hotkey = ?1 AND id != ?2 AND last_close = 0 ORDER BY rowid DESC LIMIT ?3)`,
-			e.Hotkey.String(), e.ID.String(), maxUnclosed); err != nil {
+		// A hotkey that commits anew at every block must not fill the disk. Its agents and its attacks are counted apart.
+		if _, err := tx.ExecContext(ctx, `DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries
+			WHERE hotkey = ?1 AND id != ?2 AND last_close = 0 AND coalesce(package ->> 'attack', 0) = ?4 ORDER BY rowid DESC LIMIT -1 OFFSET ?3)`,
+			e.Hotkey.String(), e.ID.String(), maxUnclosed, e.Attack); err != nil {
 			return err
 		}
 		if _, err := tx.ExecContext(ctx, `UPDATE entries SET package = ?, digest = ?, trouble = '' WHERE hotkey = ? AND id = ?`,

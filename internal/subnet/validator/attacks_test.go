@@ -12,6 +12,7 @@ import (
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/store"
 	"skillforest/internal/subnet/attackpool"
+	"skillforest/internal/subnet/commitment"
 	"skillforest/internal/subnet/miner"
 	"skillforest/internal/subnet/round"
 	"skillforest/internal/subnet/rules"
@@ -78,6 +79,13 @@ func TestARedTeamerIsPaid(t *testing.T) {
 	_, err := o.attack(ann, polite)
 	o.has(err, "add stake")
 	o.stake(ann)
+	for i := range 4 { // which must not push out the agent's package, though no close has held it
+		early := polite
+		early.Name = fmt.Sprint("early-", i)
+		_, err := o.attack(ann, early)
+		o.must(err)
+	}
+	o.update(ann, func(c *commitment.Commitment) { c.Entries = c.Entries[:1] })
 	o.stake(bob)
 	o.stake(cat)
 	o.round()
