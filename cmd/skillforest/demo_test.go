@@ -46,7 +46,7 @@ func TestDemoCanBeJoined(t *testing.T) {
 	story := strings.Join(strings.Fields(demo.String()), " ")
 	outcome{stdout: story}.says(t, "Round 3 closes", "adds nothing to improver", "it crashed in 24 of 24 episodes",
 		"An audit catches the third validator lying about copycat", "credibility falls to 0%", "beats the leader on 25% of fresh tasks")
-	if !regexp.MustCompile(`Round 3 closes.* improver (falls to|scores) 0\.([0-5]\d|6[0-5])`).MatchString(story) { // it scores 0.67 or more unattacked
+	if !regexp.MustCompile(`Round 3 closes.* improver (falls to|scores) 0\.([0-5]\d|6[0-4])`).MatchString(story) { // from about 0.67
 		t.Errorf("the attack did not lower the leader's score: %s", story)
 	}
 	join := joinCommand.FindAllStringSubmatch(demo.String(), -1)

@@ -31,6 +31,8 @@ func TestMinersVoteOnProposedRules(t *testing.T) {
 		t.Fatalf("after a repeat the miner says %+v", now)
 	}
 
+	b.run("rules show next.json --votes").exits(t, 0).says(t, "1 of 3")
+
 	// Others find the proposal by its digest, without the file.
 	digest := "sha256:" + voted.Votes[0].Rules.String()
 	b.run("rules show").exits(t, 0).says(t, "Proposed and not announced", digest, "1 of 3")

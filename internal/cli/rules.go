@@ -83,20 +83,25 @@ func shown(s rules.Signed) *shownRules {
 }
 
 func (a *app) rulesShowCommand() *cobra.Command {
-	var subnet subnetFlags
+	var f ownerFlags // without a wallet
+	var votes bool
 	cmd := &cobra.Command{
 		Use:     "show [FILE]",
 		Short:   "Print the rules in force, to come and proposed, or those in a file",
 		Example: "  skillforest rules show --netuid 2\n  skillforest rules show rules.toml",
 		Args:    operands(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 {
+			if len(args) > 0 && votes {
+				return a.showVotes(cmd.Context(), &f, args[0])
+			} else if len(args) > 0 {
 				return a.showRulesFile(cmd.Context(), args[0])
 			}
-			return subnet.asMiner(cmd.Context(), a, func(m miner.Miner) error { return a.showRules(cmd.Context(), m) })
+			return f.subnet.asMiner(cmd.Context(), a, func(m miner.Miner) error { return a.showRules(cmd.Context(), m) })
 		},
 	}
-	subnet.register(cmd.Flags())
+	f.set = cmd.Flags()
+	f.set.BoolVar(&votes, "votes", false, "with a signed FILE, read its votes from the chain too")
+	f.subnet.register(f.set)
 	return cmd
 }
 
@@ -137,12 +142,12 @@ func (a *app) showRules(ctx context.Context, m miner.Miner) error {
 	toCome := []*shownRules{}
 	for _, s := range view.History {
 		if then, _ := view.History.At(s.FromBlock); s.FromBlock > now && then.Rules == s.Rules {
-			toCome = append(toCome, proposed(view, s))
+			toCome = append(toCome, proposed(view.Board, s))
 		}
 	}
 	proposals := []*shownRules{}
 	for _, s := range m.Proposals(ctx, view) {
-		proposals = append(proposals, proposed(view, s))
+		proposals = append(proposals, proposed(view.Board, s))
 	}
 	if view.History == nil && len(proposals) == 0 {
 		return rules.ErrNone

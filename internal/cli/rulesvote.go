@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/subnet/commitment"
 	"skillforest/internal/subnet/miner"
 	"skillforest/internal/subnet/owner"
 	"skillforest/internal/subnet/rules"
@@ -86,10 +88,34 @@ func (a *app) voteOnRules(ctx context.Context, f *voteFlags, name string, choice
 	})
 }
 
+// showVotes needs no validator, and tells none of the file.
+func (a *app) showVotes(ctx context.Context, f *ownerFlags, path string) error {
+	s, err := readSigned(path)
+	if err == nil {
+		err = f.choose(s.Rules)
+	}
+	if err != nil {
+		return err
+	}
+	return f.subnet.use(ctx, a, func(c chain.Chain) error {
+		board, err := commitment.ReadFinal(ctx, c, s.Netuid)
+		if err != nil {
+			return chainError(err)
+		}
+		p := proposed(board, s)
+		if a.json {
+			return a.printJSON(p)
+		}
+		a.say("For subnet %d, from block %d (%s, signed by %s):", s.Netuid, s.FromBlock, p.Digest, p.Signer)
+		_, err = fmt.Fprint(a.stdout, owner.Describe(s.Rules), p.Votes.Text())
+		return err
+	})
+}
+
 // proposed shows rules that are not in force yet, with their votes.
-func proposed(view miner.View, s rules.Signed) *shownRules {
+func proposed(board commitment.Board, s rules.Signed) *shownRules {
 	p := shown(s)
-	p.Votes = new(vote.Count(view.Board, s.Digest()))
+	p.Votes = new(vote.Count(board, s.Digest()))
 	return p
 }
 
