@@ -106,8 +106,8 @@ func (f *simFlags) terms(ctx context.Context) (none reward.Constants, err error)
 	if err != nil {
 		return none, err
 	}
-	slugs := s.Rules.Slugs()
-	switch c := s.Rules.Challenges[f.challenge]; {
+	slugs := s.Slugs()
+	switch c := s.Challenges[f.challenge]; {
 	case c != nil:
 		return c.Pay, nil
 	case f.challenge != "":
@@ -115,7 +115,7 @@ func (f *simFlags) terms(ctx context.Context) (none reward.Constants, err error)
 	case len(slugs) > 1:
 		return none, fmt.Errorf("%s has several challenges; pass --challenge with one of %s", f.rules, strings.Join(slugs, ", "))
 	}
-	return s.Rules.Challenges[slugs[0]].Pay, nil
+	return s.Challenges[slugs[0]].Pay, nil
 }
 
 func (a *app) runSim(ctx context.Context, f *simFlags) error {

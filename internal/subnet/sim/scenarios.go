@@ -61,7 +61,7 @@ func scenarios() []*scenario {
 
 		fewCopies, oneCopy, uncaught = cheatsUnder(7), cheatsUnder(1), cheatsUnder(10)
 		slicing, agreement           = cheatsUnder(5), overlapOver(95)
-		worst                        = swarmed(era)
+		worst                        = both(standard(honest), swarm)
 	)
 	liars := func(points int, uncaught bool) network {
 		return network{lie: points, liedAbout: cheat, uncaught: uncaught}
@@ -83,7 +83,7 @@ func scenarios() []*scenario {
 		long("copies-20", "20 copies, re-rolled every round", copied(20), pooled, fewCopies),
 		long("copies-200", "200 copies, re-rolled every round", copied(crowd), pooled, fewCopies),
 		long("copies-once", "200 copies, a round after each honest entry", worst, pooled, fewCopies),
-		long("copies-new-hotkeys", "200 copies, on new hotkeys every 5 rounds", swarmed(5), pooled, fewCopies),
+		long("copies-new-hotkeys", "200 copies, on new hotkeys every 5 rounds", both(standard(honest), churn), pooled, fewCopies),
 		long("copies-of-replaced", "a copy of a version replaced by worse ones", both(leader(honest), replaced), pooled, oneCopy),
 		long("copies-of-departed", "20 copies of a holder that deregisters", both(leader(honest), orphaned), pooled, fewCopies).over(Period{departure, departure + 39}),
 

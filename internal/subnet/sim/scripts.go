@@ -43,14 +43,18 @@ func rerolled(n int, r role, others script) script {
 
 func copied(n int) script { return rerolled(n, watched, standard(honest)) }
 
-// swarmed has a crowd of new hotkeys copy the latest honest entry every so many
-// rounds, from the one after the first.
-func swarmed(every int) script {
-	return both(standard(honest), func(m *miners) {
-		if m.round%every == 1 {
-			m.freshCopies(crowd)
-		}
-	})
+// swarm has a crowd copy each honest entry once, a round after it.
+func swarm(m *miners) {
+	if m.round%era == 1 {
+		m.copies(crowd, watched, m.latest)
+	}
+}
+
+// churn has a crowd of new hotkeys copy the latest honest entry every 5 rounds.
+func churn(m *miners) {
+	if m.round%5 == 1 {
+		m.freshCopies(crowd)
+	}
 }
 
 // behind puts a crowd of copies just ahead of a newcomer.
