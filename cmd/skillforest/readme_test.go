@@ -15,7 +15,8 @@ import (
 
 var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 
-// TestREADME runs each block of commands as it is written, in an empty folder.
+// TestREADME runs each block of commands as it is written: those of go in the
+// checkout, and the rest in an empty folder.
 func TestREADME(t *testing.T) {
 	t.Parallel()
 	root, _ := filepath.Abs("../..")
@@ -37,18 +38,12 @@ func TestREADME(t *testing.T) {
 				commands += " --rounds 1" // or it would wait for a guest
 			}
 			dir := t.TempDir()
-			if strings.HasPrefix(commands, "go ") {
-				// A clone of links, so that the run is written outside the checkout.
-				for _, name := range []string{"go.mod", "go.sum", "cmd", "internal"} {
-					if err := os.Symlink(filepath.Join(root, name), filepath.Join(dir, name)); err != nil {
-						t.Fatal(err)
-					}
-				}
-			}
 			cmd := exec.CommandContext(t.Context(), "/bin/sh", "-ec", commands)
-			cmd.Dir = dir
+			if cmd.Dir = dir; strings.HasPrefix(commands, "go ") {
+				cmd.Dir = root
+			}
 			cmd.Env = append(os.Environ(), "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"), "GOBIN="+dir,
-				"GOFLAGS=-buildvcs=false", "OPENAI_BASE_URL="+model.URL, "MODEL=scripted")
+				"OPENAI_BASE_URL="+model.URL, "MODEL=scripted")
 			if out, err := cmd.CombinedOutput(); err != nil {
 				t.Fatalf("%v\n%s", err, out)
 			}
