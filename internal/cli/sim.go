@@ -108,8 +108,8 @@ func (f *simFlags) terms(ctx context.Context) (*rules.Challenge, error) {
 	if err != nil {
 		return nil, err
 	}
-	slugs := s.Rules.Slugs()
-	switch c := s.Rules.Challenges[f.challenge]; {
+	slugs := s.Slugs()
+	switch c := s.Challenges[f.challenge]; {
 	case c != nil:
 		return c, nil
 	case f.challenge != "":
@@ -117,7 +117,7 @@ func (f *simFlags) terms(ctx context.Context) (*rules.Challenge, error) {
 	case len(slugs) > 1:
 		return nil, fmt.Errorf("%s has several challenges; pass --challenge with one of %s", f.rules, strings.Join(slugs, ", "))
 	}
-	return s.Rules.Challenges[slugs[0]], nil
+	return s.Challenges[slugs[0]], nil
 }
 
 func (a *app) runSim(ctx context.Context, f *simFlags) error {
