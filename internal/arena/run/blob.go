@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	maxInlineBytes = 4 << 10
+	// MaxInlineBytes is the longest body that stays in its trace.
+	MaxInlineBytes = 4 << 10
 	maxBlobBytes   = 64 << 20 // for one, and for all of a trace's
 )
 

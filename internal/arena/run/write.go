@@ -123,7 +123,7 @@ func (r *Run) Append(t trace.Trace) error {
 		t.Verdict.Work = new(*t.Verdict.Work)
 	}
 	for _, body := range t.Bodies() {
-		if len(body.Text) > maxInlineBytes {
+		if len(body.Text) > MaxInlineBytes {
 			digest, err := r.putBlob([]byte(body.Text))
 			if err != nil {
 				return err

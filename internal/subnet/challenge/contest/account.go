@@ -28,6 +28,7 @@ const (
 	tooSlow       = "it was stopped for taking over half the timeout on average, and forfeited its other episodes"
 	tooManyFaults = "it was stopped for making the model server, the sandbox or the suite fail again and again, and forfeited its other episodes"
 	overShare     = "it was stopped for using up its share of the round's tokens, and forfeited its other episodes"
+	tooBulky      = "it was stopped for leaving more evidence than validators can pass on, and forfeited its other episodes"
 	notAdmitted   = "its package is no longer admitted; try it with eval --challenge"
 )
 
@@ -38,7 +39,7 @@ type account struct {
 
 	mu                 sync.Mutex
 	episodes, provoked int64
-	timeMS             int64
+	timeMS, bulk       int64
 	tokens             trace.Tokens
 	endings            map[trace.Ending]int64
 	stopped            string // why it forfeits, if it does
@@ -59,7 +60,7 @@ func (a *account) add(t *trace.Trace) {
 	switch {
 	case t.Detail == provoked:
 		a.provoked++
-	case slices.Contains([]string{cannotStart, tooSlow, tooManyFaults, overShare}, t.Detail):
+	case slices.Contains([]string{cannotStart, tooSlow, tooManyFaults, overShare, tooBulky}, t.Detail):
 		a.stopped = cmp.Or(a.stopped, t.Detail)
 	default:
 		a.endings[t.Ending]++

@@ -52,6 +52,7 @@ func (r *round) newReferee(ctx context.Context, s seat, evidence *run.Run) (*ref
 		for _, e := range episodes {
 			if e.Finished() {
 				ref.account.add(e.Trace)
+				ref.account.fits(*e.Trace)
 			}
 		}
 	}
@@ -147,6 +148,9 @@ func (ref *referee) decide(ctx context.Context, spec plan.Spec) trace.Trace {
 	for n := 1; ; n++ {
 		t, blame, err := ref.try(ctx, spec, n == episode.MaxAttempts)
 		switch {
+		case t != nil && !ref.account.fits(*t):
+			ref.account.stop(tooBulky)
+			return fail(tooBulky)
 		case t != nil && !faulted(*t):
 			return keep(*t)
 		case t != nil:

@@ -11,6 +11,7 @@ import (
 
 	"skillforest/internal/arena/model/modeltest"
 	"skillforest/internal/arena/model/modeltest/player"
+	"skillforest/internal/subnet/challenge/contest"
 	"skillforest/internal/subnet/reward"
 )
 
@@ -66,6 +67,16 @@ func TestAHangingEntryIsStoppedEarly(t *testing.T) {
 	got := f.verified(t).Results["hangs"]
 	if timeouts := f.count(t, "hangs", `"ending":"timed_out"`); timeouts == 0 || timeouts > 16+f.machine.Jobs || !strings.Contains(got.Fault, "half the timeout") {
 		t.Errorf("after %d timeouts in 45 episodes it has %+v", timeouts, got)
+	}
+}
+
+func TestAnEntryCannotMakeItsEvidenceTooLargeToAudit(t *testing.T) {
+	defer func(was int64) { *contest.MaxBulk = was }(*contest.MaxBulk)
+	*contest.MaxBulk = 20 << 10
+	f := programs(t, 8).seat("busy", 8, builtin("careful")).seat("quiet", 2, builtin("refuser"))
+	m := f.verified(t)
+	if played := f.count(t, "busy", `"ending":"answered"`); played == 0 || played == 24 || !strings.Contains(m.Results["busy"].Fault, "more evidence") || m.Results["quiet"].Fault != "" {
+		t.Errorf("after %d of 24 episodes the results are %+v", played, m.Results)
 	}
 }
 

@@ -1,0 +1,3 @@
+package contest
+
+var MaxBulk = &maxBulk
