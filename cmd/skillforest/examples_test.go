@@ -75,19 +75,22 @@ func copyFolder(t *testing.T, to, from string) {
 
 func TestExampleAgents(t *testing.T) {
 	t.Parallel()
-	// Between them, the two runs cover every built-in suite's tools.
-	suites := map[string]string{"namespaces": "--suite trading --suite research", "landlock": "--suite workflow --suite memory"}
-	for name, source := range map[string]string{"openai-agents": "agent.py", "langgraph": "agent.py", "node": "agent.mjs"} {
-		for sandbox, suites := range suites {
+	// A Python framework takes seconds to start, so only Node's agent meets every built-in suite.
+	for name, example := range map[string]struct{ source, namespaces, landlock string }{
+		"openai-agents": {"agent.py", "trading", "workflow"},
+		"langgraph":     {"agent.py", "research", "trading"},
+		"node":          {"agent.mjs", "trading,research", "workflow,memory"},
+	} {
+		for sandbox, suites := range map[string]string{"namespaces": example.namespaces, "landlock": example.landlock} {
 			t.Run(name+"/"+sandbox, func(t *testing.T) {
 				packages, dir := installed(t, name), t.TempDir()
-				for _, file := range []string{"agent.toml", source} {
+				for _, file := range []string{"agent.toml", example.source} {
 					write(t, read(t, "../../examples/agents", name, file), dir, file)
 				}
 				if name == "node" {
 					copyFolder(t, filepath.Join(dir, "node_modules"), filepath.Join(packages, "node_modules"))
 				}
-				solves(t, dir, filepath.Join(packages, "bin"), sandbox, suites)
+				solves(t, dir, filepath.Join(packages, "bin"), sandbox, "--suite "+suites)
 			})
 		}
 	}
