@@ -29,6 +29,8 @@ const (
 	unseenBlocks   = 8
 	checksAtOnce   = 4
 	maxRetryBlocks = 256
+	// oldRetryBlocks, about a day, pass between two askings for a settled round's evidence.
+	oldRetryBlocks = 7200
 )
 
 // draw gives up to n of a list, as a key decides.
@@ -97,7 +99,7 @@ func (l *Ledger) audit(ctx context.Context, r held[round.Round], peers []remote.
 	}
 	author := slices.DeleteFunc(slices.Clone(peers), func(p remote.Validator) bool { return p.Hotkey != r.Signer })
 	for _, seat := range seats {
-		o, evidence, err := l.obtain(ctx, c, &r, seat, author, func(ids []string) []string { return draw(key.Derive(seat), ids, auditedEpisodes) })
+		o, evidence, err := l.obtain(ctx, c, &r, seat, nil, author, func(ids []string) []string { return draw(key.Derive(seat), ids, auditedEpisodes) })
 		if err == nil && o.Fault != "" { // before its author can take it back
 			err = l.keepExhibit(ctx, r.Digest, seat, evidence)
 		}
@@ -132,9 +134,11 @@ func (l *Ledger) suspects(ctx context.Context, r *round.Round, key world.Key) ([
 	return ids[:min(len(ids), auditedSeats)], err
 }
 
-// obtain examines the first evidence that the round's seals bind: this validator's, or a source's.
-func (l *Ledger) obtain(ctx context.Context, c *round.Close, r *held[round.Round], seat string, sources []remote.Validator, sample func([]string) []string) (Outcome, []byte, error) {
-	evidence, err := l.Exhibit(ctx, r.Digest, seat)
+// obtain examines the first evidence that the round's seals bind: that in hand or kept, or a source's.
+func (l *Ledger) obtain(ctx context.Context, c *round.Close, r *held[round.Round], seat string, evidence []byte, sources []remote.Validator, sample func([]string) []string) (_ Outcome, _ []byte, err error) {
+	if evidence == nil {
+		evidence, err = l.Exhibit(ctx, r.Digest, seat)
+	}
 	if err != nil && !errors.Is(err, round.ErrNotFound) {
 		return Outcome{}, nil, err
 	}
@@ -176,23 +180,59 @@ func (l *Ledger) Decide(ctx context.Context, block uint64, peers []remote.Valida
 	if err != nil {
 		return err
 	}
+	_, newest, err := l.closes(ctx)
+	if err != nil {
+		return err
+	}
 	var group errgroup.Group
 	group.SetLimit(checksAtOnce)
-	retries := map[string]retry{}
-	for _, d := range open {
-		r := l.retries[d.Digest]
-		if r.at <= block {
+	for _, disputes := range l.due(open, newest, block) {
+		group.Go(func() error {
+			seat := inquiry{sources: peers}
+			var errs []error
+			for _, d := range disputes {
+				errs = append(errs, l.decide(ctx, d, &seat))
+			}
+			return errors.Join(errs...)
+		})
+	}
+	return group.Wait()
+}
+
+// due groups by seat the open disputes to examine now, the newest round's first. It takes
+// few seats of settled rounds, since each may wait on a server that stalls.
+func (l *Ledger) due(open []held[Dispute], newest, block uint64) (seats [][]held[Dispute]) {
+	retries, places, oldSeats := map[string]retry{}, map[[2]string]int{}, 0
+	for _, d := range slices.Backward(open) {
+		r, seat, old := l.retries[d.Digest], [2]string{d.Body.Round, d.Body.Seat}, d.Body.Number+lateRounds < newest
+		place, asked := places[seat]
+		if !asked && r.at <= block && (!old || oldSeats < checksAtOnce) {
+			place, asked = len(seats), true
+			places[seat], seats = place, append(seats, nil)
+			if old {
+				oldSeats++
+			}
+		}
+		if asked {
 			r.after = min(max(2*r.after, 1), maxRetryBlocks)
-			r.at = block + r.after
-			group.Go(func() error { return l.decide(ctx, d, peers) })
+			if r.at = block + r.after; old {
+				r.at = block + oldRetryBlocks
+			}
+			seats[place] = append(seats[place], d)
 		}
 		retries[d.Digest] = r
 	}
 	l.retries = retries
-	return group.Wait()
+	return seats
 }
 
-func (l *Ledger) decide(ctx context.Context, d held[Dispute], peers []remote.Validator) error {
+// An inquiry is what the disputes of one seat share, so that its evidence is asked for once.
+type inquiry struct {
+	sources  []remote.Validator
+	evidence []byte
+}
+
+func (l *Ledger) decide(ctx context.Context, d held[Dispute], seat *inquiry) error {
 	r, err := roundOf(ctx, l.DB(), d.Body.Round)
 	if err != nil {
 		return err
@@ -209,13 +249,13 @@ func (l *Ledger) decide(ctx context.Context, d held[Dispute], peers []remote.Val
 				return slices.DeleteFunc(ids, func(id string) bool { return id != d.Body.Episode })
 			}
 		}
-		var evidence []byte
-		if o, evidence, err = l.obtain(ctx, c, r, d.Body.Seat, first(peers, r.Signer, d.Signer), sample); err != nil {
+		if o, seat.evidence, err = l.obtain(ctx, c, r, d.Body.Seat, seat.evidence, first(seat.sources, r.Signer, d.Signer), sample); err != nil {
 			return err
 		}
+		seat.sources = nil
 		// A miner's false dispute moves no standing, so nobody else needs to decide it.
 		if _, member := c.Member(d.Signer); !o.Withheld && (member || o.Fault != "") {
-			if err := l.keepExhibit(ctx, r.Digest, o.Seat, evidence); err != nil {
+			if err := l.keepExhibit(ctx, r.Digest, o.Seat, seat.evidence); err != nil {
 				return err
 			}
 		}

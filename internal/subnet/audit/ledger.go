@@ -172,6 +172,8 @@ func (l *Ledger) keep(ctx context.Context, kind string, d signed.Document, numbe
 			return err
 		} else if all >= most {
 			return refuse("%s already has %d %ss for round %d, which is the limit", d.Signer, all, kind, number)
+		} else if kind == roundKind && all > 0 { // which voids what the first attested
+			changed = number - min(lateRounds, number)
 		}
 		if _, err := tx.ExecContext(ctx, `INSERT INTO documents (digest, kind, number, signer, arrived, fault, data) VALUES (?, ?, ?, ?, ?, ?, ?)`,
 			d.Digest(), kind, number, d.Signer.String(), block, fault, d.JSON()); err != nil {

@@ -102,16 +102,21 @@ func hear(ctx context.Context, q querier, number uint64) (*hearing, error) {
 
 // selfEvident is what the signed rounds of one number prove against one of them.
 func selfEvident(rounds []held[round.Round], r held[round.Round]) string {
-	if slices.ContainsFunc(rounds, func(other held[round.Round]) bool { return other.Signer == r.Signer && other.Digest != r.Digest }) {
+	if signedTwice(rounds, r) {
 		return "its author signed two rounds with this number"
 	}
 	return r.Fault
 }
 
+func signedTwice(rounds []held[round.Round], r held[round.Round]) bool {
+	return slices.ContainsFunc(rounds, func(other held[round.Round]) bool { return other.Signer == r.Signer && other.Digest != r.Digest })
+}
+
 // follows reports whether a round names the last that its author is known to have signed.
+// After two versions any will do, since validators may have kept different pairs.
 func follows(ctx context.Context, q querier, r *round.Round) (bool, error) {
 	last, err := lastBefore(ctx, q, r)
-	return len(last) == 0 || slices.Contains(last, r.Previous), err
+	return len(last) != 1 || last[0] == r.Previous, err
 }
 
 func lastBefore(ctx context.Context, q querier, r *round.Round) ([]string, error) {
@@ -129,9 +134,11 @@ func attested(ctx context.Context, q querier, number uint64) (missed, withheld m
 	}
 	rounds, err := documents[round.Round](ctx, q, roundKind, `number = ?`, number)
 	majority := func(listed func(round.Round) []account.ID) map[account.ID]bool {
-		// One that signed two rounds is counted once, and a later one takes nothing back.
 		counted, stakes, most := map[[2]account.ID]bool{}, map[account.ID]uint64{}, map[account.ID]bool{}
 		for _, r := range rounds {
+			if signedTwice(rounds, r) { // validators may have kept different pairs
+				continue
+			}
 			m, _ := c.Member(r.Signer)
 			for _, hotkey := range listed(r.Body) {
 				if pair := [2]account.ID{r.Signer, hotkey}; !counted[pair] {
@@ -146,12 +153,16 @@ func attested(ctx context.Context, q querier, number uint64) (missed, withheld m
 }
 
 // apply moves a standing by the round.
-func (h *hearing) apply(s *round.Standing) {
+func (h *hearing) apply(s *round.Standing) error {
 	var witnesses []round.Witness
 	for _, p := range h.parts {
 		if p.Fate == Counted {
 			witnesses = append(witnesses, round.Witness{Round: p.round, Stake: p.Stake})
 		}
+	}
+	witnesses, err := round.Diligent(&s.State, h.Terms, witnesses)
+	if err != nil {
+		return err
 	}
 	settled := round.Settle(&s.State, h.Terms, witnesses, h.Stake())
 	if settled {
@@ -160,13 +171,14 @@ func (h *hearing) apply(s *round.Standing) {
 	for _, p := range h.parts {
 		if p.Fate == Struck || p.Fate == Withheld {
 			s.Charge(p.Validator.String(), reward.Forged)
-		} else if p.Fate != Counted && settled {
+		} else if settled && !slices.ContainsFunc(witnesses, func(w round.Witness) bool { return w.Round == p.round }) {
 			s.Charge(p.Validator.String(), reward.Skipped)
 		}
 		if slices.ContainsFunc(h.disputes, func(d Filed) bool { return d.Filer == p.Validator && d.Verdict == False }) {
 			s.Charge(p.Validator.String(), reward.FalseDispute)
 		}
 	}
+	return nil
 }
 
 // Pool brings the standing up to date at a final block, in one transaction. A round
@@ -194,7 +206,10 @@ func (l *Ledger) Pool(ctx context.Context, block uint64) error {
 			if last, err = hear(ctx, tx, number); err != nil {
 				return err
 			}
-			if last.apply(&s); len(due)-i <= keptCheckpoints {
+			if err := last.apply(&s); err != nil {
+				return err
+			}
+			if len(due)-i <= keptCheckpoints {
 				if _, err := tx.ExecContext(ctx, `INSERT INTO checkpoints VALUES (?, ?)`, number, string(world.JSON(s))); err != nil {
 					return err
 				}
@@ -211,7 +226,8 @@ func (l *Ledger) Pool(ctx context.Context, block uint64) error {
 	case s.Number == last.Number:
 		l.Machine.Log.Info("round paid", "round", last.Number, "paid_entries", len(s.Weights), "trials", len(s.Trials))
 	default:
-		l.Machine.Log.Warn("round not paid", "round", last.Number, "why", "the rounds that count have half of the validators' stake, or less")
+		l.Machine.Log.Warn("round not paid", "round", last.Number, "why", "the rounds that count have half of the validators' stake, or less",
+			"cure", "if a validator has left for good, the subnet's owner names the others under validators in the rules")
 	}
 	return err
 }

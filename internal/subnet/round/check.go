@@ -84,7 +84,11 @@ func (r *Round) checkSeats(pay reward.Constants) error {
 		return errors.New("its first seat is not the baseline's, within full_tasks")
 	}
 	tasks := map[string]int{}
-	for _, seat := range r.Seats {
+	for i, seat := range r.Seats {
+		var id commitment.Hash
+		if i > 0 && (id.UnmarshalText([]byte(seat.ID)) != nil || id.String() != seat.ID) {
+			return fmt.Errorf("seat %.64q is not an entry's ID", seat.ID)
+		}
 		sized := seat.Tasks == r.Seats[0].Tasks
 		if pay.Rule == reward.Gain {
 			sized = seat.Tasks == pay.FullTasks || seat.Tasks == pay.ShortTasks

@@ -23,9 +23,7 @@ func Settle(state *State, terms challenge.Terms, witnesses []Witness, stake uint
 	if stakeOf(witnesses) <= stake/2 {
 		return false
 	}
-	departed := agreed(witnesses, func(r *Round) []string { return r.Departed })
-	slices.Sort(departed)
-	state.Admit(terms.Pay, agreedEntries(witnesses), departed)
+	admitAgreed(&state.State, terms, witnesses)
 
 	settleAttacks := admitAttacks(state, terms, witnesses)
 
@@ -51,6 +49,36 @@ func Settle(state *State, terms challenge.Terms, witnesses []Witness, stake uint
 	state.Favour(terms.Launch, at)
 	state.Attacks.Favour(&state.Launch, terms.Launch, at, validators, state.Credibility)
 	return true
+}
+
+func admitAgreed(state *reward.State, terms challenge.Terms, witnesses []Witness) {
+	departed := agreed(witnesses, func(r *Round) []string { return r.Departed })
+	slices.Sort(departed)
+	state.Admit(terms.Pay, agreedEntries(witnesses), departed)
+}
+
+// Diligent leaves out the witnesses that lack most of the agreed seats. Only entries that
+// an earlier round scored are owed: peers have had a round to pass their packages on, so
+// no miner can keep them from one validator. It is pure.
+func Diligent(state *State, terms challenge.Terms, witnesses []Witness) ([]Witness, error) {
+	if !slices.ContainsFunc(witnesses, func(w Witness) bool { return !slices.Equal(w.Seats, witnesses[0].Seats) }) {
+		return witnesses, nil
+	}
+	var next reward.State
+	if err := fromJSON(toJSON(state.State), &next); err != nil {
+		return nil, err
+	}
+	admitAgreed(&next, terms, witnesses)
+	owed := slices.DeleteFunc(next.Allocate(terms.Pay), func(s reward.Seat) bool { return s.ID == reward.Baseline || state.Scores[s.ID] == nil })
+	return slices.DeleteFunc(slices.Clone(witnesses), func(w Witness) bool {
+		lacks := 0
+		for _, seat := range owed {
+			if _, ran := w.Results[seat.ID]; !ran {
+				lacks++
+			}
+		}
+		return 2*lacks > len(owed)
+	}), nil
 }
 
 func stakeOf(witnesses []Witness) (total uint64) {

@@ -388,17 +388,19 @@ func TestSignedRoundsProveTheirOwnFaults(t *testing.T) {
 	c, err := audit.Server{Client: p.client, Address: p.config.Address, Slug: "one"}.Close(t.Context(), 1)
 	p.must(err)
 	for want, change := range map[string]func(*round.Round){
-		"<nil>":             func(*round.Round) {},
-		"breaks the anchor": func(r *round.Round) { r.Secret[0]++ },
-		"as its close":      func(r *round.Round) { r.Close.Hash[0]++ },
-		"were in force":     func(r *round.Round) { r.Rules = "others" },
-		"had committed":     func(r *round.Round) { r.Entries[0].Digest = "of 90" },
-		"after the close":   func(r *round.Round) { r.Entries[0].Block = 2 * roundBlocks },
-		"had left":          func(r *round.Round) { r.Departed = []string{r.Entries[0].Hotkey} },
-		"is repeated":       func(r *round.Round) { r.Seats = append(r.Seats, r.Seats[1]) },
-		"and 0 scores":      func(r *round.Round) { delete(r.Results, id) },
-		"without a seat":    func(r *round.Round) { r.Seats = r.Seats[:1] },
-		"out of range":      func(r *round.Round) { r.Results[id].Tasks[0] = 2 * score.One },
+		"<nil>":              func(*round.Round) {},
+		"breaks the anchor":  func(r *round.Round) { r.Secret[0]++ },
+		"as its close":       func(r *round.Round) { r.Close.Hash[0]++ },
+		"were in force":      func(r *round.Round) { r.Rules = "others" },
+		"had committed":      func(r *round.Round) { r.Entries[0].Digest = "of 90" },
+		"after the close":    func(r *round.Round) { r.Entries[0].Block = 2 * roundBlocks },
+		"had left":           func(r *round.Round) { r.Departed = []string{r.Entries[0].Hotkey} },
+		"is repeated":        func(r *round.Round) { r.Seats = append(r.Seats, r.Seats[1]) },
+		`"" is not an entry`: func(r *round.Round) { r.Seats[1].ID = "" },
+		"not an entry's ID":  func(r *round.Round) { r.Seats[1].ID = strings.Repeat("A", 64) },
+		"and 0 scores":       func(r *round.Round) { delete(r.Results, id) },
+		"without a seat":     func(r *round.Round) { r.Seats = r.Seats[:1] },
+		"out of range":       func(r *round.Round) { r.Results[id].Tasks[0] = 2 * score.One },
 	} {
 		r, _, err := round.Open(original)
 		p.must(err)

@@ -128,7 +128,7 @@ func (v *Validator) deal(board commitment.Board, r rules.Round, newest bool, fou
 	for _, l := range v.allLanes() {
 		if r.Rules.Challenges[l.Slug] != nil {
 			c.Terms, c.Entries = challenge.TermsAt(r.Rules.Rules, l.Slug, r.Close), round.Commitments(board, l.Slug)
-			c.Unaudited = len(r.Rules.Validators) == 0 && slices.ContainsFunc(c.Terms.SuitesAt(r.Close), rules.Suite.Private)
+			c.Unaudited = unaudited(r, c.Terms)
 			found[l] = append(found[l], c)
 		}
 	}

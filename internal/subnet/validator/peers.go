@@ -1,14 +1,17 @@
 package validator
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
 	"sync"
 	"time"
 
+	"skillforest/internal/arena/world"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/subnet/audit"
+	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/commitment"
 	"skillforest/internal/subnet/remote"
 	"skillforest/internal/subnet/round"
@@ -119,7 +122,19 @@ func (l *lane) recoverCloses(ctx context.Context, now view) error {
 		}
 	}
 	l.recovered, l.recoverAt = read, now.Block.Number+maxRetryBlocks
-	return l.ledger.Recover(ctx, numbers, peers)
+	own, _ := now.Subnet.Neuron(l.validator.parts.Hotkey.ID())
+	return l.ledger.Recover(ctx, numbers, peers, uint64(own.Stake), func(c *round.Close) bool { return fits(c, now.history.Round(c.Number), l.Slug) })
+}
+
+// fits reports whether a close has all that the owner's rules fix for its round.
+func fits(c *round.Close, r rules.Round, slug string) bool {
+	terms := challenge.TermsAt(r.Rules.Rules, slug, r.Close)
+	return c.Rules == r.Rules.Digest() && c.Block.Number == r.Close && c.Deadline == deadline(r) &&
+		c.Unaudited == unaudited(r, terms) && bytes.Equal(world.JSON(c.Terms), world.JSON(terms))
+}
+
+func unaudited(r rules.Round, terms challenge.Terms) bool {
+	return len(r.Rules.Validators) == 0 && slices.ContainsFunc(terms.SuitesAt(r.Close), rules.Suite.Private)
 }
 
 func (l *lane) pool(ctx context.Context, now view) error {
