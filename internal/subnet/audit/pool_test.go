@@ -20,7 +20,7 @@ func TestTwoVersionsOfARoundBindAndAttestNothing(t *testing.T) {
 	}
 	driver, err := round.NewDriver(ctx, round.Config{Dir: t.TempDir(), Signer: author, Machine: challenge.Machine{Log: slog.New(slog.DiscardHandler)}})
 	must(err)
-	defer driver.Release()
+	defer func() { must(driver.Release()) }()
 	l := Ledger{Driver: driver}
 	for number := range uint64(3) {
 		must(l.Record(ctx, round.Close{Number: number + 1, Members: []round.Member{{Hotkey: author.ID(), Stake: 2}, {Hotkey: peer, Stake: 1}}}))

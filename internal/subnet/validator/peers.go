@@ -122,7 +122,7 @@ func (l *lane) recoverCloses(ctx context.Context, now view) error {
 		}
 	}
 	l.recovered, l.recoverAt = read, now.Block.Number+maxRetryBlocks
-	own, _ := now.Subnet.Neuron(l.validator.parts.Hotkey.ID())
+	own, _ := now.Neuron(l.validator.parts.Hotkey.ID())
 	return l.ledger.Recover(ctx, numbers, peers, uint64(own.Stake), func(c *round.Close) bool { return fits(c, now.history.Round(c.Number), l.Slug) })
 }
 
