@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"skillforest/internal/arena/starter"
+	"skillforest/internal/subnet/challenge/catalogue"
 	"skillforest/internal/subnet/miner"
 	"skillforest/internal/subnet/owner"
 	"skillforest/internal/subnet/rules"
@@ -118,7 +119,7 @@ func (a *app) showRulesFile(ctx context.Context, path string) error {
 		}
 		s = shown(signed)
 		origin = fmt.Sprintf("%s, signed by %s", s.Digest, s.Signer)
-	} else if s.Rules, err = rules.Read(ctx, path); err != nil {
+	} else if s.Rules, err = rules.Read(ctx, path, catalogue.Defaults); err != nil {
 		return err
 	}
 	if a.json {

@@ -17,6 +17,7 @@ import (
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/bittensor/network"
+	"skillforest/internal/subnet/challenge/catalogue"
 	"skillforest/internal/subnet/commitment"
 	"skillforest/internal/subnet/miner"
 	"skillforest/internal/subnet/owner"
@@ -77,7 +78,7 @@ func (a *app) rulesSignCommand() *cobra.Command {
 }
 
 func (a *app) signRules(ctx context.Context, f *signFlags, path string) error {
-	r, err := rules.Read(ctx, path)
+	r, err := rules.Read(ctx, path, catalogue.Defaults)
 	if err != nil {
 		return err
 	}

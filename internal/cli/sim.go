@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"skillforest/internal/arena/plan"
+	"skillforest/internal/subnet/challenge/catalogue"
 	"skillforest/internal/subnet/rules"
 	"skillforest/internal/subnet/sim"
 	"skillforest/internal/textfile"
@@ -103,7 +104,7 @@ func (f *simFlags) terms(ctx context.Context) (*rules.Challenge, error) {
 	if isJSON(text) {
 		s, err = readSigned(f.rules)
 	} else {
-		s.Rules, err = rules.Read(ctx, f.rules)
+		s.Rules, err = rules.Read(ctx, f.rules, catalogue.Defaults)
 	}
 	if err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 
 	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/submission"
+	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/challenge/catalogue"
 	"skillforest/internal/subnet/miner"
 )
@@ -84,7 +85,8 @@ func (a *app) submit(ctx context.Context, f *submitFlags, path string) (err erro
 	r := f.request
 	// A submission that is under way has its own copy, whatever became of the folder.
 	var unreadable error
-	if r.Submission, unreadable = submission.Load(path); unreadable != nil {
+	c, _ := catalogue.Find(r.Challenge)
+	if r.Submission, unreadable = challenge.Load(c, path); unreadable != nil {
 		r.Submission = nil
 		if r.Attack, err = a.attackToSubmit(path); err != nil {
 			return err

@@ -36,7 +36,11 @@ func (s *Submission) Pack() ([]byte, error) {
 	if err := z.Close(); err != nil {
 		return nil, fmt.Errorf("pack %s: %w", s.Name, err)
 	}
-	if back, err := FromArchive(packed.Bytes()); err != nil || back.Digest != s.Digest {
+	read := FromArchive
+	if s.Kind.isBundle() {
+		read = func(data []byte) (*Submission, error) { return BundleFromArchive(s.Kind, data) }
+	}
+	if back, err := read(packed.Bytes()); err != nil || back.Digest != s.Digest {
 		return nil, fmt.Errorf("%s would not read back from a zip as it is; rename any file that has a backslash in its name, or a name that packages leave out", s.Name)
 	}
 	return packed.Bytes(), nil

@@ -10,6 +10,7 @@ import (
 
 	"skillforest/internal/arena/world"
 	"skillforest/internal/bittensor/account"
+	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/round"
 )
@@ -153,7 +154,7 @@ func attested(ctx context.Context, q querier, number uint64) (missed, withheld m
 }
 
 // apply moves a standing by the round.
-func (h *hearing) apply(s *round.Standing) error {
+func (h *hearing) apply(s *round.Standing, c challenge.Challenge) error {
 	var witnesses []round.Witness
 	for _, p := range h.parts {
 		if p.Fate == Counted {
@@ -164,7 +165,7 @@ func (h *hearing) apply(s *round.Standing) error {
 	if err != nil {
 		return err
 	}
-	settled := round.Settle(&s.State, h.Terms, witnesses, h.Stake())
+	settled := round.Settle(&s.State, c, h.Terms, witnesses, h.Stake())
 	if settled {
 		s.Number, s.Constants = h.Number, h.Terms.Pay
 	}
@@ -206,7 +207,7 @@ func (l *Ledger) Pool(ctx context.Context, block uint64) error {
 			if last, err = hear(ctx, tx, number); err != nil {
 				return err
 			}
-			if err := last.apply(&s); err != nil {
+			if err := last.apply(&s, l.Challenge); err != nil {
 				return err
 			}
 			if len(due)-i <= keptCheckpoints {

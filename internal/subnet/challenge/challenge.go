@@ -4,6 +4,8 @@ package challenge
 
 import (
 	"context"
+	"encoding/json"
+	"iter"
 	"log/slog"
 
 	"skillforest/internal/arena/model"
@@ -16,8 +18,7 @@ import (
 // MaxPackageBytes bounds a package as it is sent. It is BASE's limit.
 const MaxPackageBytes = 7_500_000
 
-// A Challenge admits packages and measures them. It keeps no state, and knows
-// neither chain nor hotkeys.
+// A Challenge admits packages and measures them. It keeps no state, and knows no chain.
 type Challenge interface {
 	// Admit reads a stranger's package in memory, and runs and fetches nothing.
 	// The error is shown to its miner.
@@ -37,7 +38,9 @@ type Refuser interface {
 
 // Refusal says why c must sign no round under the terms, if it is a Refuser.
 func Refusal(c Challenge, m Machine, t Terms) error {
-	if r, ok := c.(Refuser); ok {
+	if err := CheckRule(c, t.Pay.Rule); err != nil {
+		return err
+	} else if r, ok := c.(Refuser); ok {
 		return r.Refuse(m, t)
 	}
 	return nil
@@ -51,6 +54,8 @@ type Package struct {
 	Parent  string `json:"parent,omitempty"`
 	// Attack means that it is for the attack pool.
 	Attack bool `json:"attack,omitempty"`
+	// Private means that the public is never served it, even once it is paid.
+	Private bool `json:"private,omitempty"`
 }
 
 // A Machine is what its operator lends a challenge.
@@ -65,9 +70,19 @@ type Machine struct {
 	Jobs int
 	// Suite gives the source of a private suite by its digest.
 	Suite func(digest string) ([]byte, error)
+	// Sibling finds another challenge of the same validator. It is nil where one runs alone.
+	Sibling func(slug string) (Sibling, bool)
 	// Live means that real money is at stake.
 	Live bool
 	Log  *slog.Logger
+}
+
+// A Sibling is another challenge, as this validator has it now.
+type Sibling interface {
+	// State is shared, so do not change it.
+	State(ctx context.Context) (*reward.State, error)
+	// Package gives that of an entry which the state lists. A peer's may not have come yet.
+	Package(ctx context.Context, id string) ([]byte, error)
 }
 
 // Terms are the rules of one challenge at one block.
@@ -94,14 +109,38 @@ type Forecast struct {
 // A Job is one round's measuring.
 type Job struct {
 	Terms
-	Dir string
-	Key world.Key
+	Number uint64
+	Dir    string
+	Key    world.Key
+	// Coldkeys are by hotkey, of those that were registered at the close. With no chain it is empty.
+	Coldkeys map[string]string
 	// Seats begins with the baseline's, which has the most tasks.
 	Seats []reward.Seat
 	// AttackSeats are empty unless the challenge has admitted attacks.
 	AttackSeats attackpool.Seats
-	// Package gives what Admit accepted for a seat.
+
+	// The rest is for Measure, and an audit has none of it.
+
+	// Package gives what Admit accepted for one of Entries.
 	Package func(id string) ([]byte, error)
+	// Entries are by ID: those at the close, and those that the state lists.
+	Entries map[string]reward.Entry
+	// Book is a Keeper's, as it stands. It may have moved when a round resumes.
+	Book reward.Book
+	// Kept is a folder that outlasts the rounds. Nothing in it is signed or backed up.
+	Kept string
+	// Earlier gives the signed rounds after a number and before this one, of every validator, oldest first.
+	Earlier func(ctx context.Context, after uint64) iter.Seq2[Past, error]
+}
+
+// A Past is one validator's earlier round.
+type Past struct {
+	Number    uint64
+	Validator string
+	// Own means that it is this validator's.
+	Own     bool
+	Entries []reward.Entry
+	Measured
 }
 
 // Measured is a finished round.
@@ -114,6 +153,8 @@ type Measured struct {
 	Runs     map[string]string `json:"runs"`
 	Episodes int               `json:"episodes"`
 	Tokens   int64             `json:"tokens"`
+	// Detail is the challenge's own. It is published, and a peer's may hold anything.
+	Detail json.RawMessage `json:"detail,omitempty"`
 }
 
 // A Result is one seat's.

@@ -118,7 +118,9 @@ func (p public) packaged(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if s.Stage != reward.Holding && s.Weight == 0 {
+	if s.Package != nil && s.Package.Private {
+		return gateway.Errorf(http.StatusNotFound, "that package is never public; its scores are at /v1/submissions/%s", s.ID)
+	} else if s.Stage != reward.Holding && s.Weight == 0 {
 		return gateway.Errorf(http.StatusNotFound, "that package is private until it holds a place or is paid; see /v1/leader for one that does")
 	}
 	data, err := p.Package(r.Context(), s.ID)

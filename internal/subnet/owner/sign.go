@@ -26,11 +26,6 @@ func Starter(netuid uint16) string {
 // leastLiveRound is an hour of a real chain's blocks.
 const leastLiveRound = 300
 
-// A reviewer is a challenge that can judge terms with no machine to run them on.
-type reviewer interface {
-	Review(challenge.Terms) (live []string, err error)
-}
-
 // Review checks what rules.Read cannot, as it takes the challenges to know. Its
 // warnings hold on any chain, and live ones where money is at stake.
 func Review(r *rules.Rules) (warnings, live []string, err error) {
@@ -57,7 +52,12 @@ func Review(r *rules.Rules) (warnings, live []string, err error) {
 		} else if !known {
 			warnings = append(warnings, fmt.Sprintf("%s: it is none of %s, so its share burns unless validators run it as an outside challenge", slug, strings.Join(catalogue.Slugs(), ", ")))
 		}
-		judge, ok := c.(reviewer)
+		if known {
+			if err := challenge.CheckRule(c, terms.Pay.Rule); err != nil {
+				return nil, nil, fmt.Errorf("challenges.%s: %w", slug, err)
+			}
+		}
+		judge, ok := c.(challenge.Reviewer)
 		if !ok {
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"skillforest/internal/subnet/challenge/catalogue"
 	"skillforest/internal/subnet/rules"
 )
 
@@ -17,7 +18,7 @@ func read(t *testing.T, text string) *rules.Rules {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	r, err := rules.Read(t.Context(), path)
+	r, err := rules.Read(t.Context(), path, catalogue.Defaults)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -113,7 +113,9 @@ type seat struct {
 }
 
 func (s *State) seats(c Constants) []seat {
-	if c.Rule != Gain {
+	if c.Rule == Booked { // the challenge seats the rest
+		return []seat{{Seat: Seat{Baseline, 1}}}
+	} else if c.Rule != Gain {
 		tasks := (c.FullSeats*c.FullTasks + c.ShortSeats*c.ShortTasks) / (1 + len(s.Live))
 		seats := append(make([]seat, 0, 1+len(s.Live)), seat{Seat: Seat{Baseline, min(max(tasks, 1), c.FullTasks)}})
 		for _, e := range s.Live {

@@ -24,6 +24,8 @@ const (
 	Proportional Rule = "proportional"
 	// Winner pays one entry, until another tops it by a margin.
 	Winner Rule = "winner"
+	// Booked pays what the challenge's own Book says.
+	Booked Rule = "book"
 )
 
 // A Basis is the score that Proportional and Winner go by.
@@ -92,7 +94,7 @@ const (
 // Validate names the first constant that is out of its range.
 func (c Constants) Validate() error {
 	switch {
-	case c.Rule != Gain && c.Rule != Proportional && c.Rule != Winner:
+	case c.Rule != Gain && c.Rule != Proportional && c.Rule != Winner && c.Rule != Booked:
 		return fmt.Errorf("rule is %.40q; use %s, %s or %s", c.Rule, Gain, Proportional, Winner)
 	case c.Basis != EMA && c.Basis != FinalScore:
 		return fmt.Errorf("basis is %.40q; use %s or %s", c.Basis, EMA, FinalScore)

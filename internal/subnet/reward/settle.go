@@ -36,7 +36,7 @@ func (s *State) Settle(c Constants, reports []Report, stake uint64) bool {
 		s.demote(c, p)
 		s.matchRivals()
 		s.payForGain(c)
-	} else {
+	} else if c.Rule != Booked {
 		s.payForRank(c)
 	}
 	s.Round++

@@ -13,6 +13,7 @@ const (
 	OnTrial Stage = "trial"
 	Holding Stage = "holder"
 	Ranked  Stage = "ranked" // under Proportional or Winner
+	InBook  Stage = "booked" // under Booked, where Note says the rest
 	Closed  Stage = "closed"
 )
 
@@ -20,6 +21,7 @@ const (
 type Standing struct {
 	Stage  Stage   `json:"stage"`
 	Closed Closure `json:"closed,omitempty"`
+	Note   string  `json:"note,omitempty"`
 	// Rival is the ID that it is measured against, or that owns its digest.
 	Rival string `json:"rival,omitempty"`
 	// Score is the last round's in which it ran.
@@ -51,10 +53,13 @@ func (s *State) Standing(c Constants, e Entry) Standing {
 	holder := slices.IndexFunc(s.Ladder, func(h *Holder) bool { return h.ID == e.ID })
 	trial := slices.IndexFunc(s.Trials, func(t *Trial) bool { return t.ID == e.ID })
 	live := slices.ContainsFunc(s.Live, func(l Entry) bool { return l.ID == e.ID })
+	line, booked := s.Book.Line(e.ID)
 	switch owner, seen := s.Owners[e.Digest]; {
 	case !seen || owner.ID != e.ID && e.before(owner):
 	case owner.ID != e.ID:
 		st.Stage, st.Closed, st.Rival = Closed, Copied, owner.ID
+	case booked || live && s.Rule == Booked:
+		st.Stage, st.Note = InBook, line.Note
 	case holder >= 0:
 		st.Stage, st.Rival, st.Lead, st.LeadNeeded = Holding, s.rival(e), &s.Ladder[holder].Gain, &c.LeastGain
 	case trial >= 0:

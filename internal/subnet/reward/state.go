@@ -56,6 +56,9 @@ type State struct {
 	// Champion is the ID that holds the prize under Winner.
 	Champion string `json:"champion,omitempty"`
 
+	// Book is the account under Booked.
+	Book Book `json:"book,omitzero"`
+
 	// Launch is who was early. While any entry has one of Bonuses, Earned are the weights without them.
 	Launch  launch.Rolls    `json:"launch,omitzero"`
 	Bonuses map[string]Rate `json:"bonuses,omitempty"`
@@ -146,7 +149,7 @@ func (s *State) rival(e Entry) string {
 
 // Entries lists those that a later round may run, in commitment order.
 func (s *State) Entries() []Entry {
-	entries := slices.Clone(s.Live)
+	entries := slices.Concat(s.Live, s.booked())
 	if s.Rule == Gain {
 		entries = slices.DeleteFunc(entries, func(e Entry) bool { _, tried := s.Tried[e.ID]; return tried })
 	}
@@ -172,7 +175,7 @@ func (s *State) ByHotkey() map[string]Rate {
 		add(h.Entry)
 	}
 	if s.Rule != Gain {
-		for _, e := range s.Live {
+		for _, e := range slices.Concat(s.Live, s.booked()) {
 			add(e)
 		}
 	}

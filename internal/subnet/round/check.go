@@ -90,8 +90,11 @@ func (r *Round) checkSeats(pay reward.Constants) error {
 			return fmt.Errorf("seat %.64q is not an entry's ID", seat.ID)
 		}
 		sized := seat.Tasks == r.Seats[0].Tasks
-		if pay.Rule == reward.Gain {
+		switch pay.Rule {
+		case reward.Gain:
 			sized = seat.Tasks == pay.FullTasks || seat.Tasks == pay.ShortTasks
+		case reward.Booked:
+			sized = seat.Tasks <= pay.FullTasks
 		}
 		if !sized || seat.Tasks < 1 || tasks[seat.ID] > 0 {
 			return fmt.Errorf("seat %.64q is repeated, or of a size that the rules do not give", seat.ID)
@@ -99,7 +102,7 @@ func (r *Round) checkSeats(pay reward.Constants) error {
 		tasks[seat.ID] = seat.Tasks
 		result, ran := r.Results[seat.ID]
 		switch {
-		case !ran && len(r.Seats) == 1: // the baseline alone is not run
+		case !ran && (len(r.Seats) == 1 || i == 0 && pay.Rule == reward.Booked): // the baseline is not run
 		case len(result.Tasks) != seat.Tasks:
 			return fmt.Errorf("seat %.64q has %d tasks, and %d scores", seat.ID, seat.Tasks, len(result.Tasks))
 		case slices.Min(result.Tasks) < 0 || slices.Max(result.Tasks) > score.One || result.Robustness < leastRobustness || result.Robustness > score.One:

@@ -37,6 +37,8 @@ type Config struct {
 	// returns nil, and gives up within a time of its own. It is nil where packages
 	// only arrive.
 	Fetch func(ctx context.Context, e Committed, accept func(data []byte) error) error
+	// OnMeasured, if set, is told what each round cost.
+	OnMeasured func(challenge.Measured)
 	// Finder, if set, is the hotkey under which this validator enters attacks.
 	Finder string
 	// Attest, if set, adds to a round what is known of peers', just before it is signed.

@@ -20,7 +20,7 @@ func TestAnEarlyValidatorsFindCountsMore(t *testing.T) {
 	paid := func() reward.Rate {
 		var s round.State
 		s.Attacks.Confirmed = []*attackpool.Confirmed{{Entry: reward.Entry{ID: "a", Hotkey: finder}, Credit: score.One / 20, Harm: score.One}}
-		round.Settle(&s, terms, []round.Witness{{Round: signed, Stake: 1}}, 1)
+		round.Settle(&s, nil, terms, []round.Witness{{Round: signed, Stake: 1}}, 1)
 		return s.ByHotkey()[finder]
 	}
 	plain := paid()

@@ -32,6 +32,8 @@ type Close struct {
 	Registered []account.ID    `json:"registered"`
 	// Tokens are the hotkeys' stakes, where they have any.
 	Tokens map[account.ID]uint64 `json:"tokens,omitempty"`
+	// Coldkeys are by hotkey.
+	Coldkeys map[string]string `json:"coldkeys,omitempty"`
 	// Members owe the round. It is pooled once all are heard, or at block Deadline.
 	Members  []Member `json:"members,omitempty"`
 	Deadline uint64   `json:"deadline,omitempty"`
@@ -165,7 +167,7 @@ func (d *Driver) fetch(ctx context.Context, c Close) error {
 		}
 		s.Admit(c.Terms.Pay, r.Entries, r.Departed)
 		r.seatAttacks(&s.State, c)
-		if r.Seats, err = playable(ctx, tx, s.Allocate(c.Terms.Pay)); err != nil {
+		if r.Seats, err = playable(ctx, tx, allocate(&s.State, d.Challenge, c.Terms)); err != nil {
 			return err
 		}
 		_, err = tx.ExecContext(ctx, `UPDATE rounds SET step = 'fetched', draft = ? WHERE number = ?`, toJSON(r), c.Number)
@@ -187,11 +189,16 @@ func (d *Driver) run(ctx context.Context, c Close, draft string) (err error) {
 	if err := challenge.Refusal(d.Challenge, d.Machine, c.Terms); err != nil {
 		return err
 	}
-	if len(r.Seats) > 1 { // the baseline alone is not worth a token
-		job := r.Job(&c, d.Evidence(c.Number))
-		job.Package = func(id string) ([]byte, error) { return d.Package(ctx, id) }
+	if len(r.Seats) > 1 || c.Terms.Pay.Rule == reward.Booked { // the baseline alone is not worth a token
+		job, err := d.job(ctx, &r, &c)
+		if err != nil {
+			return err
+		}
 		if r.Measured, err = d.Challenge.Measure(ctx, d.Machine, job); err != nil {
 			return err
+		}
+		if d.OnMeasured != nil {
+			d.OnMeasured(r.Measured)
 		}
 	}
 	d.log.Info("round run", "round", c.Number, "episodes", r.Episodes, "tokens", r.Tokens)
@@ -237,7 +244,7 @@ func (d *Driver) pay(ctx context.Context, c Close) error {
 			return err
 		}
 		if d.Attest == nil {
-			Settle(&s.State, c.Terms, []Witness{{r, 1}}, 1)
+			Settle(&s.State, d.Challenge, c.Terms, []Witness{{r, 1}}, 1)
 			s.Number, s.Constants = c.Number, c.Terms.Pay
 		}
 		for id, result := range r.Results {

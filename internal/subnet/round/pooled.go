@@ -7,7 +7,6 @@ import (
 
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/store"
-	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/reward"
 )
 
@@ -18,11 +17,6 @@ func (d *Driver) DB() *store.DB { return d.db }
 func (s *Standing) Store(ctx context.Context, tx *sql.Tx) error {
 	_, err := tx.ExecContext(ctx, `UPDATE standing SET number = ?, constants = ?, state = ?, revision = revision + 1`, s.Number, toJSON(s.Constants), toJSON(s.State))
 	return err
-}
-
-// Job is the round's measuring in a folder, without its packages.
-func (r *Round) Job(c *Close, dir string) challenge.Job {
-	return challenge.Job{Terms: c.Terms, Dir: dir, Key: r.Key(), Seats: r.Seats, AttackSeats: r.AttackPool.Seats}
 }
 
 // gatherStanding fetches the packages of entries that peers admitted, and that

@@ -163,7 +163,7 @@ func TestSignedRoundsChainAndRebuildTheState(t *testing.T) {
 			t.Errorf("round %d follows %q, want %q", n+1, r.Previous, previous)
 		}
 		previous = document.Digest()
-		round.Settle(&state, challenge.Terms{Challenge: *rules.DefaultChallenge()}, []round.Witness{{Round: r, Stake: 1}}, 1)
+		round.Settle(&state, nil, challenge.Terms{Challenge: *rules.DefaultChallenge()}, []round.Witness{{Round: r, Stake: 1}}, 1)
 	}
 	if got := s.standing().State; !reflect.DeepEqual(got.Ladder, state.Ladder) || !reflect.DeepEqual(got.Weights, state.Weights) || len(got.Weights) != 1 {
 		t.Errorf("the rounds give %+v, and the database has %+v", state, got)

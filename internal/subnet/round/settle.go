@@ -18,8 +18,8 @@ type Witness struct {
 
 // Settle applies one round to the state before it, given the stake of all validators.
 // It is pure. If the witnesses have half of that stake or less, it changes nothing
-// and reports false.
-func Settle(state *State, terms challenge.Terms, witnesses []Witness, stake uint64) bool {
+// and reports false. Only a challenge that keeps a book is asked anything.
+func Settle(state *State, c challenge.Challenge, terms challenge.Terms, witnesses []Witness, stake uint64) bool {
 	if stakeOf(witnesses) <= stake/2 {
 		return false
 	}
@@ -45,6 +45,7 @@ func Settle(state *State, terms challenge.Terms, witnesses []Witness, stake uint
 		return false
 	}
 	settleAttacks(reports)
+	keepBook(state, c, terms, witnesses, reports)
 	at := launch.Close{Round: witnesses[0].Number, Block: terms.Block}
 	state.Favour(terms.Launch, at)
 	state.Attacks.Favour(&state.Launch, terms.Launch, at, validators, state.Credibility)

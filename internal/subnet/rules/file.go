@@ -16,7 +16,7 @@ const attacked = "robustness"
 
 // Read reads the owner's TOML file. Keys that it leaves out get their defaults,
 // and each suite is pinned, so that what is signed never depends on a release.
-func Read(ctx context.Context, path string) (*Rules, error) {
+func Read(ctx context.Context, path string, defaults func(slug string) *Challenge) (*Rules, error) {
 	text, err := textfile.Read(path, MaxBytes)
 	if err != nil {
 		return nil, err
@@ -32,7 +32,7 @@ func Read(ctx context.Context, path string) (*Rules, error) {
 	// Each challenge is read again through JSON, over its defaults. The TOML
 	// library would take the rate 70 for 70 millionths.
 	for slug, table := range written.Challenges {
-		c := DefaultChallenge()
+		c := defaults(slug)
 		data, err := json.Marshal(table)
 		if err == nil {
 			err = json.Unmarshal(data, c)
@@ -43,7 +43,11 @@ func Read(ctx context.Context, path string) (*Rules, error) {
 		if slug != attacked && r.Challenges[slug].Attacks == (attackpool.Constants{}) {
 			c.Attacks = attackpool.Constants{}
 		}
-		c.Suites = r.Challenges[slug].Suites // JSON has no paths
+		if listed := r.Challenges[slug].Suites; len(listed) > 0 {
+			c.Suites = listed // JSON has no paths
+		} else {
+			c.Suites = defaults(slug).Suites
+		}
 		r.Challenges[slug] = c
 	}
 	if err := r.Pin(ctx, filepath.Dir(path)); err != nil {
@@ -59,7 +63,7 @@ func Read(ctx context.Context, path string) (*Rules, error) {
 func (r *Rules) Pin(ctx context.Context, dir string) error {
 	for _, slug := range r.Slugs() {
 		c := r.Challenges[slug]
-		if len(c.Suites) == 0 {
+		if c.Suites == nil { // an empty list is that of a challenge which has no use for any
 			for _, name := range suite.Names() {
 				c.Suites = append(c.Suites, Suite{Name: name})
 			}

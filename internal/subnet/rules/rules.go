@@ -62,6 +62,8 @@ type Challenge struct {
 	Launch         launch.Terms `json:"launch,omitzero" toml:"launch"`
 	// Attacks bind only a challenge for agents.
 	Attacks attackpool.Constants `json:"attacks,omitzero" toml:"attacks"`
+	// Settings are those that only this challenge has, and it alone reads them.
+	Settings map[string]any `json:"settings,omitempty" toml:"settings"`
 }
 
 // A Suite is built in, or else private and named by its digest.

@@ -23,7 +23,7 @@ func read(t *testing.T, text string) (*rules.Rules, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return rules.Read(t.Context(), path)
+	return rules.Read(t.Context(), path, func(string) *rules.Challenge { return rules.DefaultChallenge() })
 }
 
 const small = "netuid = 1\n[challenges.skills]\npercent = 37.5\n"

@@ -116,8 +116,9 @@ func (v *Validator) readClose(ctx context.Context, r rules.Round, histories map[
 func (v *Validator) deal(board commitment.Board, r rules.Round, newest bool, found map[*lane][]closing) {
 	c := closing{Close: round.Close{Number: r.Number, Block: board.Block, Rules: r.Rules.Digest(), Tokens: round.Stakes(board)}}
 	c.Members, c.Deadline = members(board, r), deadline(r)
+	c.Coldkeys = map[string]string{}
 	for _, n := range board.Neurons {
-		c.Registered = append(c.Registered, n.Hotkey)
+		c.Registered, c.Coldkeys[n.Hotkey.String()] = append(c.Registered, n.Hotkey), n.Coldkey.String()
 	}
 	own, anchored := v.state.get().seedOf(board.Posted[v.parts.Hotkey.ID()].Validator)
 	if c.play = newest && anchored && own.Anchor.Covers(r.Number); c.play {

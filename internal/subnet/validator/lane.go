@@ -50,6 +50,13 @@ func (v *Validator) lane(slug string) *lane {
 	return v.lanes[slug]
 }
 
+func (v *Validator) sibling(slug string) (challenge.Sibling, bool) {
+	if l := v.lane(slug); l != nil {
+		return l.Driver, true
+	}
+	return nil, false
+}
+
 func (v *Validator) allLanes() []*lane {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -85,7 +92,7 @@ func (v *Validator) openLane(ctx context.Context, slug string, c challenge.Chall
 	l := &lane{validator: v, ledger: &audit.Ledger{Auditor: auditor, Client: v.client}}
 	if l.Driver, err = round.NewDriver(ctx, round.Config{
 		Dir: filepath.Join(v.config.Data, challengesDir, slug), Netuid: v.config.Netuid, Slug: slug,
-		Challenge: metered{c, slug, v.metrics}, Machine: v.machine, Signer: v.parts.Hotkey, Fetch: l.fetch, Finder: v.finder(), Attest: l.ledger.Attest,
+		Challenge: c, OnMeasured: v.metrics.meter(slug), Machine: v.machine, Signer: v.parts.Hotkey, Fetch: l.fetch, Finder: v.finder(), Attest: l.ledger.Attest,
 	}); err != nil {
 		return err
 	}

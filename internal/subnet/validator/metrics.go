@@ -1,7 +1,6 @@
 package validator
 
 import (
-	"context"
 	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -66,22 +65,10 @@ func (m *metrics) attempt(a weights.Attempt) {
 	}
 }
 
-// A metered challenge counts what its rounds cost.
-type metered struct {
-	challenge.Challenge
-	slug    string
-	metrics *metrics
-}
-
-func (c metered) Measure(ctx context.Context, m challenge.Machine, job challenge.Job) (challenge.Measured, error) {
-	measured, err := c.Challenge.Measure(ctx, m, job)
-	if err == nil {
-		c.metrics.episodes.WithLabelValues(c.slug).Add(float64(measured.Episodes))
-		c.metrics.tokens.WithLabelValues(c.slug).Add(float64(measured.Tokens))
+// meter counts what a challenge's rounds cost.
+func (m *metrics) meter(slug string) func(challenge.Measured) {
+	return func(measured challenge.Measured) {
+		m.episodes.WithLabelValues(slug).Add(float64(measured.Episodes))
+		m.tokens.WithLabelValues(slug).Add(float64(measured.Tokens))
 	}
-	return measured, err
-}
-
-func (c metered) Refuse(m challenge.Machine, t challenge.Terms) error {
-	return challenge.Refusal(c.Challenge, m, t)
 }

@@ -8,6 +8,7 @@ import (
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/challenge/robustness"
 	"skillforest/internal/subnet/challenge/skills"
+	"skillforest/internal/subnet/rules"
 )
 
 var challenges = map[string]func() challenge.Challenge{
@@ -21,6 +22,16 @@ func Find(slug string) (challenge.Challenge, bool) {
 		return open(), true
 	}
 	return nil, false
+}
+
+// Defaults gives a challenge's terms where the rules say nothing.
+func Defaults(slug string) *rules.Challenge {
+	terms := rules.DefaultChallenge()
+	c, _ := Find(slug)
+	if own, ok := c.(challenge.Defaulter); ok {
+		own.Defaults(terms)
+	}
+	return terms
 }
 
 // Slugs lists the challenges in order.

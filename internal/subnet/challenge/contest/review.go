@@ -5,8 +5,7 @@ import (
 	"skillforest/internal/subnet/challenge"
 )
 
-// Review is for the owner who is about to sign terms. The error is why every
-// validator would refuse them, and live is what is amiss on a real chain.
+// Review implements challenge.Reviewer.
 func (c Contest) Review(t challenge.Terms) (live []string, err error) {
 	v := &venue{contest: c, machine: challenge.Machine{Live: true}, terms: t, model: t.Model}
 	if v.baselines, err = c.baselines(t); err != nil {

@@ -220,7 +220,7 @@ func (v *venue) openPrivate(ctx context.Context, named rules.Suite) (world.Suite
 // ready prepares a submission in the rules' runtime, and starts a program once.
 func (v *venue) ready(ctx context.Context, s *submission.Submission) (*eval.Roster, error) {
 	if isProgram(s) {
-		if err := startable(s, v.terms.Image); err != nil {
+		if err := challenge.Startable(s, v.terms.Image); err != nil {
 			return nil, err
 		}
 		s = new(*s)

@@ -5,13 +5,15 @@ import (
 	"path/filepath"
 	"testing"
 
-	"skillforest/internal/arena/submission"
+	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/suite/script"
+	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/challenge/catalogue"
 	"skillforest/internal/subnet/host/alone/contracttest"
 )
 
 func TestMain(m *testing.M) {
+	sandbox.Init()
 	script.Init()
 	os.Exit(m.Run())
 }
@@ -20,11 +22,11 @@ func TestMain(m *testing.M) {
 func TestContract(t *testing.T) {
 	for _, slug := range catalogue.Slugs() {
 		t.Run(slug, func(t *testing.T) {
-			entry, err := submission.Load(filepath.Join("testdata", slug))
+			c, _ := catalogue.Find(slug)
+			entry, err := challenge.Load(c, filepath.Join("testdata", slug))
 			must(t, err)
 			sample, err := entry.Pack()
 			must(t, err)
-			c, _ := catalogue.Find(slug)
 			contracttest.Run(t, slug, c, sample)
 		})
 	}

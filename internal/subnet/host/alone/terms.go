@@ -15,6 +15,7 @@ import (
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/suite"
 	"skillforest/internal/arena/suite/private"
+	"skillforest/internal/subnet/challenge/catalogue"
 	"skillforest/internal/subnet/rules"
 )
 
@@ -41,10 +42,10 @@ func (h *Host) readRules(ctx context.Context) (err error) {
 		defer os.Remove(path)
 	}
 	if path == "" {
-		r.Challenges[h.Kind] = rules.DefaultChallenge()
+		r.Challenges[h.Kind] = catalogue.Defaults(h.Kind)
 		err = r.Pin(ctx, "")
 	} else {
-		r, err = rules.Read(ctx, path)
+		r, err = rules.Read(ctx, path, catalogue.Defaults)
 	}
 	if err != nil {
 		return err
