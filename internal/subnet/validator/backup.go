@@ -12,7 +12,6 @@ import (
 
 	"skillforest/internal/store"
 	"skillforest/internal/subnet/challenge"
-	"skillforest/internal/subnet/gateway"
 	"skillforest/internal/subnet/round"
 	"skillforest/internal/textfile"
 )
@@ -73,7 +72,13 @@ func copyData(ctx context.Context, from, to string) error {
 			}
 		}
 	}
-	return store.Copy(ctx, filepath.Join(from, gateway.File), filepath.Join(to, gateway.File))
+	databases, _ = fs.Glob(source, "*.sqlite3") // the gateway's, and the services'
+	for _, name := range databases {
+		if err := store.Copy(ctx, filepath.Join(from, name), filepath.Join(to, name)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func copyChallenge(ctx context.Context, from, to string) error {

@@ -13,7 +13,10 @@ import (
 	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/bittensor/network"
 	"skillforest/internal/bittensor/wallet"
+	"skillforest/internal/subnet/cert"
+	"skillforest/internal/subnet/evaluation"
 	"skillforest/internal/subnet/gateway"
+	"skillforest/internal/subnet/market"
 	"skillforest/internal/textfile"
 )
 
@@ -53,6 +56,10 @@ type Config struct {
 	Fetch      Fetch              `toml:"fetch"`
 	Gateway    Gateway            `toml:"gateway"`
 	Outside    map[string]Outside `toml:"outside"`
+
+	API          evaluation.Config `toml:"api"`
+	Certificates cert.Config       `toml:"certificates"`
+	Market       market.Config     `toml:"market"`
 }
 
 // Wallet finds the hotkey.

@@ -63,6 +63,7 @@ func (v *Validator) Tick(ctx context.Context) error {
 	}
 	group.Wait()
 	try(v.weightsJob())
+	try(v.services.jobs()...)
 	return errors.Join(failures...)
 }
 
@@ -72,7 +73,7 @@ func (v *Validator) Run(ctx context.Context) error {
 	defer group.Wait()
 	_ = v.try(ctx, v.preparations()[0]) // so that the others start with a view; it is logged, and repeated
 	for started := map[string]bool{}; ctx.Err() == nil; v.pause(ctx, 1, nil) {
-		jobs := append(v.preparations(), v.weightsJob())
+		jobs := append(append(v.preparations(), v.weightsJob()), v.services.jobs()...)
 		for _, l := range v.allLanes() {
 			jobs = append(append(jobs, l.jobs()...), job{"check " + l.Slug, l.checkAhead})
 		}

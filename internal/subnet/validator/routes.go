@@ -53,7 +53,7 @@ func (v *Validator) routes() http.Handler {
 		first, _, _ := strings.Cut(strings.TrimPrefix(req.URL.Path, "/v1/"), "/")
 		if slices.Contains([]string{"packages", "rules", "suites", "health", "audits"}, first) {
 			mux.ServeHTTP(w, req)
-		} else {
+		} else if !v.services.serve(w, req) {
 			v.gateway.ServeHTTP(w, req)
 		}
 	})

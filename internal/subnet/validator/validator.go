@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -64,6 +65,8 @@ type Validator struct {
 	metrics *metrics
 	handler http.Handler
 	stalls  stalls
+	// services are those of Open, and a check has none.
+	services Services
 
 	// Each of these belongs to one job.
 	anchored   bool            // announce: the chain has shown its anchor
@@ -119,6 +122,9 @@ func Open(ctx context.Context, c Config, p Parts) (*Validator, error) {
 	if err := v.state.change(ctx, func(s *state) { s.identity = v.identity() }); err != nil {
 		return nil, errors.Join(err, v.Close())
 	}
+	if err := v.openServices(ctx); err != nil {
+		return nil, errors.Join(err, v.Close())
+	}
 	return v, nil
 }
 
@@ -172,6 +178,9 @@ func (v *Validator) identity() identity {
 // Close releases the data folder. Run and Serve must have returned.
 func (v *Validator) Close() error {
 	err := v.gateway.Close()
+	for _, service := range slices.Backward(v.services.opened) {
+		err = errors.Join(err, service.Close())
+	}
 	for _, l := range v.allLanes() {
 		l.readers.group.Wait()
 		err = errors.Join(err, l.Release())
