@@ -7,12 +7,10 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"skillforest/internal/subnet/challenge/catalogue"
 	"skillforest/internal/subnet/host/alone"
 )
 
@@ -20,7 +18,8 @@ func (a *app) challengeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "challenge [SLUG]",
 		Short: "Run one challenge alone, as a master of BASE or Cortex does",
-		Long: `Run one challenge alone, as a master of BASE or Cortex does: ` + strings.Join(catalogue.Slugs(), " or ") + `.
+		Long: `Run one challenge alone, as a master of BASE or Cortex does. SLUG is one of
+` + slugList() + `.
 
 It needs no chain and no wallet, and is set up by its environment:
 
@@ -43,9 +42,8 @@ func (a *app) runChallenge(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	var known bool
-	if c.Challenge, known = catalogue.Find(c.Kind); !known {
-		return fmt.Errorf("there is no challenge %q; %s", c.Kind, suggest(c.Kind, catalogue.Slugs(), "", "use one of "+strings.Join(catalogue.Slugs(), ", ")))
+	if c.Challenge, err = findChallenge(c.Kind); err != nil {
+		return err
 	}
 	c.Version, c.Now, c.Log = cmp.Or(c.Version, version), time.Now, slog.New(slog.NewTextHandler(a.stderr, nil))
 	h, err := alone.Open(cmd.Context(), c)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -36,6 +37,8 @@ type checked struct {
 	Parent      string   `json:"parent,omitempty"`
 	Digest      string   `json:"digest"`
 	Warnings    []string `json:"warnings"`
+	// Challenge is the one that admits it.
+	Challenge string `json:"challenge,omitempty"`
 	// Violations are what --strict fails on. Without it they are left out.
 	Violations []string `json:"violations,omitempty"`
 	// Checks is a suite's self-check.
@@ -48,6 +51,8 @@ type checkFlags struct {
 	seed   int64
 	seeds  int
 	strict bool
+	// challenge is a slug, or empty.
+	challenge string
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -56,12 +61,17 @@ func (a *app) checkCommand() *cobra.Command {
 		Use:   "check PATH",
 		Short: "Validate an agent, a skill, genes, attacks or a suite, and print its digest",
 		Long: `Validates what PATH holds. A suite, which may also be a built-in one's name, gets
-the self-check: its tasks must be fair, and shortcuts must lose.`,
+the self-check: its tasks must be fair, and shortcuts must lose. With --challenge,
+PATH is an entry, and is admitted or refused as validators would.`,
 		Example: `  skillforest check ./my-skill
   skillforest check --strict my-skill.zip
-  skillforest check trading --seeds 500`,
+  skillforest check trading --seeds 500
+  skillforest check ./my-entry --challenge prism`,
 		Args: operands(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if set := cmd.Flags(); f.challenge != "" && (set.Changed("seed") || set.Changed("seeds")) {
+				return errors.New("--seed and --seeds are for a suite; leave them out, or leave out --challenge")
+			}
 			c, err := a.check(cmd.Context(), args[0], f)
 			if err != nil {
 				return err
@@ -86,6 +96,7 @@ the self-check: its tasks must be fair, and shortcuts must lose.`,
 		},
 	}
 	cmd.Flags().BoolVar(&f.strict, "strict", false, "exit 1 on a breach of the Agent Skills specification or the GEP schema, or on an unknown key")
+	cmd.Flags().StringVar(&f.challenge, "challenge", "", "admit PATH as an entry in the challenge `SLUG`: "+slugList())
 	cmd.Flags().IntVar(&f.seeds, "seeds", 100, "check a suite on `N` seeds, or its first N code tasks")
 	cmd.Flags().Int64Var(&f.seed, "seed", 0, "begin at seed `N`")
 	return cmd
@@ -93,6 +104,8 @@ the self-check: its tasks must be fair, and shortcuts must lose.`,
 
 func (a *app) check(ctx context.Context, arg string, f checkFlags) (checked, error) {
 	switch {
+	case f.challenge != "":
+		return a.checkEntry(ctx, arg, f.challenge)
 	case suite.Is(arg):
 		return a.checkSuite(ctx, arg, f)
 	case holdsAttacks(arg):
@@ -198,6 +211,9 @@ func (a *app) printChecked(c checked) {
 	a.say("%s", c.Digest)
 	if c.Parent != "" {
 		a.say("parent: %s", c.Parent)
+	}
+	if c.Challenge != "" {
+		a.say("Validators of %s would admit it.", c.Challenge)
 	}
 	if unit := map[bool]string{false: "Seeds", true: "Tasks"}[c.byTask]; len(c.Checks) > 0 {
 		fmt.Fprintf(a.stdout, "\n%-6s %-49s %7s %14s\n", "", "", "Cases", unit+" failed")

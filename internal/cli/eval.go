@@ -50,10 +50,14 @@ of a deployed agent, or builtin:NAME with one of these names:
 ` + strings.Join(submission.Builtins(), ", ") + `.
 
 With no --suite, a skill is measured on the suites that its metadata names, or else
-on its evals/evals.json.`,
+on its evals/evals.json.
+
+With --challenge, an entry gets the score that validators would give it. The terms
+are those of the subnet that you name, or of --rules, or else the defaults.`,
 		Example: `  skillforest eval builtin:gullible builtin:careful
   skillforest eval ./agent.py --fail-under 0.8
-  skillforest eval ./my-skill --model NAME --model-url http://localhost:8080/v1`,
+  skillforest eval ./my-skill --model NAME --model-url http://localhost:8080/v1
+  skillforest eval ./my-entry --challenge prism`,
 		Args: operands(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error { return a.eval(cmd.Context(), &f, args) },
 	}
@@ -76,6 +80,13 @@ on its evals/evals.json.`,
 }
 
 func (a *app) eval(ctx context.Context, f *evalFlags, args []string) error {
+	if f.rules.slug != "" {
+		if c, err := automatic(f.rules.slug); err != nil {
+			return err
+		} else if !playsEpisodes(c) {
+			return a.practise(ctx, f, args)
+		}
+	}
 	set := suite.NewSet(nil)
 	defer set.Close()
 	request, err := a.request(ctx, f, set, args)

@@ -17,17 +17,19 @@ import (
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/miner"
+	"skillforest/internal/subnet/practice"
 )
 
 // challengeFlags put eval under a subnet's rules.
 type challengeFlags struct {
-	slug, servedAs string
-	noLeader       bool
-	subnet         subnetFlags
+	slug, file, servedAs string
+	noLeader             bool
+	subnet               subnetFlags
 }
 
 func (f *challengeFlags) register(set *pflag.FlagSet) {
-	set.StringVar(&f.slug, "challenge", "", "run under a subnet's live rules for the challenge `SLUG`, against its baseline and leader")
+	set.StringVar(&f.slug, "challenge", "", "get the score of the challenge `SLUG`, against its baseline and leader")
+	set.StringVar(&f.file, "rules", "", "with --challenge, take its terms from this rules `FILE`, and read no chain")
 	set.BoolVar(&f.noLeader, "no-leader", false, "with --challenge, do not fetch and run the leader")
 	set.StringVar(&f.servedAs, "served-as", "", "with --challenge, the `NAME` that your server has for the rules' model")
 	f.subnet.register(set)
@@ -38,7 +40,7 @@ func (a *app) field(ctx context.Context, f *evalFlags, args []string) (field []*
 	if f.named = len(args); f.rules.slug != "" {
 		return a.underRules(ctx, f, args)
 	}
-	for _, name := range []string{"challenge", "no-leader", "served-as", "network", "netuid", "allow-private"} {
+	for _, name := range []string{"challenge", "rules", "no-leader", "served-as", "network", "netuid", "allow-private"} {
 		if f.set.Changed(name) {
 			return nil, fmt.Errorf("--%s is for a run under a subnet's rules; give --challenge SLUG, or leave it out", name)
 		}
@@ -57,34 +59,22 @@ func (a *app) field(ctx context.Context, f *evalFlags, args []string) (field []*
 
 // underRules is field with --challenge. It also sets the flags that the rules decide.
 func (a *app) underRules(ctx context.Context, f *evalFlags, args []string) (field []*submission.Submission, err error) {
-	for _, name := range []string{"suite", "trials", "attacks", "attacks-per-task", "baseline", "timeout", "max-memory", "max-disk", "max-processes", "grader-model"} {
-		if f.set.Changed(name) {
-			return nil, fmt.Errorf("the rules decide --%s; leave it out, or leave out --challenge", name)
-		}
-	}
-	if err := leaveVenv(); err != nil {
-		return nil, err
-	}
-	err = f.rules.subnet.asMiner(ctx, a, func(m miner.Miner) error {
-		view, err := m.Look(ctx)
-		if err != nil {
-			return err
-		}
+	err = a.withTerms(ctx, f, func(g ground) error {
 		var terms challenge.Rehearsal
 		own := make([]*submission.Submission, len(args))
 		for i, arg := range args {
-			if own[i], terms, err = asValidatorsHaveIt(view, f.rules.slug, arg); err != nil {
+			if own[i], terms, err = asValidatorsHaveIt(g.View, f.rules.slug, arg); err != nil {
 				return err
 			}
 		}
 		if err := f.adopt(terms); err != nil {
 			return err
 		}
-		if field, err = a.rivals(ctx, f, m, view, terms, own); err != nil {
+		if field, err = a.rivals(ctx, f, g, terms, own); err != nil {
 			return err
 		}
 		field = append(field, own...)
-		a.tellTerms(view, f.rules.slug, terms)
+		a.tellTerms(g, f.rules.slug, terms)
 		return nil
 	})
 	return field, err
@@ -115,20 +105,26 @@ func asValidatorsHaveIt(view miner.View, slug, arg string) (*submission.Submissi
 }
 
 func (f *evalFlags) adopt(terms challenge.Rehearsal) error {
-	switch {
-	case f.set.Changed("model") && f.model != terms.Model:
-		return fmt.Errorf("the rules' model is %s; leave out --model or, if your server has another name for it, give --served-as", cmp.Or(terms.Model, "none"))
-	case f.rules.servedAs != "" && terms.Model == "":
-		return errors.New("the rules name no model; leave out --served-as")
-	}
-	f.model = cmp.Or(f.rules.servedAs, terms.Model)
 	f.suites, f.trials, f.attacksPerTask = terms.Suites, terms.Trials, terms.AttacksPerTask
 	f.setting.Limits, f.timeout = terms.Limits, time.Duration(terms.Limits.TimeoutMS)*time.Millisecond
+	return f.adoptModel(terms.Model)
+}
+
+func (f *evalFlags) adoptModel(name string) error {
+	switch {
+	case f.set.Changed("model") && f.model != name:
+		return fmt.Errorf("the rules' model is %s; leave out --model or, if your server has another name for it, give --served-as", cmp.Or(name, "none"))
+	case f.rules.servedAs != "" && name == "":
+		return errors.New("the rules name no model; leave out --served-as")
+	}
+	f.model = cmp.Or(f.rules.servedAs, name)
 	return os.Unsetenv("OPENAI_MODEL") // it would stand in where the rules name none
 }
 
+var errBareLeader = errors.New("the leader is a stranger's program, and with --sandbox none it could read your keys; leave that out, or give --no-leader")
+
 // rivals are the baselines, then the leader.
-func (a *app) rivals(ctx context.Context, f *evalFlags, m miner.Miner, view miner.View, terms challenge.Rehearsal, own []*submission.Submission) (rivals []*submission.Submission, err error) {
+func (a *app) rivals(ctx context.Context, f *evalFlags, g ground, terms challenge.Rehearsal, own []*submission.Submission) (rivals []*submission.Submission, err error) {
 	for _, name := range slices.Backward(terms.Baselines) {
 		s, err := submission.Load(name)
 		if err != nil {
@@ -138,32 +134,63 @@ func (a *app) rivals(ctx context.Context, f *evalFlags, m miner.Miner, view mine
 			rivals = append(rivals, s)
 		}
 	}
-	if len(rivals) == 0 {
+	if len(rivals) == 0 && g.miner == nil {
+		return nil, errNoModel(f.rules.slug)
+	} else if len(rivals) == 0 {
 		return nil, errors.New("the challenge needs a model, and the rules name none; ask the subnet's owner to set one")
 	}
-	if f.rules.noLeader {
-		return rivals, nil
+	found, err := a.leader(ctx, f, g, func(digest string) bool {
+		return slices.ContainsFunc(own, func(s *submission.Submission) bool { return s.Digest == digest })
+	})
+	if found == nil {
+		return rivals, err
 	}
-	switch leader, err := m.Leader(ctx, view, f.rules.slug); {
+	leader, err := submission.FromArchive(found.Data)
+	if err != nil {
+		return nil, err
+	} else if f.setting.Sandbox == sandbox.None && (len(leader.Command) > 0 || leader.HasScripts()) {
+		return nil, errBareLeader
+	}
+	rehearsal, err := g.Rehearse(f.rules.slug, leader)
+	if err != nil {
+		return nil, fmt.Errorf("the leader cannot be run (%w); give --no-leader", err)
+	}
+	leader.Image = rehearsal.Image
+	return append(rivals, leader), nil
+}
+
+func errNoModel(slug string) error {
+	return fmt.Errorf("%s needs a model; pass --model NAME, and --model-url URL or set OPENAI_BASE_URL", slug)
+}
+
+// leader is nil unless there is one to run beside the miner's own.
+func (a *app) leader(ctx context.Context, f *evalFlags, g ground, isOwn func(digest string) bool) (*practice.Entrant, error) {
+	if f.rules.noLeader || g.miner == nil {
+		return nil, nil
+	}
+	switch leader, err := g.miner.Leader(ctx, g.View, f.rules.slug); {
+	case errors.Is(err, miner.ErrPrivate):
+		a.note("The leader's package is private, so only the baseline runs beside yours.")
 	case err != nil:
 		return nil, fmt.Errorf("%w; try again, or give --no-leader", err)
 	case leader == nil:
 		a.note("Nobody leads yet, so the baseline is the one to beat.")
-	case slices.ContainsFunc(own, func(s *submission.Submission) bool { return s.Digest == leader.Digest }):
+	case isOwn(leader.Digest):
 		a.note("%s is the leader itself.", leader.Name)
-	case f.setting.Sandbox == sandbox.None && (len(leader.Command) > 0 || leader.HasScripts()):
-		return nil, errors.New("the leader is a stranger's program, and with --sandbox none it could read your keys; leave that out, or give --no-leader")
 	default:
 		a.note("The one to beat is the leader, %s %s (%s).", leader.Name, leader.Version, leader.Digest)
-		rivals = append(rivals, leader)
+		return leader, nil
 	}
-	return rivals, nil
+	return nil, nil
 }
 
-func (a *app) tellTerms(view miner.View, slug string, terms challenge.Rehearsal) {
-	pay := view.Next.Rules.Challenges[slug].Pay
-	a.note("Under the rules of round %d: model %s, runtime %s, paid on %s by the rule %s. A full seat has %d tasks.",
-		view.Next.Number, cmp.Or(terms.Model, "none"), cmp.Or(terms.Image, "the machine's own"), terms.Metric, pay.Rule, pay.FullTasks)
+func (a *app) tellTerms(g ground, slug string, terms challenge.Rehearsal) {
+	pay := g.Next.Rules.Challenges[slug].Pay
+	a.note("Under %s: model %s, runtime %s, paid on %s by the rule %s. A full seat has %d tasks.",
+		g.origin, cmp.Or(terms.Model, "none"), cmp.Or(terms.Image, "the machine's own"), terms.Metric, pay.Rule, pay.FullTasks)
+	if g.miner == nil && len(terms.Hidden) == 0 {
+		return
+	}
 	if len(terms.Hidden) == 0 {
 		a.note("No private suite is in use: validators draw fresh tasks from these same suites.")
 		return

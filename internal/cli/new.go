@@ -27,7 +27,7 @@ var nextSteps = map[string]string{
 	"attack": "eval builtin:gullible builtin:filter --attacks %s",
 }
 
-func newKinds() []string { return append(slices.Clone(starter.Kinds), "validator") }
+func newKinds() []string { return append(slices.Clone(starter.Kinds), "entry", "validator") }
 
 type newFlags struct {
 	playFlags  // only its model
@@ -35,6 +35,7 @@ type newFlags struct {
 	secretFile string
 	wrap       string
 	from       string
+	challenge  string
 	tasks      int
 }
 
@@ -44,6 +45,8 @@ type written struct {
 	Name  string   `json:"name"`
 	Path  string   `json:"path"`
 	Files []string `json:"files"`
+	// Challenge is set for an entry.
+	Challenge string `json:"challenge,omitempty"`
 	// Rewording is set for a private suite, if a model was.
 	Rewording *private.Rewording `json:"rewording,omitempty"`
 	// These are set for a suite drafted from a skill.
@@ -61,6 +64,7 @@ func (a *app) newCommand() *cobra.Command {
 		Example: `  skillforest new agent my-agent
   skillforest new agent . --wrap shop.agent:run
   skillforest new skill my-skill
+  skillforest new entry my-entry --challenge prism
   skillforest new suite my-suite
   skillforest new suite held-out --private
   skillforest new suite --from my-skill --model NAME`,
@@ -80,6 +84,8 @@ func (a *app) newCommand() *cobra.Command {
 				err = a.newDraft(cmd.Context(), &f, &w)
 			} else if err == nil && f.set.Changed("wrap") {
 				err = a.newWrapped(f.wrap, &w)
+			} else if err == nil && w.Kind == "entry" {
+				err = newEntry(f.challenge, &w)
 			} else if err == nil && w.Kind == "validator" {
 				err = a.newValidator(&w)
 			} else if err == nil {
@@ -95,6 +101,7 @@ func (a *app) newCommand() *cobra.Command {
 	set := cmd.Flags()
 	set.SortFlags = false
 	set.StringVar(&f.wrap, "wrap", "", "write an adapter around the Python function `MODULE:FUNCTION` of the project in DIR")
+	set.StringVar(&f.challenge, "challenge", "", "write an entry for the challenge `SLUG`: "+slugList())
 	set.BoolVar(&f.private, "private", false, "write a suite of its own kind from a secret, and self-check it")
 	set.StringVar(&f.secretFile, "secret-file", "", "read the secret from `FILE` (default a new one, saved as DIR/"+private.SecretFile+")")
 	set.StringVar(&f.from, "from", "", "have a model draft tasks for this `SKILL`; DIR is by default its evals folder")
@@ -111,6 +118,10 @@ func (f *newFlags) validate(kind string) error {
 		return fmt.Errorf("there is no starter for %q; use one of %s", kind, strings.Join(newKinds(), ", "))
 	case f.set.Changed("wrap") && kind != "agent":
 		return errors.New("only an agent can --wrap a function; use: new agent DIR --wrap MODULE:FUNCTION")
+	case kind == "entry" && f.challenge == "":
+		return fmt.Errorf("an entry is for one challenge; give --challenge with one of %s", slugList())
+	case kind != "entry" && f.set.Changed("challenge"):
+		return errors.New("--challenge is for an entry; use: new entry DIR --challenge SLUG")
 	case f.private && kind != "suite":
 		return errors.New("only a suite can be --private; leave the flag out")
 	case drafts && (kind != "suite" || f.private):

@@ -69,8 +69,7 @@ func (f *playFlags) registerAgents() {
 
 var sandboxes = []string{sandbox.Auto, sandbox.Namespaces, sandbox.GVisor, sandbox.Landlock, sandbox.None}
 
-// checkPlay validates the flags, and fills in those that depend on the submissions.
-func (a *app) checkPlay(f *playFlags, submissions []*submission.Submission) (err error) {
+func (f *playFlags) checkRanges() error {
 	switch {
 	case f.seed < 0 || f.seed > plan.MaxSeed:
 		return fmt.Errorf("--seed is %d; give 0 to %d", f.seed, plan.MaxSeed)
@@ -84,6 +83,14 @@ func (a *app) checkPlay(f *playFlags, submissions []*submission.Submission) (err
 		return fmt.Errorf("--max-processes is %d; give a number above 0", f.setting.Limits.Processes)
 	case !slices.Contains(sandboxes, f.setting.Sandbox):
 		return fmt.Errorf("--sandbox is %q; use one of %s", f.setting.Sandbox, strings.Join(sandboxes, ", "))
+	}
+	return nil
+}
+
+// checkPlay validates the flags, and fills in those that depend on the submissions.
+func (a *app) checkPlay(f *playFlags, submissions []*submission.Submission) (err error) {
+	if err := f.checkRanges(); err != nil {
+		return err
 	}
 	if f.setting.Header, err = deployed.ParseHeaders(f.headers); err != nil {
 		return err

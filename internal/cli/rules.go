@@ -106,21 +106,30 @@ func (a *app) rulesShowCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) showRulesFile(ctx context.Context, path string) error {
+// readRulesFile reads rules as their owner writes them, or as they are signed.
+func readRulesFile(ctx context.Context, path string) (*shownRules, error) {
 	text, err := textfile.Read(path, rules.MaxBytes)
+	if err != nil {
+		return nil, err
+	} else if !isJSON(text) {
+		r, err := rules.Read(ctx, path, catalogue.Defaults)
+		return &shownRules{Rules: r}, err
+	}
+	signed, err := readSigned(path)
+	if err != nil {
+		return nil, err
+	}
+	return shown(signed), nil
+}
+
+func (a *app) showRulesFile(ctx context.Context, path string) error {
+	s, err := readRulesFile(ctx, path)
 	if err != nil {
 		return err
 	}
-	s, origin := &shownRules{}, "not signed"
-	if isJSON(text) {
-		signed, err := readSigned(path)
-		if err != nil {
-			return err
-		}
-		s = shown(signed)
+	origin := "not signed"
+	if s.Digest != "" {
 		origin = fmt.Sprintf("%s, signed by %s", s.Digest, s.Signer)
-	} else if s.Rules, err = rules.Read(ctx, path, catalogue.Defaults); err != nil {
-		return err
 	}
 	if a.json {
 		return a.printJSON(s)

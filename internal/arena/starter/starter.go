@@ -70,12 +70,12 @@ func Write(dir string, content map[string][]byte, mode fs.FileMode) ([]string, e
 	if err := Vacant(dir, names...); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, textfile.PathError(dir, err)
-	}
 	var paths []string
 	for _, name := range names {
 		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return nil, textfile.PathError(filepath.Dir(path), err)
+		}
 		// Exclusively, so that a secret never lands in a file that another has just put there.
 		f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 		if err == nil {

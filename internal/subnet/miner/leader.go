@@ -6,17 +6,25 @@ import (
 	"fmt"
 	"time"
 
-	"skillforest/internal/arena/submission"
 	"skillforest/internal/bittensor/account"
+	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/commitment"
 	"skillforest/internal/subnet/host"
+	"skillforest/internal/subnet/practice"
 	"skillforest/internal/subnet/remote"
 	"skillforest/internal/subnet/reward"
 )
 
+// ErrPrivate means that the leader's package is never served to the public.
+var ErrPrivate = errors.New("the leader's package is private")
+
 // Leader fetches the entry that a new one would have to beat, as the validator
 // with most stake sees it. It is nil while that is the baseline.
-func (m Miner) Leader(ctx context.Context, view View, slug string) (*submission.Submission, error) {
+func (m Miner) Leader(ctx context.Context, view View, slug string) (*practice.Entrant, error) {
+	c, _, err := view.Challenge(slug)
+	if err != nil {
+		return nil, err
+	}
 	validators := view.Validators()
 	leaders, errs := askAll(ctx, validators, func(ctx context.Context, v remote.Validator) (host.Leader, error) {
 		return m.Client.Leader(ctx, v, slug)
@@ -28,9 +36,9 @@ func (m Miner) Leader(ctx context.Context, view View, slug string) (*submission.
 			return nil, nil
 		}
 		if err == nil {
-			var s *submission.Submission
-			if s, err = m.fetchLeader(ctx, view, v, slug, leaders[i]); err == nil {
-				return s, nil
+			var e *practice.Entrant
+			if e, err = m.fetchLeader(ctx, c, v, slug, leaders[i]); err == nil || errors.Is(err, ErrPrivate) {
+				return e, err
 			}
 		}
 		if i == 0 {
@@ -40,28 +48,27 @@ func (m Miner) Leader(ctx context.Context, view View, slug string) (*submission.
 	return nil, Unfinished{fmt.Errorf("the leader cannot be had (%w)", why)}
 }
 
-func (m Miner) fetchLeader(ctx context.Context, view View, v remote.Validator, slug string, leader host.Leader) (*submission.Submission, error) {
+func (m Miner) fetchLeader(ctx context.Context, c challenge.Challenge, v remote.Validator, slug string, leader host.Leader) (*practice.Entrant, error) {
 	if leader.Submission == nil {
 		return nil, errors.New("it does not say whose the leader is")
+	} else if p := leader.Submission.Package; p != nil && p.Private {
+		return nil, ErrPrivate
 	}
 	hotkey, err := account.Parse(leader.Submission.Hotkey)
 	if err != nil {
 		return nil, err
 	}
-	data, err := m.Client.PaidPackage(ctx, v, slug, leader.ID)
-	if err != nil {
+	e := &practice.Entrant{}
+	if e.Data, err = m.Client.PaidPackage(ctx, v, slug, leader.ID); err != nil {
 		return nil, err
 	}
-	s, err := submission.FromArchive(data)
-	if err != nil {
+	if e.Package, err = c.Admit(e.Data); err != nil {
 		return nil, err
 	}
-	if commitment.EntryID(m.Netuid, slug, hotkey, s.Digest).String() != leader.ID {
+	if commitment.EntryID(m.Netuid, slug, hotkey, e.Digest).String() != leader.ID {
 		return nil, errors.New("the package that it sent is not the leader's")
 	}
-	rehearsal, err := view.Rehearse(slug, s)
-	s.Image = rehearsal.Image
-	return s, err
+	return e, nil
 }
 
 // askTimeout bounds a question while no validator has answered it.
