@@ -14,8 +14,9 @@ func (a *app) verifyCommand() *cobra.Command {
 	var signer string
 	var strict bool
 	var suites []string
+	var certificate certFlags
 	cmd := &cobra.Command{
-		Use:   "verify RUN|URL",
+		Use:   "verify RUN|CERT|URL",
 		Short: "Replay a run and recompute its scores, with no model or agent",
 		Long: `Regenerates every task from the run's key, replays the recorded calls in it,
 recomputes every score, and checks the seal. Times, token counts and what a model
@@ -28,11 +29,18 @@ An episode whose grade cannot be worked out again here is counted as unchecked,
 with the reason. That is no failure, unless --strict is given.
 
 Given a validator's URL, it checks every round that the validator has signed, and
-replays all the evidence that is public. That needs no key, chain or database.`,
-		Example: "  skillforest verify runs/first\n  skillforest verify http://127.0.0.1:8091",
+replays all the evidence that is public. That needs no key, chain or database.
+
+Given a certificate's file, it checks the signature, the level and the dates, offline.
+Given its address, it also asks the issuer whether it was revoked.`,
+		Example: "  skillforest verify runs/first\n  skillforest verify certificate.json --signer HOTKEY\n  skillforest verify http://127.0.0.1:8091",
 		Args:    operands(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if isURL(args[0]) {
+			if isCertificate(args[0]) {
+				return a.verifyCertificate(cmd.Context(), certificate, args[0], signer)
+			} else if certificate != (certFlags{}) {
+				return fmt.Errorf("--revocations, --run and --subject are for a certificate, and %s is none; name its file", args[0])
+			} else if isURL(args[0]) {
 				return a.verifyValidator(cmd.Context(), args[0], signer, strict)
 			}
 			r, err := run.Open(args[0])
@@ -61,9 +69,10 @@ replays all the evidence that is public. That needs no key, chain or database.`,
 			return a.printVerification(report)
 		},
 	}
-	cmd.Flags().StringVar(&signer, "signer", "", "fail unless the run is signed by this public `KEY`, in hexadecimal, or the validator has this hotkey")
+	cmd.Flags().StringVar(&signer, "signer", "", "fail unless the run is signed by this public `KEY`, in hexadecimal, or the validator or issuer has this hotkey")
 	cmd.Flags().StringArrayVar(&suites, "suite", nil, "have the code tasks at `PATH` at hand, pulling or building their images; repeatable")
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail if any episode is unchecked")
+	certificate.register(cmd.Flags())
 	return cmd
 }
 
