@@ -1,7 +1,12 @@
 package forge
 
 import (
+	"archive/tar"
+	"bytes"
 	"context"
+	"errors"
+	"io"
+	"path"
 	"strings"
 	"time"
 
@@ -36,6 +41,34 @@ func (in *inspector) run(ctx context.Context, env code.Environment, script strin
 		err = stopped(result.Stop)
 	}
 	return output{result.Stdout, string(result.Stderr), result.ExitCode == 0}, err
+}
+
+// files gives those of the working directory as an agent finds them, which is after any setup.
+func (in *inspector) files(ctx context.Context, env code.Environment) (filetree.Tree, error) {
+	if env.Setup == "" {
+		return env.Files(ctx)
+	}
+	out, err := in.run(ctx, env, "tar -c --hard-dereference --exclude=./.git .", nil)
+	if err != nil {
+		return nil, err
+	}
+	files, archive := filetree.Tree{}, tar.NewReader(bytes.NewReader(out.stdout))
+	for size := int64(0); out.ok; {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return files, nil
+		} else if err != nil || header.Size > maxOutputBytes-size {
+			break
+		}
+		size += header.Size
+		data, err := io.ReadAll(archive)
+		if err != nil {
+			break
+		} else if header.Typeflag != tar.TypeDir {
+			files[path.Clean(header.Name)] = filetree.File{Data: data, Link: header.Linkname}
+		}
+	}
+	return nil, drop(Malformed, "its setup leaves files that cannot be read, or over %s of them", textfile.Size(maxOutputBytes))
 }
 
 func stopped(why sandbox.Stop) error {

@@ -23,6 +23,8 @@ type Proof struct {
 	PassToPass int    `json:"pass_to_pass"`
 	// AnswerLines counts the lines of code that the solution adds or removes.
 	AnswerLines int `json:"answer_lines"`
+	// Files are those that an agent starts with, and Answer what the solution changes in them.
+	Files, Answer filetree.Tree `json:"-"`
 }
 
 // Prove checks the task in a folder, which may be a stranger's: its target tests
@@ -38,35 +40,46 @@ func Prove(ctx context.Context, bench *code.Bench, dir string) (Proof, error) {
 	if err != nil {
 		return Proof{}, drop(Malformed, "%v", err)
 	}
-	if err := provable(task); err != nil {
+	return ProveTask(ctx, bench, task)
+}
+
+// ProveTask is Prove for a task that has been read.
+func ProveTask(ctx context.Context, bench *code.Bench, task code.Task) (Proof, error) {
+	proof, err := prove(ctx, bench, task)
+	if code.IsTasksFault(err) {
+		err = drop(Malformed, "%v", err)
+	}
+	return proof, err
+}
+
+func prove(ctx context.Context, bench *code.Bench, task code.Task) (Proof, error) {
+	if err := Provable(task); err != nil {
 		return Proof{}, err
 	}
 	if err := bench.Check(ctx, task); err != nil {
 		return Proof{}, err
 	}
-	files, err := task.Environment.Files(ctx)
+	in := inspector{bench, task.Tests.Timeout}
+	files, err := in.files(ctx, task.Environment)
 	if err != nil {
 		return Proof{}, err
 	}
 	changes, err := bench.Solve(ctx, task)
-	if code.IsTasksFault(err) {
-		return Proof{}, drop(Malformed, "%v", err)
-	} else if err != nil {
+	if err != nil {
 		return Proof{}, err
 	}
 	answer := changes.Under(task.Environment.Dir)
-	in := inspector{bench, task.Tests.Timeout}
 	if err := in.findLeakInTask(ctx, task, files, answer); err != nil {
 		return Proof{}, err
 	}
 	if err := proveTests(ctx, bench, task, changes); err != nil {
 		return Proof{}, err
 	}
-	return Proof{task.Digest, len(task.Tests.FailToPass), len(task.Tests.PassToPass), changedLines(files, answer)}, nil
+	return Proof{task.Digest, len(task.Tests.FailToPass), len(task.Tests.PassToPass), changedLines(files, answer), files, answer}, nil
 }
 
-// provable refuses a task of which the answer, or all that an agent can read, is not known.
-func provable(t code.Task) error {
+// Provable refuses a task of which the answer, or all that an agent can read, is not known.
+func Provable(t code.Task) error {
 	switch env := t.Environment; {
 	case len(t.Obstacles) > 0:
 		return drop(Malformed, "%s", t.Obstacles[0])
@@ -74,8 +87,8 @@ func provable(t code.Task) error {
 		return drop(Malformed, "it has no solution/solve.sh")
 	case len(t.Tests.FailToPass) == 0:
 		return drop(Malformed, "it names no test under fail_to_pass")
-	case env.Image != "" || env.Build != "" || env.Setup != "" || env.Files == nil || env.Dir == "" || !env.Repository:
-		return drop(Malformed, "it must set workdir, tools, files and repository = true, and no setup")
+	case env.Image != "" || env.Build != "" || env.Files == nil || env.Dir == "" || !env.Repository:
+		return drop(Malformed, "it must set workdir, tools, files and repository = true")
 	}
 	return nil
 }

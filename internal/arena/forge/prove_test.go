@@ -67,7 +67,8 @@ func TestProve(t *testing.T) {
 		{"a leak in a file", target, files("environment/repo/docs/old.txt", "  "+answer+" # once"), Leak, "docs/old.txt"},
 		{"a leak in a cache", target + `warm = "mkdir -p ~/.cache; ` + encoded + ` >~/.cache/x"`, nil, Leak, "/root/.cache/x"},
 		{"a leak in a history", target + `warm = "git init -q /var/old; ` + encoded + ` | git -C /var/old hash-object -w --stdin"`, nil, Leak, "git history in /var/old"},
-		{"a setup that could hide the answer", target + `setup = "true"`, nil, Malformed, "no setup"},
+		{"a leak by the setup", target + `setup = "` + encoded + ` >old.txt"`, nil, Leak, "old.txt"},
+		{name: "a setup that deletes the answer", settings: target + "pass_to_pass = ['true']\nsetup = 'echo echo nothing >main.sh'", files: files("environment/repo/main.sh", answer+"\n")},
 		{"a solution that fails", target, files("solution/solve.sh", "echo no luck; exit 1"), Malformed, "no luck"},
 		{"no target", "", nil, Malformed, "at least one"},
 	} {

@@ -162,7 +162,7 @@ func (a *archive) list(entries walk) error {
 			return fmt.Errorf("the path %.80q… is longer than the limit of %d bytes; shorten it", e.name, maxPathBytes)
 		case rooted.MatchString(e.name), slices.Contains(strings.Split(e.name, "/"), ".."):
 			return fmt.Errorf("the path %q leads out of the archive; pack the folder from its parent, by a relative path", e.name)
-		case name == ".", inLitter(name), seen && old.kind == folderEntry && e.kind == folderEntry:
+		case name == ".", InLitter(name), seen && old.kind == folderEntry && e.kind == folderEntry:
 			return nil
 		case strings.Count(name, "/") >= maxArchiveDepth:
 			return checkPath(name)

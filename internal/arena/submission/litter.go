@@ -32,7 +32,8 @@ func isLitter(name string) bool {
 		slices.ContainsFunc(litterSuffixes, func(s string) bool { return strings.HasSuffix(name, s) })
 }
 
-func inLitter(p string) bool { return slices.ContainsFunc(strings.Split(p, "/"), isLitter) }
+// InLitter reports whether packages leave out a slash path, by its names alone.
+func InLitter(p string) bool { return slices.ContainsFunc(strings.Split(p, "/"), isLitter) }
 
 // A listing is the names in one folder.
 type listing []string

@@ -17,6 +17,17 @@ const Terminal = "terminal"
 // Workshop runs the set's code tasks.
 func (s *Set) Workshop() *code.Workshop { return &s.workshop }
 
+// Code adds a suite of tasks that have been read already.
+func (s *Set) Code(name string, tasks []code.Task) (Custom, error) {
+	opened, err := s.workshop.Suite(name, tasks)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.keep(opened)
+}
+
 // warned is a suite with what its reader had to say.
 type warned struct {
 	*code.Suite

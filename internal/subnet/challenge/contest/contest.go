@@ -9,6 +9,7 @@ import (
 	"skillforest/internal/arena/agent/reference"
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/submission"
+	"skillforest/internal/arena/suite/code"
 	"skillforest/internal/subnet/challenge"
 )
 
@@ -18,12 +19,19 @@ type Contest struct {
 	Metric score.Metric
 	// Baselines are for rules that name none.
 	Baselines []string
+	// Tasks, if there are any, are paid in place of the rules' suites, in this order. No seat
+	// may have more. Their evidence cannot be audited, and they take no attacks from miners.
+	Tasks []code.Task
+	// Clean leaves out the attacked and twin episodes.
+	Clean bool
 }
+
+func (c Contest) isCode() bool { return len(c.Tasks) > 0 }
 
 // Admit implements challenge.Challenge.
 func (c Contest) Admit(data []byte) (challenge.Package, error) {
 	if challenge.IsAttack(data) {
-		if c.Kind != submission.Agent {
+		if c.Kind != submission.Agent || c.isCode() {
 			return challenge.Package{}, errors.New("this challenge takes no attacks; submit it to a challenge for agents, such as robustness")
 		}
 		_, p, err := challenge.ReadAttack(data)

@@ -65,6 +65,12 @@ func (r *round) playAll(ctx context.Context) error {
 	first, entries := r.job.Seats[0], r.job.Seats[1:]
 	r.loadAttacks()
 	r.tasks = r.sharingTasks(r.job.Seats) + r.probeTasks(len(r.job.AttackSeats.Measured()), len(r.job.AttackSeats.Targets))
+	if first.Tasks == 0 { // only the entries are asked about
+		r.baselines = nil
+	}
+	if err := r.prepare(ctx); err != nil {
+		return err
+	}
 	for i, b := range r.baselines {
 		result, err := r.play(ctx, seat{b, reward.Baseline + "-" + b.Name, first.Tasks, true})
 		if err != nil {
@@ -90,6 +96,14 @@ func (r *round) playAll(ctx context.Context) error {
 		}
 	}
 	return r.probeAll(ctx)
+}
+
+// prepare readies code tasks before anything is spent, and leaves them where verify finds them.
+func (r *round) prepare(ctx context.Context) error {
+	if !r.contest.isCode() {
+		return nil
+	}
+	return (&eval.Readier{Progress: func(string, int, int) {}}).Suites(ctx, r.paid)
 }
 
 // unpaidTasks is how many a seat runs beside its paid ones.
@@ -127,6 +141,9 @@ func (v *venue) plan(s *submission.Submission, key world.Key, paid, unpaid int) 
 		Format: plan.Format, ScoringVersion: score.Version, Key: key, Metric: v.contest.Metric, Sandbox: plan.InProcess,
 		Submissions: []plan.Submission{eval.Planned(idle), eval.Planned(s)},
 		Limits:      v.terms.Limits, Constants: score.Defaults(), Attacks: attack.Stock(), Pool: v.pool,
+	}
+	if v.contest.Clean {
+		p.Attacks = []attack.Attack{}
 	}
 	if v.model != "" && eval.MayUseModel(s) {
 		p.Model = cmp.Or(v.terms.Model, v.model)

@@ -105,7 +105,7 @@ func (v *venue) checkStakes() error {
 		}
 	}
 	switch {
-	case len(privateSuites(v.terms)) == 0:
+	case len(privateSuites(v.terms)) == 0 && !v.contest.isCode():
 		return fmt.Errorf("no private suite is in use at block %d, and a program can hard-code the public ones; write one with `skillforest new suite DIR --private`, and add it to the rules", v.terms.Block)
 	case v.machine.Sandbox == sandbox.None:
 		return errors.New("with the sandbox none, miners' programs could read the validator's keys and private suites; set the sandbox to auto")
@@ -126,6 +126,10 @@ func (v *venue) checkModel() error {
 	switch {
 	case v.contest.Kind == submission.Skill:
 		return errors.New("skills need a model, and " + cure)
+	case len(rest) == 0 && !v.machine.Live && v.contest.isCode(): // no other built-in agent can write code
+		idle, err := submission.Load(submission.BuiltinPrefix + "idle")
+		v.baselines, v.warnings = []*submission.Submission{idle}, append(v.warnings, "builtin:idle stands in for builtin:base, as "+cure)
+		return err
 	case len(rest) == 0 || v.machine.Live:
 		return errors.New("the baseline builtin:base needs a model, and " + cure)
 	case len(rest) < len(v.baselines):
@@ -170,6 +174,10 @@ func publicSuites(t challenge.Terms) ([]world.Suite, error) {
 }
 
 func (v *venue) openSuites(ctx context.Context) error {
+	v.setting = eval.Setting{Sandbox: cmp.Or(v.machine.Sandbox, sandbox.Auto), Limits: v.terms.Limits, Model: v.model}
+	if v.contest.isCode() {
+		return v.openTasks(ctx)
+	}
 	public, err := publicSuites(v.terms)
 	if err != nil {
 		return err
@@ -188,8 +196,19 @@ func (v *venue) openSuites(ctx context.Context) error {
 	if v.paid == nil {
 		v.paid = public
 	}
-	v.setting = eval.Setting{Sandbox: cmp.Or(v.machine.Sandbox, sandbox.Auto), Limits: v.terms.Limits, Model: v.model}
 	v.setting.Sample, err = eval.Sample(ctx, public[0])
+	return err
+}
+
+func (v *venue) openTasks(ctx context.Context) error {
+	shop := v.set.Workshop()
+	shop.Sandbox, shop.Workspaces, shop.Unasked = v.setting.Sandbox, v.machine.Jobs, true
+	drawn, err := v.set.Code("drawn", v.contest.Tasks)
+	if err != nil {
+		return err
+	}
+	v.paid = []world.Suite{drawn}
+	v.setting.Sample, err = eval.Sample(ctx, drawn)
 	return err
 }
 

@@ -53,6 +53,8 @@ type agentSWETask struct {
 	workspaceYAML
 	text string
 	task code.Task
+	// packedFiles is the digest of PackedRepo.
+	packedFiles string
 }
 
 func (f folder) agentSWE(ctx context.Context, name string) (task code.Task, err error) {
@@ -87,7 +89,7 @@ func (f folder) agentSWE(ctx context.Context, name string) (task code.Task, err 
 	if a.task.Environment.Image == "" {
 		image = ""
 	}
-	a.task.Digest = digest(a.task, image, a.Repo.BaseCommit, deletion, testPatch)
+	a.task.Digest = digest(a.task, image, cmp.Or(a.packedFiles, a.Repo.BaseCommit), deletion, testPatch)
 	return a.task, nil
 }
 
@@ -104,8 +106,10 @@ func (a *agentSWETask) readEnvironment(ctx context.Context, deletion string) (er
 		return fmt.Errorf("%s: path is %.100q; use an absolute one, such as %s", a.key("path"), a.Repo.Path, forgeRepo)
 	}
 	clones := filepath.Join(a.dir, "..", clonesFolder)
-	clone := findClone(a.dir, a.Repo.Clone, clones, a.Repo.URL)
-	image := a.Environment.Image
+	var clone, image string
+	if !a.packed {
+		clone, image = findClone(a.dir, a.Repo.Clone, clones, a.Repo.URL), a.Environment.Image
+	}
 	if isForged := strings.Contains(image, "swe-forge"); isForged && clone != "" {
 		image = "" // every task names one, whether or not it was ever built
 	} else if isForged {
@@ -130,10 +134,16 @@ func (a *agentSWETask) readEnvironment(ctx context.Context, deletion string) (er
 		setup = append(setup, "git apply "+deletionFile, "rm "+deletionFile, "find . -name __pycache__ -prune -exec rm -rf {} +")
 	}
 	var files lazyTree
-	if clone != "" {
+	if a.packed {
+		if files, a.packedFiles, err = a.lazy(PackedRepo); err != nil {
+			return err
+		}
+	} else if clone != "" {
 		if files, err = checkout(ctx, clone, a.Repo.BaseCommit); err != nil {
 			a.obstacle("base_commit", "%v", err)
 		}
+	}
+	if a.packed || clone != "" {
 		a.findDownload("commands", a.Install.Commands)
 		for _, command := range a.Install.Commands { // an image with the repository has had them run
 			setup = append(setup, "(\n"+command+"\n)")

@@ -89,7 +89,7 @@ func FuzzAgentSWE(f *testing.F) {
 	nowhere := filepath.Join(f.TempDir(), "task")
 	f.Fuzz(func(t *testing.T, text, testPatch string) {
 		fsys := fstest.MapFS{agentSWEFile: {Data: []byte(text)}, "test_patch.diff": {Data: []byte(testPatch)}}
-		task, err := folder{fsys, nowhere, &notes{}}.agentSWE(t.Context(), "task")
+		task, err := folder{fsys, nowhere, &notes{}, false}.agentSWE(t.Context(), "task")
 		if err != nil && strings.Contains(err.Error(), "\n") || err == nil && task.Digest == "" {
 			t.Errorf("got %+v and %q", task, err)
 		}

@@ -51,6 +51,8 @@ type folder struct {
 	fsys  fs.FS
 	dir   string // as messages name it
 	notes *notes
+	// packed means that it came in a stranger's package, so no path in it is the host's.
+	packed bool
 }
 
 // at names a file, and a line of it unless that is 0.

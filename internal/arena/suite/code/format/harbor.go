@@ -137,6 +137,8 @@ func (h *harborTask) readEnvironment() (unseen []string, err error) {
 	switch image := strings.TrimSpace(h.Environment.Image); {
 	case ext.Tools != nil:
 		env.Tools = *ext.Tools
+	case h.packed:
+		return nil, fmt.Errorf("%s names no tools, and no image is pulled or built for a packed task; list tools under [%s], as forge does", h.at(harborFile, 0), extensionTable)
 	case image != "":
 		if env.Image, err = locateImage(h.dir, image); err != nil {
 			return nil, h.mistake("environment.docker_image", "%v", err)

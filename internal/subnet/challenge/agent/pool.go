@@ -1,0 +1,108 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"skillforest/internal/arena/suite/code"
+	"skillforest/internal/arena/world"
+	"skillforest/internal/subnet/challenge"
+	"skillforest/internal/subnet/challenge/codetask"
+)
+
+// A pick names a task. A built-in one has no Entry.
+type pick struct {
+	Entry  string `json:"entry,omitempty"`
+	Digest string `json:"digest"`
+}
+
+// A pool is the accepted tasks that a round may draw.
+type pool struct {
+	swe      challenge.Sibling
+	byAuthor map[string][]pick
+}
+
+// openPool leaves out, for every seat, the tasks of whoever has one. To leave them out for their
+// author alone would give rivals different tasks. An author is known by its hotkey, by the coldkey
+// that it has now, and by the one that it had when its tasks were judged.
+func openPool(ctx context.Context, m challenge.Machine, job challenge.Job) (p pool, err error) {
+	p.byAuthor = map[string][]pick{}
+	var found bool
+	if m.Sibling != nil {
+		p.swe, found = m.Sibling(source)
+	}
+	if !found {
+		return pool{}, nil
+	}
+	state, err := p.swe.State(ctx)
+	if err != nil {
+		return p, fmt.Errorf("the tasks of %s: %w", source, err)
+	}
+	seated := map[string]bool{}
+	for _, seat := range job.Seats {
+		if e, ok := job.Entries[seat.ID]; ok {
+			seated[e.Hotkey], seated[codetask.Author(job.Coldkeys, e.Hotkey)] = true, true
+		}
+	}
+	records := codetask.LedgerOf(state.Book).Records
+	for _, line := range state.Book.Lines {
+		r := records[line.ID]
+		if seated[line.Hotkey] || seated[r.Author] || seated[job.Coldkeys[line.Hotkey]] {
+			continue
+		}
+		for _, t := range r.Tasks {
+			if t.Pooled {
+				p.byAuthor[r.Author] = append(p.byAuthor[r.Author], pick{line.ID, t.Digest})
+			}
+		}
+	}
+	return p, nil
+}
+
+// deal orders the pool by the key: a task of each author in turn, so that a short seat has the most
+// authors, and no more than each from one.
+func (p pool) deal(key world.Key, each int) (picks []pick) {
+	var turns [][]pick
+	for _, author := range world.Shuffled(key.Derive("authors").Rand(), slices.Sorted(maps.Keys(p.byAuthor))) {
+		own := world.Shuffled(key.Derive("tasks of "+author).Rand(), p.byAuthor[author])
+		for i, task := range own[:min(len(own), each)] {
+			if i == len(turns) {
+				turns = append(turns, nil)
+			}
+			turns[i] = append(turns[i], task)
+		}
+	}
+	return slices.Concat(turns...)
+}
+
+func terminalPicks(key world.Key) (picks []pick) {
+	for _, t := range world.Shuffled(key.Derive("terminal").Rand(), codetask.Terminal()) {
+		picks = append(picks, pick{Digest: t.Digest})
+	}
+	return picks
+}
+
+// task gives it under a name that no miner wrote.
+func (p pool) task(ctx context.Context, of pick) (code.Task, error) {
+	tasks := codetask.Terminal()
+	if of.Entry != "" && p.swe != nil {
+		data, err := p.swe.Package(ctx, of.Entry)
+		if err == nil {
+			_, tasks, err = codetask.Read(data)
+		}
+		if err != nil {
+			return code.Task{}, err
+		}
+	}
+	for _, t := range tasks {
+		if t.Digest == of.Digest {
+			if of.Entry != "" {
+				t.Name = of.Digest
+			}
+			return t, nil
+		}
+	}
+	return code.Task{}, fmt.Errorf("task %s is not at hand", of.Digest)
+}

@@ -1,0 +1,5 @@
+package catalogue
+
+import "skillforest/internal/subnet/challenge/agent"
+
+func init() { challenges["agent"] = agent.New }

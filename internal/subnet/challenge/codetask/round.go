@@ -1,0 +1,86 @@
+package codetask
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"skillforest/internal/arena/sandbox"
+	"skillforest/internal/arena/score"
+	"skillforest/internal/arena/submission"
+	"skillforest/internal/arena/suite/code"
+	"skillforest/internal/arena/suite/code/terminal"
+	"skillforest/internal/arena/world"
+	"skillforest/internal/subnet/challenge"
+	"skillforest/internal/subnet/challenge/contest"
+	"skillforest/internal/subnet/rules"
+)
+
+// PrivateDir is where a round keeps its runs. They give tasks and answers away, and an
+// audit is served only the runs that are named after a seat.
+const PrivateDir = "private"
+
+// Terminal gives the built-in tasks, which are shared.
+var Terminal = sync.OnceValue(func() []code.Task {
+	tasks, err := terminal.Tasks()
+	if err != nil {
+		panic(err) // they are in the binary, and a test reads them
+	}
+	return tasks
+})
+
+// Contest is that of agents on some tasks.
+func Contest(tasks []code.Task) contest.Contest {
+	return contest.Contest{Kind: submission.Agent, Metric: score.MinerScore, Baselines: []string{"builtin:base"}, Tasks: tasks}
+}
+
+// Defaults suits a challenge's terms to code tasks. An episode may spend 500,000 tokens.
+func Defaults(c *rules.Challenge) {
+	c.Suites, c.PublicTasks, c.Attacks.Share = []rules.Suite{}, 0, 0
+	c.Limits.TimeoutMS, c.Limits.FixedTimeout, c.Limits.TokenBudgets = 15*60_000, true, 1
+}
+
+// Terms are those that a Contest is given: no task sets its own time, and there is no attack pool.
+func Terms(t challenge.Terms) (challenge.Terms, error) {
+	if len(t.Suites) > 0 {
+		return t, errors.New("this challenge has its own tasks, and the rules give it suites; remove them")
+	}
+	t.Limits.FixedTimeout, t.Attacks.Share = true, 0
+	return t, nil
+}
+
+// OpenBench says why the machine can run no code task, if it cannot.
+func OpenBench(ctx context.Context, m challenge.Machine) (*code.Bench, error) {
+	bench, err := code.OpenBench(ctx, cmp.Or(m.Sandbox, sandbox.Auto))
+	if err != nil {
+		return nil, fmt.Errorf("this machine cannot run code tasks: %w", err)
+	}
+	return bench, nil
+}
+
+// Control grades a built-in task. If that works, a stranger's that does not is at fault itself.
+func Control(ctx context.Context, bench *code.Bench) error {
+	if _, err := bench.Grade(ctx, Terminal()[0], nil); err != nil {
+		return fmt.Errorf("this machine cannot run code tasks: %w", err)
+	}
+	return nil
+}
+
+// Once gives what a file holds, or else finds it out and writes it, so that a resumed round has the same.
+func Once[T any](file string, find func() (T, error)) (v T, err error) {
+	if data, err := os.ReadFile(file); err == nil && json.Unmarshal(data, &v) == nil {
+		return v, nil
+	}
+	if v, err = find(); err != nil {
+		return v, err
+	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return v, err
+	}
+	return v, os.WriteFile(file, world.JSON(v), 0o600) // one that is cut short is no JSON
+}
