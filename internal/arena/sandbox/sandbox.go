@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"sync"
@@ -38,6 +39,10 @@ type Spec struct {
 	// URL (no trailing slash). They override the few that the sandbox sets.
 	Env   func(url string) []string
 	Stdin []byte
+	// Talk, if set, takes the place of Stdin and Result.Stdout, with no cap on
+	// either. Its reads and writes fail once the program has ended, and the program
+	// is cancelled once it returns. Run waits for it.
+	Talk func(stdin io.Writer, stdout io.Reader)
 	// Handler is the episode's endpoint. Run waits for its calls to return, so
 	// it must give up when a request's context is done.
 	Handler http.Handler

@@ -106,7 +106,14 @@ func (st *stage) run(ctx context.Context) (Result, error) {
 	stdout := &output{keepBytes: keep, floodBytes: keep, flooded: flood}
 	stderr := &output{keepBytes: keep, floodBytes: keep * stderrFloodFactor, flooded: flood}
 
-	launcher, ctl, err := st.startLauncher(bytes.NewReader(st.spec.Stdin), stdout, stderr)
+	in, out := io.Reader(bytes.NewReader(st.spec.Stdin)), io.Writer(stdout)
+	if st.spec.Talk != nil {
+		var err error
+		if in, out, err = st.talk(cancel); err != nil {
+			return Result{}, err
+		}
+	}
+	launcher, ctl, err := st.startLauncher(in, out, stderr)
 	if err != nil {
 		return Result{}, err
 	}
