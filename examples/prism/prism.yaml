@@ -1,0 +1,2 @@
+name: small-gru
+version: "0.1.0"

@@ -1,0 +1,2 @@
+name: by-frequency
+command: [python3, model.py]
