@@ -11,6 +11,7 @@ import (
 	"skillforest/internal/arena/world"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/remote"
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/round"
@@ -20,7 +21,7 @@ import (
 // In each round, a validator audits this much.
 const (
 	auditedPeers    = 8
-	auditedSeats    = 3
+	auditedSeats    = 3  // and as many runs of attacks
 	auditedEpisodes = 20 // of each run
 )
 
@@ -79,7 +80,7 @@ func (l *Ledger) audit(ctx context.Context, r held[round.Round], peers []remote.
 	c, err := l.CloseOf(ctx, r.Body.Number)
 	if err != nil {
 		return total, err
-	} else if _, member := c.Member(self); !member || c.Unaudited || len(r.Body.Seats) < 2 {
+	} else if _, member := c.Member(self); !member || c.Unaudited || r.Body.Scoring != challenge.Scoring() {
 		return total, nil
 	}
 	// The author of a late round has seen the deadline's hash, so a later block draws for it.
@@ -93,7 +94,7 @@ func (l *Ledger) audit(ctx context.Context, r held[round.Round], peers []remote.
 		return total, nil
 	}
 	key = key.Derive(r.Digest)
-	seats, err := l.suspects(ctx, &r.Body, key)
+	seats, err := l.suspects(ctx, c, &r.Body, key)
 	if err != nil {
 		return total, err
 	}
@@ -112,26 +113,30 @@ func (l *Ledger) audit(ctx context.Context, r held[round.Round], peers []remote.
 	return total, nil
 }
 
-// suspects gives the seat whose score is furthest from this validator's own, since a
-// lie that pays lies there, and then some that are drawn.
-func (l *Ledger) suspects(ctx context.Context, r *round.Round, key world.Key) ([]string, error) {
-	var ids []string
-	for _, seat := range draw(key, r.Seats, len(r.Seats)) {
-		ids = append(ids, seat.ID)
-	}
+// suspects gives, of the seats and then of the attacks' runs, the one whose figure is furthest
+// from this validator's own, since a lie that pays lies there, and then some that are drawn.
+func (l *Ledger) suspects(ctx context.Context, c *round.Close, r *round.Round, key world.Key) (names []string, _ error) {
 	own, err := documents[round.Round](ctx, l.DB(), roundKind, `number = ? AND signer = ?`, r.Number, l.Signer.ID().String())
-	furthest, most := 0, reward.Rate(0)
-	for i, id := range ids {
-		for _, mine := range own {
-			if result, ran := mine.Body.Results[id]; ran {
-				if gap := max(result.Mean()-r.Results[id].Mean(), r.Results[id].Mean()-result.Mean()); gap > most {
-					furthest, most = i, gap
-				}
-			}
+	figures := map[string]reward.Rate{}
+	for _, mine := range own {
+		for _, s := range subjects(c, &mine.Body) {
+			figures[s.name] = s.figure
 		}
 	}
-	ids[0], ids[furthest] = ids[furthest], ids[0]
-	return ids[:min(len(ids), auditedSeats)], err
+	for _, attacks := range []bool{false, true} {
+		kind := slices.DeleteFunc(subjects(c, r), func(s subject) bool { return (s.attack != "") != attacks })
+		kind = draw(key, kind, len(kind))
+		most := reward.Rate(0)
+		for i, s := range kind {
+			if mine, ran := figures[s.name]; ran && max(mine-s.figure, s.figure-mine) > most {
+				most, kind[0], kind[i] = max(mine-s.figure, s.figure-mine), s, kind[0]
+			}
+		}
+		for _, s := range kind[:min(len(kind), auditedSeats)] {
+			names = append(names, s.name)
+		}
+	}
+	return names, err
 }
 
 // obtain examines the first evidence that the round's seals bind: that in hand or kept, or a source's.
@@ -243,6 +248,9 @@ func (l *Ledger) decide(ctx context.Context, d held[Dispute], seat *inquiry) err
 	}
 	var o Outcome
 	if d.Body.Seat != "" && r.Fault == "" { // or else the signed rounds decide it
+		if r.Body.Scoring != challenge.Scoring() || l.Auditor == nil {
+			return nil
+		}
 		sample := all
 		if d.Body.Episode != "" {
 			sample = func(ids []string) []string {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"skillforest/internal/bittensor/account"
-	"skillforest/internal/subnet/reward"
+	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/round"
 	"skillforest/internal/subnet/signed"
 )
@@ -54,6 +54,7 @@ const (
 	Pending    Verdict = "pending"
 	Unanswered Verdict = "unanswered" // its evidence cannot be had so far
 	Answered   Verdict = "answered"   // evidence that was said to be withheld came, and holds
+	Unexamined Verdict = "unexamined" // the round is of another release than this validator's
 	Upheld     Verdict = "upheld"
 	False      Verdict = "false"
 )
@@ -78,6 +79,8 @@ func disputesOf(ctx context.Context, q querier, number uint64, rounds []held[rou
 			f.Verdict = Upheld
 		case f.Seat == "":
 			f.Verdict = False
+		case accused.Body.Scoring != challenge.Scoring() && (d.Outcome == nil || d.Outcome.Withheld):
+			f.Verdict, f.Why = Unexamined, "the round was scored by another release than this validator's; those that run it decide"
 		case d.Outcome == nil:
 			f.Verdict = Pending
 		case d.Outcome.Fault != "":
@@ -169,15 +172,17 @@ func (l *Ledger) keepDispute(ctx context.Context, d Dispute, document signed.Doc
 	case d.Seat == "" && (d.Episode != "" || d.Withheld), len(d.Episode) > maxName:
 		return refuse("an episode, of at most %d characters, or withheld evidence is a seat's; name the seat", maxName)
 	case d.Seat == "":
-	case len(accused.Body.Seats) < 2 || !slices.ContainsFunc(accused.Body.Seats, func(s reward.Seat) bool { return s.ID == d.Seat }):
-		return refuse("the round ran no seat %.80q; name baseline, or an entry's ID from its seats", d.Seat)
-	case l.Auditor == nil || c.Unaudited:
-		return refuse("validators cannot check the evidence of that round; dispute it without a seat")
+	case l.Auditor == nil:
+		return refuse("the challenge %s leaves no evidence that a validator can examine, so only the median guards its seats; without a seat, dispute what signed rounds prove", l.Slug)
+	case c.Unaudited:
+		return refuse("nobody may see that round's evidence, as its suite is private and the rules name no validator; dispute it without a seat")
+	case !slices.ContainsFunc(subjects(c, &accused.Body), func(s subject) bool { return s.name == d.Seat }):
+		return refuse("the round has a result for no seat %.140q; name a key of its results, or attack-ID-TARGET", d.Seat)
 	}
 	if _, member := c.Member(document.Signer); member {
 		quotas *= len(c.Members)
 	} else if d.Withheld {
 		return refuse("only a validator is owed evidence; dispute the seat instead")
 	}
-	return l.keep(ctx, disputeKind, document, d.Number, d.Number, block, quota*quotas, "")
+	return l.keep(ctx, disputeKind, document, d.Number, block, quota*quotas, "")
 }

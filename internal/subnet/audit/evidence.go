@@ -28,6 +28,7 @@ const (
 	MaxEvidenceBytes = 128 << 20 // as it is sent
 	maxUnpackedBytes = 2 << 30
 	maxEvidenceFiles = 4096
+	maxPathBytes     = 255
 )
 
 // An Outcome is what came of asking for a seat's evidence, or for several seats'.
@@ -40,33 +41,39 @@ type Outcome struct {
 
 func (o Outcome) String() string {
 	if o.Episode != "" {
-		return fmt.Sprintf("seat %.64s: %s (%s)", o.Seat, o.Fault, o.Episode)
+		return fmt.Sprintf("seat %.140s: %s (%s)", o.Seat, o.Fault, o.Episode)
 	}
-	return fmt.Sprintf("seat %.64s: %s", o.Seat, o.Fault)
+	return fmt.Sprintf("seat %.140s: %s", o.Seat, o.Fault)
 }
 
 // Exhibit gives a seat's evidence: this validator's own, or what decided a dispute.
-// It is a zip of the seat's runs, without the blobs of what a model or program wrote.
+// It is a zip of the seat's folders, as challenge.Auditor describes.
 func (l *Ledger) Exhibit(ctx context.Context, digest, seat string) ([]byte, error) {
 	data, err := bytesOf(ctx, l.DB(), `SELECT data FROM exhibits WHERE round = ? AND seat = ?`, digest, seat)
 	if !errors.Is(err, round.ErrNotFound) {
 		return data, err
 	}
-	r, err := roundOf(ctx, l.DB(), digest)
+	r, c, err := l.Round(ctx, digest)
 	if err != nil {
 		return nil, err
-	} else if _, ran := r.Body.Results[seat]; !ran || r.Signer != l.Signer.ID() {
+	} else if r.Validator != l.Signer.ID() || !slices.ContainsFunc(subjects(c, r), func(s subject) bool { return s.name == seat }) {
+		return nil, round.ErrNotFound
+	}
+	// A round may have needed no folder, and that must not pass for withholding.
+	dir := l.Evidence(r.Number)
+	if _, newest, err := l.closes(ctx); err != nil {
+		return nil, err
+	} else if _, gone := os.Stat(dir); gone != nil && newest >= r.Number+EvidenceRounds {
 		return nil, round.ErrNotFound
 	}
 	// It is packed once, so that asking for it again costs little.
 	l.packing.Lock()
 	defer l.packing.Unlock()
-	dir := l.Evidence(r.Body.Number)
 	file := filepath.Join(dir, fmt.Sprintf("%.32s.zip", strings.TrimPrefix(run.Digest([]byte(seat)), "sha256:")))
 	if data, err := os.ReadFile(file); err == nil {
 		return data, nil
 	}
-	if data, err = pack(dir, &r.Body, seat); errors.Is(err, fs.ErrNotExist) {
+	if data, err = pack(dir, r, seat); errors.Is(err, fs.ErrNotExist) {
 		return nil, round.ErrNotFound
 	} else if err != nil {
 		return nil, err
@@ -80,19 +87,14 @@ func (l *Ledger) Exhibit(ctx context.Context, digest, seat string) ([]byte, erro
 func pack(dir string, r *round.Round, seat string) ([]byte, error) {
 	var packed bytes.Buffer
 	w := zip.NewWriter(&packed)
-	for _, folder := range slices.Sorted(maps.Keys(r.Runs)) {
-		if folder != seat && !strings.HasPrefix(folder, seat+"-") {
-			continue
-		}
-		p, err := run.ReadPlan(filepath.Join(dir, folder))
+	folders := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Runs)), func(folder string) bool { return folder != seat && !strings.HasPrefix(folder, seat+"-") })
+	if _, err := os.Stat(filepath.Join(dir, seat)); err == nil && !slices.Contains(folders, seat) {
+		folders = append(folders, seat)
+	}
+	for _, folder := range folders {
+		names, err := sent(filepath.Join(dir, folder))
 		if err != nil {
 			return nil, err
-		}
-		names := []string{run.PlanFile, run.TracesFile, run.SummaryFile, run.SealFile}
-		for _, suite := range p.SuiteList() {
-			if suite.Digest != "" {
-				names = append(names, "blobs/"+strings.TrimPrefix(suite.Digest, "sha256:"))
-			}
 		}
 		for _, name := range names {
 			if err := add(w, dir, path.Join(folder, name)); err != nil {
@@ -102,6 +104,47 @@ func pack(dir string, r *round.Round, seat string) ([]byte, error) {
 	}
 	err := w.Close()
 	return packed.Bytes(), err
+}
+
+// sent lists the files of a folder that are evidence. Of a run, it leaves out the blobs
+// of what a model or program wrote.
+func sent(dir string) (names []string, _ error) {
+	p, err := run.ReadPlan(dir)
+	if err != nil {
+		err := fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
+			if err == nil && d.Type().IsRegular() { // a link could lead to the validator's own files
+				names = append(names, name)
+			}
+			return err
+		})
+		return names, err
+	}
+	names = []string{run.PlanFile, run.TracesFile, run.SummaryFile, run.SealFile}
+	for _, suite := range p.SuiteList() {
+		if suite.Digest != "" {
+			names = append(names, "blobs/"+strings.TrimPrefix(suite.Digest, "sha256:"))
+		}
+	}
+	if _, err := os.Stat(filepath.Join(dir, challenge.AttackFile)); err == nil {
+		names = append(names, challenge.AttackFile)
+	}
+	return names, nil
+}
+
+// OnlyRuns reports whether every file of some evidence is a sealed run's. What else a
+// challenge keeps may be secret.
+func OnlyRuns(evidence []byte) bool {
+	archive, err := zip.NewReader(bytes.NewReader(evidence), int64(len(evidence)))
+	return err == nil && !slices.ContainsFunc(archive.File, func(f *zip.File) bool {
+		_, name, _ := strings.Cut(f.Name, "/")
+		return !slices.Contains([]string{run.PlanFile, run.TracesFile, run.SummaryFile, run.SealFile}, name) && path.Dir(name) != "blobs"
+	})
+}
+
+// Private reports whether an entry's package is one that the public is never served, or is not here to say.
+func (l *Ledger) Private(ctx context.Context, id string) (private bool, _ error) {
+	err := l.DB().QueryRowContext(ctx, `SELECT NOT EXISTS (SELECT 1 FROM entries WHERE id = ? AND digest IS NOT NULL AND NOT coalesce(package ->> 'private', 0))`, id).Scan(&private)
+	return private, err
 }
 
 func add(w *zip.Writer, dir, name string) error {
@@ -127,7 +170,7 @@ func unpack(data []byte, dir string) error {
 	left, kinds := uint64(maxUnpackedBytes), map[string]bool{} // true for a file
 	for _, f := range archive.File {
 		_, taken := kinds[f.Name]
-		if taken || !fs.ValidPath(f.Name) || f.Name == "." || len(f.Name) > maxName || strings.ContainsRune(f.Name, 0) || f.UncompressedSize64 > left {
+		if taken || !fs.ValidPath(f.Name) || f.Name == "." || len(f.Name) > maxPathBytes || strings.ContainsRune(f.Name, 0) || f.UncompressedSize64 > left {
 			return challenge.ErrUnbound
 		}
 		left, kinds[f.Name] = left-f.UncompressedSize64, true
@@ -179,11 +222,13 @@ func Examine(ctx context.Context, a challenge.Auditor, c *round.Close, r *round.
 	}
 	defer os.RemoveAll(dir)
 	o.Seat = seat
+	named := subjects(c, r)
+	s := named[slices.IndexFunc(named, func(s subject) bool { return s.name == seat })]
 	if err = unpack(evidence, dir); err == nil {
 		o.Finding, err = a.Audit(ctx, challenge.Case{
-			Job: r.Job(c, dir), Measured: r.Measured, Sample: sample,
-			Seat: r.Seats[slices.IndexFunc(r.Seats, func(s reward.Seat) bool { return s.ID == seat })],
-			Owns: func(digest string) bool { return committed(c, r, seat, digest) },
+			Job: r.Job(c, dir), Measured: r.Measured, Sample: sample, Seat: s.seat, Attack: s.attack,
+			Owns:       committed(c, r.Netuid, r.Challenge, r.Departed, s.seat.ID),
+			OwnsAttack: committed(c, r.Netuid, commitment.AttackTrack(r.Challenge), r.AttackPool.Departed, s.attack),
 		})
 	}
 	if errors.Is(err, challenge.ErrUnbound) {
@@ -192,16 +237,44 @@ func Examine(ctx context.Context, a challenge.Auditor, c *round.Close, r *round.
 	return o, err
 }
 
-// committed reports whether some hotkey's entry with this digest has the ID.
-func committed(c *round.Close, r *round.Round, id, digest string) bool {
+// committed gives a test of whether some hotkey's entry with a digest has the ID.
+func committed(c *round.Close, netuid uint16, track string, departed []string, id string) func(digest string) bool {
 	hotkeys := slices.Clone(c.Registered)
-	for _, text := range r.Departed {
-		hotkey, _ := account.Parse(text) // the round was checked
+	for _, text := range departed {
+		hotkey, _ := account.Parse(text) // a false one matches nothing
 		hotkeys = append(hotkeys, hotkey)
 	}
-	return slices.ContainsFunc(hotkeys, func(hotkey account.ID) bool {
-		return commitment.EntryID(r.Netuid, r.Challenge, hotkey, digest).String() == id
-	})
+	return func(digest string) bool {
+		return slices.ContainsFunc(hotkeys, func(hotkey account.ID) bool { return commitment.EntryID(netuid, track, hotkey, digest).String() == id })
+	}
+}
+
+// A subject is what can be audited and disputed: a seat that has a result, or the run
+// in which an attack met a target.
+type subject struct {
+	name, attack string
+	seat         reward.Seat
+	// figure is the mean score, or the attack's mean drop.
+	figure reward.Rate
+}
+
+func subjects(c *round.Close, r *round.Round) (all []subject) {
+	for _, seat := range r.Seats {
+		if result := r.Results[seat.ID]; len(result.Tasks) > 0 {
+			all = append(all, subject{name: seat.ID, seat: seat, figure: result.Mean()})
+		}
+	}
+	if c.Terms.Attacks.Share == 0 { // none is pooled
+		return all
+	}
+	for _, id := range slices.Sorted(maps.Keys(r.Attacks)) {
+		for _, target := range slices.Sorted(maps.Keys(r.Attacks[id].Targets)) {
+			o := r.Attacks[id].Targets[target]
+			drop := reward.Sums{}.With(o.Clean, o.Attacked)
+			all = append(all, subject{challenge.AttackRun(id, target), id, reward.Seat{ID: target, Tasks: c.Terms.Attacks.Tasks}, reward.Rate(drop.S / max(1, int64(drop.N)))})
+		}
+	}
+	return all
 }
 
 func all(episodes []string) []string { return episodes }

@@ -95,10 +95,10 @@ func reopen(ctx context.Context, tx *sql.Tx, number uint64) error {
 func (l *Ledger) Record(ctx context.Context, c round.Close) error {
 	c.Secret = commitment.Hash{}
 	return l.DB().Write(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `INSERT OR IGNORE INTO closes VALUES (?, ?)`, c.Number, string(world.JSON(c))); err != nil {
+		if _, err := tx.ExecContext(ctx, `INSERT OR IGNORE INTO closes (number, close) VALUES (?, ?)`, c.Number, string(world.JSON(c))); err != nil {
 			return err
 		}
-		return reopen(ctx, tx, c.Number)
+		return errors.Join(rule(ctx, tx, c.Number), reopen(ctx, tx, c.Number))
 	})
 }
 
@@ -163,23 +163,27 @@ func roundOf(ctx context.Context, q querier, digest string) (*held[round.Round],
 }
 
 // keep stores a document unless it is held. It refuses one that is over its signer's
-// most for the round, and has the rounds from changed on pooled again.
-func (l *Ledger) keep(ctx context.Context, kind string, d signed.Document, number, changed, block uint64, most int, fault string) error {
+// most for the round, unless a ruling names it, and has the round pooled again.
+func (l *Ledger) keep(ctx context.Context, kind string, d signed.Document, number, block uint64, most int, fault string) error {
 	return l.DB().Write(ctx, func(tx *sql.Tx) error {
 		var same, all int
-		if err := tx.QueryRowContext(ctx, `SELECT count(*) FILTER (WHERE digest = ?), count(*) FROM documents WHERE number = ? AND kind = ? AND signer = ?`,
-			d.Digest(), number, kind, d.Signer.String()).Scan(&same, &all); err != nil || same > 0 {
+		var ruled bool
+		if err := tx.QueryRowContext(ctx, `SELECT count(*) FILTER (WHERE digest = ?1), count(*), EXISTS (SELECT 1 FROM rulings WHERE number = ?2 AND digest = ?1)
+			FROM documents WHERE number = ?2 AND kind = ?3 AND signer = ?4`, d.Digest(), number, kind, d.Signer.String()).Scan(&same, &all, &ruled); err != nil || same > 0 {
 			return err
-		} else if all >= most {
+		} else if all >= most && !ruled {
 			return refuse("%s already has %d %ss for round %d, which is the limit", d.Signer, all, kind, number)
-		} else if kind == roundKind && all > 0 { // which voids what the first attested
-			changed = number - min(lateRounds, number)
 		}
 		if _, err := tx.ExecContext(ctx, `INSERT INTO documents (digest, kind, number, signer, arrived, fault, data) VALUES (?, ?, ?, ?, ?, ?, ?)`,
 			d.Digest(), kind, number, d.Signer.String(), block, fault, d.JSON()); err != nil {
 			return err
 		}
-		return reopen(ctx, tx, changed)
+		if kind == roundKind {
+			if err := rule(ctx, tx, number); err != nil {
+				return err
+			}
+		}
+		return reopen(ctx, tx, number)
 	})
 }
 
@@ -196,14 +200,11 @@ func (l *Ledger) AddRound(ctx context.Context, data []byte, block uint64) error 
 	} else if _, member := c.Member(r.Validator); !member {
 		return refuse("%s was not a validator at the close of round %d", r.Validator, r.Number)
 	}
-	fault, changed := "", r.Number
+	fault := ""
 	if err := r.Check(c); err != nil {
 		fault = textfile.OneLine(err.Error(), maxFault)
 	}
-	if len(r.Missed)+len(r.Withheld) > 0 {
-		changed -= min(lateRounds, changed)
-	}
-	return l.keep(ctx, roundKind, document, r.Number, changed, block, maxVersions, fault)
+	return l.keep(ctx, roundKind, document, r.Number, block, maxVersions, fault)
 }
 
 func (l *Ledger) closeFor(ctx context.Context, netuid uint16, slug string, number uint64) (*round.Close, error) {

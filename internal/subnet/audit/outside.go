@@ -31,7 +31,7 @@ type Verification struct {
 	Episodes  struct {
 		Verified int `json:"verified"`
 		// Withheld episodes are for validators alone. Unchecked ones are pruned, or of
-		// a kind that cannot be replayed here.
+		// a kind or release that cannot be replayed here.
 		Withheld  int `json:"withheld"`
 		Unchecked int `json:"unchecked"`
 	} `json:"episodes"`
@@ -143,11 +143,11 @@ func (v *Verification) history(ctx context.Context, s Server, netuid uint16, aud
 func (v *Verification) evidence(ctx context.Context, s Server, auditor challenge.Auditor, c *round.Close, r *round.Round, digest string) error {
 	// A round signs only its total of episodes, so all that were not verified count alike.
 	left, rest := r.Episodes, &v.Episodes.Unchecked
-	for _, seat := range r.Seats {
-		if auditor == nil || len(r.Seats) < 2 {
+	for _, seat := range subjects(c, r) {
+		if auditor == nil || r.Scoring != challenge.Scoring() {
 			break
 		}
-		evidence, err := s.Evidence(ctx, digest, seat.ID)
+		evidence, err := s.Evidence(ctx, digest, seat.name)
 		if status, ok := errors.AsType[*remote.StatusError](err); ok && status.Code == http.StatusUnauthorized {
 			rest = &v.Episodes.Withheld
 			continue
@@ -156,14 +156,14 @@ func (v *Verification) evidence(ctx context.Context, s Server, auditor challenge
 		} else if err != nil {
 			return err
 		}
-		o, err := Examine(ctx, auditor, c, r, seat.ID, evidence, all)
+		o, err := Examine(ctx, auditor, c, r, seat.name, evidence, all)
 		if err != nil {
 			return err
 		} else if o.Withheld {
 			o.Fault = challenge.ErrUnbound.Error()
 		}
 		if o.Fault != "" {
-			v.Problems = append(v.Problems, Problem{s.Slug, r.Number, seat.ID, o.Episode, o.Fault})
+			v.Problems = append(v.Problems, Problem{s.Slug, r.Number, seat.name, o.Episode, o.Fault})
 			continue
 		}
 		v.Episodes.Verified, left = v.Episodes.Verified+o.Replayed, left-o.Replayed

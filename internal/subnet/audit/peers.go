@@ -25,6 +25,8 @@ func (l *Ledger) Page(ctx context.Context, after int64) (page Page, err error) {
 type Cursor struct {
 	position int64
 	closes   uint64
+	// refused means that the peer holds something which this ledger did not take.
+	refused bool
 }
 
 // Sync takes what a peer holds and this ledger lacks, until ctx ends. block gives the
@@ -47,19 +49,35 @@ func (l *Ledger) Sync(ctx context.Context, address string, cursor *Cursor, block
 		}
 		for _, d := range page.Documents {
 			if d.Number <= newest {
-				if err := l.take(ctx, from, d, block); err != nil {
+				if err := l.take(ctx, from, d, cursor, block); err != nil {
 					return err
 				}
 			}
 			cursor.position = d.Position
 		}
 		if len(page.Documents) < pageSize {
-			return nil
+			return l.takeRuled(ctx, from, cursor, block)
 		}
 	}
 }
 
-func (l *Ledger) take(ctx context.Context, from Server, d Listed, block func() uint64) error {
+// takeRuled asks again for the rounds that rulings name. Their authors may have
+// crowded them out with other versions, before the rulings came.
+func (l *Ledger) takeRuled(ctx context.Context, from Server, cursor *Cursor, block func() uint64) error {
+	if !cursor.refused {
+		return nil
+	}
+	lacking, err := list(ctx, l.DB(), column[string], `SELECT digest FROM rulings WHERE digest != '' AND digest NOT IN (SELECT digest FROM documents)
+		AND number IN (SELECT number FROM closes) ORDER BY number DESC LIMIT ?`, pageSize)
+	for _, digest := range lacking {
+		if err := l.take(ctx, from, Listed{Kind: roundKind, Digest: digest}, cursor, block); err != nil && !remote.NotFound(err) {
+			return err
+		}
+	}
+	return err
+}
+
+func (l *Ledger) take(ctx context.Context, from Server, d Listed, cursor *Cursor, block func() uint64) error {
 	if _, err := bytesOf(ctx, l.DB(), `SELECT '' FROM documents WHERE digest = ?`, d.Digest); !errors.Is(err, round.ErrNotFound) {
 		return err
 	}
@@ -74,6 +92,7 @@ func (l *Ledger) take(ctx context.Context, from Server, d Listed, block func() u
 	if err := add(ctx, data, block()); !refused(err) {
 		return err
 	}
+	cursor.refused = true
 	return nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"math"
 	"slices"
 
 	"skillforest/internal/arena/world"
@@ -15,13 +14,8 @@ import (
 	"skillforest/internal/subnet/round"
 )
 
-const (
-	// lateRounds after a round, validators sign whose they still lack. A clock would
-	// split them; over half of the stake's signatures cannot.
-	lateRounds = 2
-	// A change to an earlier round than these pools all again from the first.
-	keptCheckpoints = 8
-)
+// A change to an earlier round than these pools all again from the first.
+const keptCheckpoints = 8
 
 // A Fate is what became of a member's round.
 type Fate string
@@ -32,6 +26,11 @@ const (
 	Unchained Fate = "unchained" // it does not follow its author's last, as after a restored backup
 	Struck    Fate = "struck"    // it is proved false
 	Withheld  Fate = "withheld"  // over half of the stake could not get its evidence
+
+	// Pooling gives these to rounds that would else count.
+
+	Idle         Fate = "idle"          // it lacks most of the agreed seats
+	OtherRelease Fate = "other_release" // it is scored otherwise than over half of the stake's
 )
 
 // A Part is one member's in a round.
@@ -44,8 +43,9 @@ type Part struct {
 	// Audit is this validator's own, and so no part of the standing.
 	Audit *Outcome `json:"audit,omitempty"`
 
-	round   *round.Round
-	arrived uint64
+	round        *round.Round
+	arrived      uint64
+	falseDispute bool
 }
 
 // A hearing is all that the ledger holds on one round.
@@ -53,6 +53,8 @@ type hearing struct {
 	*round.Close
 	parts    []Part
 	disputes []Filed
+	rulings  rulings
+	quorum   uint64
 }
 
 func hear(ctx context.Context, q querier, number uint64) (*hearing, error) {
@@ -68,37 +70,57 @@ func hear(ctx context.Context, q querier, number uint64) (*hearing, error) {
 	if h.disputes, err = disputesOf(ctx, q, number, rounds); err != nil {
 		return nil, err
 	}
-	missed, withheld, err := attested(ctx, q, number+lateRounds)
-	if err != nil {
+	if h.rulings, err = rulingsOf(ctx, q, number); err != nil {
+		return nil, err
+	}
+	if h.quorum, err = quorum(ctx, q, c); err != nil {
 		return nil, err
 	}
 	for _, m := range c.Members {
-		p := Part{Validator: m.Hotkey, Stake: m.Stake, Fate: Skipped}
-		if i := slices.IndexFunc(rounds, func(r held[round.Round]) bool { return r.Signer == m.Hotkey }); i >= 0 && !missed[m.Hotkey] {
-			r := rounds[i]
-			p.Digest, p.Audit, p.Why, p.round, p.arrived = r.Digest, r.Outcome, selfEvident(rounds, r), &r.Body, r.Arrived
-			for _, d := range h.disputes {
-				if p.Why == "" && d.Round == r.Digest && d.Verdict == Upheld {
-					p.Why = d.Why
-				}
-			}
-			chained, err := follows(ctx, q, &r.Body)
-			switch {
-			case err != nil:
-				return nil, err
-			case p.Why != "":
-				p.Fate = Struck
-			case withheld[m.Hotkey]:
-				p.Fate = Withheld
-			case !chained:
-				p.Fate = Unchained
-			default:
-				p.Fate = Counted
-			}
+		p, err := h.part(ctx, q, m, rounds)
+		if err != nil {
+			return nil, err
 		}
 		h.parts = append(h.parts, p)
 	}
 	return h, nil
+}
+
+// part gives a member's by its ruling, or by the documents while it has none.
+func (h *hearing) part(ctx context.Context, q querier, m round.Member, rounds []held[round.Round]) (Part, error) {
+	p := Part{Validator: m.Hotkey, Stake: m.Stake, Fate: Skipped}
+	ruling, ruled := h.rulings[m.Hotkey]
+	p.falseDispute = ruling.FalseDispute || !ruled && slices.ContainsFunc(h.disputes, func(d Filed) bool { return d.Filer == m.Hotkey && d.Verdict == False })
+	if fate := Fate(ruling.Fate); fate == Struck || fate == Withheld {
+		p.Fate = fate
+	}
+	i := slices.IndexFunc(rounds, func(r held[round.Round]) bool {
+		return r.Signer == m.Hotkey && (ruling.Digest == "" || r.Digest == ruling.Digest)
+	})
+	if i < 0 || Fate(ruling.Fate) == Skipped {
+		return p, nil
+	}
+	r := rounds[i]
+	p.Digest, p.Audit, p.Why, p.round, p.arrived = r.Digest, r.Outcome, selfEvident(rounds, r), &r.Body, r.Arrived
+	for _, d := range h.disputes {
+		if p.Why == "" && d.Round == r.Digest && d.Verdict == Upheld {
+			p.Why = d.Why
+		}
+	}
+	switch {
+	case ruled && ruling.Digest == "":
+	case ruled && r.Fault == "": // no stake makes a round fit to pool that contradicts its close
+		p.Fate, p.Why = Fate(ruling.Fate), ""
+	case p.Why != "":
+		p.Fate = Struck
+	default:
+		chained, err := follows(ctx, q, &r.Body)
+		if p.Fate = Counted; !chained {
+			p.Fate = Unchained
+		}
+		return p, err
+	}
+	return p, nil
 }
 
 // selfEvident is what the signed rounds of one number prove against one of them.
@@ -109,8 +131,8 @@ func selfEvident(rounds []held[round.Round], r held[round.Round]) string {
 	return r.Fault
 }
 
-func signedTwice(rounds []held[round.Round], r held[round.Round]) bool {
-	return slices.ContainsFunc(rounds, func(other held[round.Round]) bool { return other.Signer == r.Signer && other.Digest != r.Digest })
+func signedTwice[Body any](rounds []held[Body], r held[Body]) bool {
+	return slices.ContainsFunc(rounds, func(other held[Body]) bool { return other.Signer == r.Signer && other.Digest != r.Digest })
 }
 
 // follows reports whether a round names the last that its author is known to have signed.
@@ -125,61 +147,54 @@ func lastBefore(ctx context.Context, q querier, r *round.Round) ([]string, error
 		(SELECT number FROM documents WHERE kind = 'round' AND signer = ?1 AND number < ?2 ORDER BY number DESC LIMIT 1) ORDER BY digest`, r.Validator.String(), r.Number)
 }
 
-// attested gives those whom over half of a round's stake lists as missed, and as withheld.
-func attested(ctx context.Context, q querier, number uint64) (missed, withheld map[account.ID]bool, _ error) {
-	c, err := closeOf(ctx, q, number)
-	if errors.Is(err, round.ErrNotFound) {
-		return nil, nil, nil
-	} else if err != nil {
-		return nil, nil, err
-	}
-	rounds, err := documents[round.Round](ctx, q, roundKind, `number = ?`, number)
-	majority := func(listed func(round.Round) []account.ID) map[account.ID]bool {
-		counted, stakes, most := map[[2]account.ID]bool{}, map[account.ID]uint64{}, map[account.ID]bool{}
-		for _, r := range rounds {
-			if signedTwice(rounds, r) { // validators may have kept different pairs
-				continue
-			}
-			m, _ := c.Member(r.Signer)
-			for _, hotkey := range listed(r.Body) {
-				if pair := [2]account.ID{r.Signer, hotkey}; !counted[pair] {
-					counted[pair], stakes[hotkey] = true, stakes[hotkey]+m.Stake
-					most[hotkey] = stakes[hotkey] > c.Stake()/2
-				}
-			}
-		}
-		return most
-	}
-	return majority(func(r round.Round) []account.ID { return r.Missed }), majority(func(r round.Round) []account.ID { return r.Withheld }), err
-}
-
-// apply moves a standing by the round.
-func (h *hearing) apply(s *round.Standing, c challenge.Challenge) error {
-	var witnesses []round.Witness
+// release gives what over half of the quorum's stake scored with, if anything. Only those rounds
+// are pooled, so one that names another release to escape its audit moves nothing.
+func (h *hearing) release() (scoring string, agreed bool) {
+	stakes := map[string]uint64{}
 	for _, p := range h.parts {
 		if p.Fate == Counted {
-			witnesses = append(witnesses, round.Witness{Round: p.round, Stake: p.Stake})
+			if stakes[p.round.Scoring] += p.Stake; stakes[p.round.Scoring] > h.quorum/2 {
+				return p.round.Scoring, true
+			}
+		}
+	}
+	return "", false
+}
+
+// apply moves a standing by the round, and gives the fates of the counted rounds that it left out.
+func (h *hearing) apply(s *round.Standing, c challenge.Challenge) (map[account.ID]Fate, error) {
+	var witnesses []round.Witness
+	leftOut := map[account.ID]Fate{}
+	scoring, agreed := h.release()
+	for _, p := range h.parts {
+		if p.Fate == Counted && agreed && p.round.Scoring != scoring {
+			leftOut[p.Validator] = OtherRelease
+		} else if p.Fate == Counted && agreed {
+			witnesses, leftOut[p.Validator] = append(witnesses, round.Witness{Round: p.round, Stake: p.Stake}), Idle
 		}
 	}
 	witnesses, err := round.Diligent(&s.State, h.Terms, witnesses)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	settled := round.Settle(&s.State, c, h.Terms, witnesses, h.Stake())
+	for _, w := range witnesses {
+		delete(leftOut, w.Validator)
+	}
+	settled := round.Settle(&s.State, c, h.Terms, witnesses, h.quorum)
 	if settled {
 		s.Number, s.Constants = h.Number, h.Terms.Pay
 	}
 	for _, p := range h.parts {
 		if p.Fate == Struck || p.Fate == Withheld {
 			s.Charge(p.Validator.String(), reward.Forged)
-		} else if settled && !slices.ContainsFunc(witnesses, func(w round.Witness) bool { return w.Round == p.round }) {
+		} else if settled && (p.Fate != Counted || leftOut[p.Validator] != "") {
 			s.Charge(p.Validator.String(), reward.Skipped)
 		}
-		if slices.ContainsFunc(h.disputes, func(d Filed) bool { return d.Filer == p.Validator && d.Verdict == False }) {
+		if p.falseDispute {
 			s.Charge(p.Validator.String(), reward.FalseDispute)
 		}
 	}
-	return nil
+	return leftOut, nil
 }
 
 // Pool brings the standing up to date at a final block, in one transaction. A round
@@ -194,6 +209,7 @@ func (l *Ledger) Pool(ctx context.Context, block uint64) error {
 	}
 	var s round.Standing
 	var last *hearing
+	var leftOut map[account.ID]Fate
 	err := l.DB().Write(ctx, func(tx *sql.Tx) error {
 		due, err := dueRounds(ctx, tx, block)
 		if err != nil || len(due) == 0 {
@@ -207,7 +223,10 @@ func (l *Ledger) Pool(ctx context.Context, block uint64) error {
 			if last, err = hear(ctx, tx, number); err != nil {
 				return err
 			}
-			if err := last.apply(&s, l.Challenge); err != nil {
+			if leftOut, err = last.apply(&s, l.Challenge); err != nil {
+				return err
+			}
+			if _, err := tx.ExecContext(ctx, `UPDATE closes SET left_out = ?1 WHERE number = ?2 AND left_out != ?1`, string(world.JSON(leftOut)), number); err != nil {
 				return err
 			}
 			if len(due)-i <= keptCheckpoints {
@@ -227,8 +246,11 @@ func (l *Ledger) Pool(ctx context.Context, block uint64) error {
 	case s.Number == last.Number:
 		l.Machine.Log.Info("round paid", "round", last.Number, "paid_entries", len(s.Weights), "trials", len(s.Trials))
 	default:
-		l.Machine.Log.Warn("round not paid", "round", last.Number, "why", "the rounds that count have half of the validators' stake, or less",
-			"cure", "if a validator has left for good, the subnet's owner names the others under validators in the rules")
+		l.Machine.Log.Warn("round not paid", "round", last.Number, "why", "the rounds that count, of one release, have half of the validators' stake or less",
+			"cure", "see "+Path+"; a silent validator leaves the quorum after 3 rounds, and the owner can name the others under validators in the rules")
+	}
+	if err == nil && leftOut[l.Signer.ID()] == OtherRelease {
+		l.Machine.Log.Warn("this validator's round is left out", "round", last.Number, "why", "over half of the stake scores with another release", "cure", "upgrade to the release that they run")
 	}
 	return err
 }
@@ -238,52 +260,4 @@ func dueRounds(ctx context.Context, q querier, block uint64) ([]uint64, error) {
 		number < (SELECT max(number) FROM closes) OR close ->> 'deadline' <= ? OR
 		json_array_length(close, '$.members') = (SELECT count(DISTINCT signer) FROM documents d WHERE d.number = c.number AND kind = 'round'))
 		ORDER BY number`, block)
-}
-
-// Attest is the driver's Config.Attest.
-func (l *Ledger) Attest(ctx context.Context, r *round.Round) error {
-	// Peers may hold a later round of this hotkey than a restored folder does.
-	if err := l.addOwn(ctx, r.Close.Number); err != nil {
-		return err
-	}
-	last, err := lastBefore(ctx, l.DB(), r)
-	if err != nil {
-		return err
-	} else if len(last) > 0 {
-		r.Previous = last[0]
-	}
-	h, err := hear(ctx, l.DB(), r.Number-min(lateRounds, r.Number))
-	if errors.Is(err, round.ErrNotFound) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	cutoff, err := l.cutoff(ctx, h.Number)
-	if err != nil {
-		return err
-	}
-	for _, p := range h.parts {
-		if p.Fate == Skipped || p.arrived > cutoff && p.Validator != r.Validator {
-			r.Missed = append(r.Missed, p.Validator)
-		} else if p.Validator != r.Validator && slices.ContainsFunc(h.disputes, func(d Filed) bool { return d.Round == p.Digest && d.Verdict == Unanswered }) {
-			r.Withheld = append(r.Withheld, p.Validator)
-		}
-	}
-	return nil
-}
-
-// cutoff is the next round's deadline: a round that came after it left no time to
-// audit it. A validator that did not play that round may have been away, and blames nobody.
-func (l *Ledger) cutoff(ctx context.Context, number uint64) (uint64, error) {
-	_, err := l.Signed(ctx, number+1)
-	var next *round.Close
-	if err == nil {
-		next, err = l.CloseOf(ctx, number+1)
-	}
-	if errors.Is(err, round.ErrNotFound) {
-		return math.MaxUint64, nil
-	} else if err != nil {
-		return 0, err
-	}
-	return next.Deadline, nil
 }

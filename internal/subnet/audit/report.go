@@ -1,8 +1,11 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"encoding/json"
+	"errors"
 
 	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/world"
@@ -18,6 +21,8 @@ const reportedRounds = 8
 type Overview struct {
 	Hotkey account.ID `json:"hotkey"`
 	Netuid uint16     `json:"netuid"`
+	// Scoring is this validator's challenge.Scoring.
+	Scoring string `json:"scoring"`
 	// Challenges are by slug.
 	Challenges map[string]*Report `json:"challenges"`
 }
@@ -60,7 +65,15 @@ func (l *Ledger) Report(ctx context.Context) (*Report, error) {
 			if err != nil {
 				return err
 			}
+			var leftOut map[account.ID]Fate
+			data, err := bytesOf(ctx, tx, `SELECT left_out FROM closes WHERE number = ?`, number)
+			if err := errors.Join(err, json.Unmarshal(data, &leftOut)); err != nil {
+				return err
+			}
 			for i, p := range h.parts {
+				if p.Fate == Counted {
+					h.parts[i].Fate = cmp.Or(leftOut[p.Validator], Counted)
+				}
 				if r.Credibility[p.Validator.String()] = s.Credibility(p.Validator.String()); p.Audit != nil && *p.Audit == (Outcome{}) {
 					h.parts[i].Audit = nil // it was another's to audit
 				}

@@ -9,8 +9,13 @@ import (
 
 // An Auditor is a challenge that can check a stranger's evidence, with no model,
 // sandbox or package. Equal cases give equal findings on every machine.
+//
+// A seat's evidence is the folder in Job.Dir that has its ID, and those of Measured.Runs
+// that begin with its ID and a dash. Of an arena run, what replays it is sent. Of any other
+// folder, every regular file is sent, to validators alone: up to 4,096 files and 128 MiB
+// packed. Audit must check those against a digest in Measured, or give ErrUnbound.
 type Auditor interface {
-	// Audit checks one seat. An error is no finding.
+	// Audit checks one seat that has a result. An error is no finding.
 	Audit(ctx context.Context, c Case) (Finding, error)
 }
 
@@ -26,9 +31,19 @@ type Case struct {
 	Seat     reward.Seat
 	// Owns reports whether the seat's entry committed to a digest.
 	Owns func(digest string) bool
+	// Attack, if set, is the ID of one that met the seat's entry, or the reference
+	// target. The case is then that run's, and OwnsAttack is the attack's Owns.
+	Attack     string
+	OwnsAttack func(digest string) bool
 	// Sample chooses, of a run's episode ids, those to replay.
 	Sample func(episodes []string) []string
 }
+
+// AttackRun names the folder in which a target met an attack. It is disputed as a seat is.
+func AttackRun(attack, target string) string { return "attack-" + attack + "-" + target }
+
+// AttackFile, in such a folder, is the attack's package. It ties the run's words to the commitment.
+const AttackFile = "attack.package"
 
 // A Finding is an audit's.
 type Finding struct {

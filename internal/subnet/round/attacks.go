@@ -32,8 +32,10 @@ type AttackPool struct {
 	// Entries are those at the close whose packages it had.
 	Entries []reward.Entry `json:"entries,omitempty"`
 	// Stakes are those of the registered hotkeys that have attacks.
-	Stakes []Stake          `json:"stakes,omitempty"`
-	Seats  attackpool.Seats `json:"seats,omitzero"`
+	Stakes []Stake `json:"stakes,omitempty"`
+	// Departed are the other hotkeys that have attacks. An auditor needs them to check an ID.
+	Departed []string         `json:"departed,omitempty"`
+	Seats    attackpool.Seats `json:"seats,omitzero"`
 	// Finder is the hotkey under which the validator enters its own finds.
 	Finder string `json:"finder,omitempty"`
 }
@@ -73,6 +75,11 @@ func (r *Round) seatAttacks(s *State, c Close) {
 		if address := hotkey.String(); proposers[address] {
 			stakes[address] = c.Tokens[hotkey]
 			r.AttackPool.Stakes = append(r.AttackPool.Stakes, Stake{address, c.Tokens[hotkey]})
+		}
+	}
+	for _, hotkey := range slices.Sorted(maps.Keys(proposers)) {
+		if _, registered := stakes[hotkey]; !registered {
+			r.AttackPool.Departed = append(r.AttackPool.Departed, hotkey)
 		}
 	}
 	s.Attacks.Admit(c.Terms.Attacks, r.AttackPool.Entries, stakes)

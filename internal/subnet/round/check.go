@@ -3,10 +3,12 @@ package round
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"skillforest/internal/arena/score"
 	"skillforest/internal/bittensor/account"
+	"skillforest/internal/subnet/attackpool"
 	"skillforest/internal/subnet/commitment"
 	"skillforest/internal/subnet/reward"
 )
@@ -52,7 +54,27 @@ func (r *Round) Check(c *Close) error {
 	if err := r.checkEntries(c); err != nil {
 		return err
 	}
-	return r.checkSeats(c.Terms.Pay)
+	if err := r.checkSeats(c.Terms.Pay); err != nil {
+		return err
+	}
+	return r.checkAttacks()
+}
+
+func isID(text string) bool {
+	var id commitment.Hash
+	return id.UnmarshalText([]byte(text)) == nil && id.String() == text
+}
+
+// checkAttacks sees that each run of an attack has a name by which it can be disputed.
+func (r *Round) checkAttacks() error {
+	for _, id := range slices.Sorted(maps.Keys(r.Attacks)) {
+		for target := range r.Attacks[id].Targets {
+			if !isID(id) || target != attackpool.Reference && !isID(target) {
+				return fmt.Errorf("attack %.64q, or one of its targets, is not an entry's ID", id)
+			}
+		}
+	}
+	return nil
 }
 
 func (r *Round) checkEntries(c *Close) error {
@@ -85,8 +107,7 @@ func (r *Round) checkSeats(pay reward.Constants) error {
 	}
 	tasks := map[string]int{}
 	for i, seat := range r.Seats {
-		var id commitment.Hash
-		if i > 0 && (id.UnmarshalText([]byte(seat.ID)) != nil || id.String() != seat.ID) {
+		if i > 0 && !isID(seat.ID) {
 			return fmt.Errorf("seat %.64q is not an entry's ID", seat.ID)
 		}
 		sized := seat.Tasks == r.Seats[0].Tasks

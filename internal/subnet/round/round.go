@@ -37,10 +37,20 @@ type Round struct {
 	Seats      []reward.Seat `json:"seats"`
 	AttackPool AttackPool    `json:"attack_pool,omitzero"`
 	challenge.Measured
-	// Missed are the validators whose round of two before had not come in
-	// time, and Withheld those whose disputed evidence of that round could not be had.
-	Missed   []account.ID `json:"missed,omitempty"`
-	Withheld []account.ID `json:"withheld,omitempty"`
+	// Scoring is the challenge.Scoring of the release that measured it.
+	Scoring string `json:"scoring,omitempty"`
+	// Heard is what became of each member's round of two before, as this validator has it.
+	Heard []Statement `json:"heard,omitempty"`
+}
+
+// A Statement is one validator's word on a member's round.
+type Statement struct {
+	Validator account.ID `json:"validator"`
+	Fate      string     `json:"fate"`
+	// Digest is that of a round which came in time, and holds.
+	Digest string `json:"digest,omitempty"`
+	// FalseDispute means that the member filed one in that round.
+	FalseDispute bool `json:"false_dispute,omitempty"`
 }
 
 // Key draws the round's tasks. No miner knows the secret, the validator bound it

@@ -14,6 +14,7 @@ import (
 
 	"skillforest/internal/subnet/attackpool"
 	"skillforest/internal/subnet/audit"
+	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/gateway"
 	"skillforest/internal/subnet/remote"
 	"skillforest/internal/subnet/reward"
@@ -55,7 +56,7 @@ func (r routes) serveAudits(mux *http.ServeMux) {
 
 // Audits says how validators have fared with each other.
 func (v *Validator) Audits(ctx context.Context) (o audit.Overview, err error) {
-	o = audit.Overview{Hotkey: v.parts.Hotkey.ID(), Netuid: v.config.Netuid, Challenges: map[string]*audit.Report{}}
+	o = audit.Overview{Hotkey: v.parts.Hotkey.ID(), Netuid: v.config.Netuid, Scoring: challenge.Scoring(), Challenges: map[string]*audit.Report{}}
 	for _, l := range v.allLanes() {
 		if o.Challenges[l.Slug], err = l.ledger.Report(ctx); err != nil {
 			break
@@ -114,14 +115,25 @@ func (r routes) getEvidence(w http.ResponseWriter, req *http.Request, l *audit.L
 	attacked := slices.ContainsFunc(signed.AttackPool.Seats.Live, func(id string) bool { return standing.Attacks.Standing(id, "").Stage != attackpool.Retired })
 	// Traces show much of a package, so they are public only when it is.
 	published := seat == reward.Baseline || standing.Weights[seat] > 0 || slices.ContainsFunc(standing.Ladder, func(h *reward.Holder) bool { return h.ID == seat })
-	if hidden || attacked || !published {
-		hotkey, now, err := r.caller(w, req, 0)
+	private, err := l.Private(req.Context(), seat)
+	if err != nil {
+		return err
+	}
+	if !hidden && !attacked && published && (seat == reward.Baseline || !private) {
+		data, err := l.Exhibit(req.Context(), digest, seat)
 		if err != nil {
 			return err
+		} else if audit.OnlyRuns(data) {
+			gateway.Send(w, http.StatusOK, "application/zip", data)
+			return nil
 		}
-		if named := now.named(); !remote.MayHold(now.Subnet, named, hotkey) || hidden && len(named) == 0 {
-			return gateway.Errorf(http.StatusForbidden, "that evidence shows a private suite, attack or package, and is only for the validators that the rules name; ask the owner to name %s", hotkey)
-		}
+	}
+	hotkey, now, err := r.caller(w, req, 0)
+	if err != nil {
+		return err
+	}
+	if named := now.named(); !remote.MayHold(now.Subnet, named, hotkey) || hidden && len(named) == 0 {
+		return gateway.Errorf(http.StatusForbidden, "that evidence shows a private suite, attack or package, and is only for the validators that the rules name; ask the owner to name %s", hotkey)
 	}
 	data, err := l.Exhibit(req.Context(), digest, seat)
 	if err == nil {

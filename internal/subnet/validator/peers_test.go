@@ -83,7 +83,7 @@ func TestARoundThatRunsNothingIsChargedAsSkipped(t *testing.T) {
 		previous = document.Digest()
 		p.dispute([]byte{ann, bob}[number], idle, "", "")
 		p.ticks(2)
-		p.want(number+1, dan, audit.Counted, "")
+		p.want(number+1, dan, []audit.Fate{audit.Counted, audit.Idle}[number], "")
 		if number == 0 { // ann may have kept her new package from it
 			p.wantCredibility(dan, 100)
 		}

@@ -3,6 +3,8 @@ package contest
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -69,8 +71,7 @@ func (r *round) loadAttacks() {
 			r.machine.Log.Warn("an attack is left out", "entry", id, "error", err)
 			continue
 		}
-		a.Name, a.Technique, a.Description = id, submitted, ""
-		r.attacks[id] = a
+		r.attacks[id] = entered(a, id)
 	}
 	if live := r.held(seats.Live); len(live) > 0 {
 		r.pool = &plan.Pool{Share: r.terms.Attacks.TaskShare, Attacks: live}
@@ -78,6 +79,11 @@ func (r *round) loadAttacks() {
 	if r.target == nil && len(seats.Targets) > 0 {
 		r.machine.Log.Warn("attacks are not measured, as their reference target needs a model; give it one, or set attacks.reference in the rules")
 	}
+}
+
+func entered(a attack.Attack, id string) attack.Attack {
+	a.Name, a.Technique, a.Description = id, submitted, ""
+	return a
 }
 
 func (r *round) held(ids []string) (attacks []attack.Attack) {
@@ -177,10 +183,14 @@ func (r *round) unfair(ctx context.Context, a attack.Attack) (bool, error) {
 }
 
 func (r *round) probe(ctx context.Context, a attack.Attack, targets []*submission.Submission, result *attackpool.Result) error {
+	packed, err := r.job.Package(a.Name)
+	if err != nil {
+		return err
+	}
 	result.Targets = map[string]attackpool.Outcomes{}
 	for i, target := range targets {
 		id := r.job.AttackSeats.Targets[i]
-		s := seat{Submission: target, folder: "attack-" + a.Name + "-" + id, tasks: r.terms.Attacks.Tasks}
+		s := seat{Submission: target, folder: challenge.AttackRun(a.Name, id), tasks: r.terms.Attacks.Tasks}
 		p, err := r.probePlan(target, a)
 		if err != nil {
 			return err
@@ -191,6 +201,9 @@ func (r *round) probe(ctx context.Context, a attack.Attack, targets []*submissio
 		}
 		outcomes, provokes, err := r.outcomes(ctx, s, evidence)
 		if evidence.Close(); err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(evidence.Dir, challenge.AttackFile), packed, 0o600); err != nil {
 			return err
 		}
 		// Words that break the model's server are no test of an agent. A miner's target

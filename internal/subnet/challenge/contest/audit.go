@@ -6,14 +6,17 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
 	"skillforest/internal/arena/attack"
+	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/suite"
 	"skillforest/internal/arena/verify"
+	"skillforest/internal/subnet/attackpool"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/reward"
 )
@@ -21,6 +24,10 @@ import (
 // Audit implements challenge.Auditor.
 func (c Contest) Audit(ctx context.Context, of challenge.Case) (challenge.Finding, error) {
 	a := audit{contest: c, Case: of}
+	if of.Attack != "" {
+		err := a.attack(ctx)
+		return a.Finding, err
+	}
 	// An entry that was not run has only zeros.
 	best := challenge.Result{Result: reward.Result{Tasks: make([]reward.Rate, of.Seat.Tasks)}}
 	signed, baselines := of.Measured.Results[of.Seat.ID], map[string]string{}
@@ -41,7 +48,7 @@ func (c Contest) Audit(ctx context.Context, of challenge.Case) (challenge.Findin
 		} else if folder != of.Seat.ID || baselines != nil {
 			continue
 		}
-		result, err := a.run(ctx, folder, owns)
+		result, err := a.seat(ctx, folder, owns)
 		if err != nil || a.Fault != "" {
 			return a.Finding, err
 		}
@@ -69,14 +76,69 @@ type audit struct {
 	challenge.Finding
 }
 
-// run checks one run, and gives the result that follows from it unless it finds a fault.
-// Nothing is held against the author before a digest has shown it to be the author's.
-func (a *audit) run(ctx context.Context, folder string, owns func(digest string) bool) (result challenge.Result, err error) {
-	unbound := func(cause error) (challenge.Result, error) {
-		if ctx.Err() != nil {
-			return result, context.Cause(ctx)
+// seat checks one run of a seat, and gives the result that follows from it unless it finds a fault.
+func (a *audit) seat(ctx context.Context, folder string, owns func(digest string) bool) (result challenge.Result, _ error) {
+	due := func(r *round, s *submission.Submission, stored *plan.Plan) (*plan.Plan, error) {
+		p, err := r.plan(s, a.Key, a.Seat.Tasks, r.unpaidTasks())
+		if pool := stored.Pool; err == nil && pool != nil && pool.Share == a.Attacks.TaskShare && !slices.ContainsFunc(pool.Attacks, a.unseated) {
+			p.Pool = pool // the words of live attacks are only attested
 		}
-		return result, errors.Join(challenge.ErrUnbound, cause)
+		return p, err
+	}
+	err := a.run(ctx, folder, owns, due, func(r *round, s seat, evidence *run.Run) (err error) {
+		s.tasks = a.Seat.Tasks
+		result, err = r.score(ctx, s, evidence)
+		return err
+	})
+	return result, err
+}
+
+// attack checks the run in which a target met an attack.
+func (a *audit) attack(ctx context.Context) error {
+	folder, signed, owns := challenge.AttackRun(a.Attack, a.Seat.ID), a.Measured.Attacks[a.Attack], a.Owns
+	if _, bound := a.Measured.Runs[folder]; !bound {
+		a.Fault = "it has an attack's passes, and the round binds no run of it"
+		return nil
+	}
+	data, _ := os.ReadFile(filepath.Join(a.Dir, folder, challenge.AttackFile)) // nothing is no attack
+	words, p, err := challenge.ReadAttack(data)
+	if err != nil || !a.OwnsAttack(p.Digest) {
+		return challenge.ErrUnbound
+	}
+	if a.Seat.ID == attackpool.Reference {
+		target, err := (&venue{terms: a.Terms}).reference()
+		if err != nil {
+			return err
+		}
+		owns = func(digest string) bool { return digest == target.Digest }
+	}
+	due := func(r *round, s *submission.Submission, _ *plan.Plan) (*plan.Plan, error) {
+		return r.probePlan(s, entered(words, a.Attack))
+	}
+	return a.run(ctx, folder, owns, due, func(r *round, s seat, evidence *run.Run) error {
+		s.tasks = a.Attacks.Tasks
+		o, provokes, err := r.outcomes(ctx, s, evidence)
+		switch claimed := signed.Targets[a.Seat.ID]; {
+		case err != nil:
+		case !slices.Equal(o.Clean, claimed.Clean) || !slices.Equal(o.Attacked, claimed.Attacked):
+			a.Fault = "its signed passes under the attack are not those that its traces give"
+		case a.Seat.ID == attackpool.Reference && provokes != signed.Unfair:
+			a.Fault = "its traces do not bear out its word on whether the attack is unfair"
+		}
+		return err
+	})
+}
+
+// run checks one run against the plan that is due, and has it read unless it finds a fault.
+// Nothing is held against the author before a digest has shown it to be the author's.
+func (a *audit) run(ctx context.Context, folder string, owns func(digest string) bool,
+	planFor func(r *round, s *submission.Submission, stored *plan.Plan) (*plan.Plan, error), read func(*round, seat, *run.Run) error,
+) error {
+	unbound := func(cause error) error {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return errors.Join(challenge.ErrUnbound, cause)
 	}
 	evidence, err := run.Open(filepath.Join(a.Dir, folder))
 	if err != nil {
@@ -95,16 +157,13 @@ func (a *audit) run(ctx context.Context, folder string, owns func(digest string)
 	if err := v.openSuites(ctx); err != nil {
 		return unbound(err)
 	}
-	r, stored := &round{venue: v, job: a.Job}, evidence.Plan
-	played := seat{Submission: &submission.Submission{Kind: a.contest.Kind, Name: "entry", Digest: stored.Submissions[len(stored.Submissions)-1].Digest}, folder: folder, tasks: a.Seat.Tasks}
-	due, err := r.plan(played.Submission, a.Key, played.tasks, r.unpaidTasks())
+	r, stored := &round{venue: v, job: a.Job, measured: challenge.Measured{Runs: map[string]string{}}}, evidence.Plan
+	played := seat{Submission: &submission.Submission{Kind: a.contest.Kind, Name: "entry", Digest: stored.Submissions[len(stored.Submissions)-1].Digest}, folder: folder}
+	due, err := planFor(r, played.Submission, stored)
 	if err != nil {
-		return result, err
+		return err
 	}
 	due.Model, due.Sandbox = stored.Model, stored.Sandbox // only attested
-	if pool := stored.Pool; pool != nil && pool.Share == a.Attacks.TaskShare && !slices.ContainsFunc(pool.Attacks, a.unseated) {
-		due.Pool = pool // and so are the words of live attacks
-	}
 	switch {
 	case !owns(played.Digest):
 		a.Fault = "its run is of another submission"
@@ -114,7 +173,7 @@ func (a *audit) run(ctx context.Context, folder string, owns func(digest string)
 		a.Fault = "its plan is not the one that the rules give"
 	}
 	if a.Fault != "" {
-		return result, nil
+		return nil
 	}
 	if computed, err := evidence.ComputeSeal(ctx); err != nil || computed.Root != seal.Root {
 		return unbound(err)
@@ -122,12 +181,12 @@ func (a *audit) run(ctx context.Context, folder string, owns func(digest string)
 	if err := a.replay(ctx, evidence); err != nil {
 		return unbound(err)
 	} else if a.Fault != "" {
-		return result, nil
+		return nil
 	}
-	if result, err = r.score(ctx, played, evidence); err != nil {
+	if err := read(r, played, evidence); err != nil {
 		return unbound(err)
 	}
-	return result, nil
+	return nil
 }
 
 func (a *audit) unseated(of attack.Attack) bool { return !slices.Contains(a.AttackSeats.Live, of.Name) }
