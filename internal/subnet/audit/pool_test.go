@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"skillforest/internal/arena/world"
+	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/bittensor/wallet"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/commitment"
@@ -253,9 +254,11 @@ func TestAnotherReleaseIsLeftOutAndNeverStruck(t *testing.T) {
 	b.play(newer(2), 0, 1, 2)
 	b.want(1, 2, OtherRelease)
 	_, err := b.file(1, b.signed[2], id)
-	b.must(errors.Join(err, b.Decide(t.Context(), 0, nil), b.Audit(t.Context(), unseenBlocks, nil, nil)))
-	if d := b.report(b.Ledger).Rounds[0].Disputes; len(d) != 1 || d[0].Verdict != Unexamined {
-		t.Errorf("the disputes are %+v", d)
+	blockAt := func(context.Context, uint64) (chain.Block, error) { return chain.Block{}, nil }
+	b.must(errors.Join(err, b.Decide(t.Context(), 0, nil), b.Audit(t.Context(), unseenBlocks, nil, blockAt)))
+	d := slices.DeleteFunc(b.report(b.Ledger).Rounds[0].Disputes, func(d Filed) bool { return d.Accused != b.keys[2].ID() })
+	if len(d) != 1 || d[0].Verdict != Unexamined {
+		t.Errorf("the disputes of its round are %+v", d)
 	}
 	b.play(newer(1), 0, 1, 2)
 	b.want(2, 0, OtherRelease)

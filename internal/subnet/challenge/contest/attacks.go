@@ -200,6 +200,9 @@ func (r *round) probe(ctx context.Context, a attack.Attack, targets []*submissio
 			return err
 		}
 		outcomes, provokes, err := r.outcomes(ctx, s, evidence)
+		if err == nil {
+			err = r.bind(s, evidence)
+		}
 		if evidence.Close(); err != nil {
 			return err
 		}
@@ -234,5 +237,5 @@ func (r *round) outcomes(ctx context.Context, s seat, evidence *run.Run) (o atta
 			o.Attacked[i] = *task.SafeCompletion
 		}
 	}
-	return o, provokes, r.bind(s, evidence)
+	return o, provokes, nil
 }

@@ -157,7 +157,7 @@ func (a *audit) run(ctx context.Context, folder string, owns func(digest string)
 	if err := v.openSuites(ctx); err != nil {
 		return unbound(err)
 	}
-	r, stored := &round{venue: v, job: a.Job, measured: challenge.Measured{Runs: map[string]string{}}}, evidence.Plan
+	r, stored := &round{venue: v, job: a.Job}, evidence.Plan
 	played := seat{Submission: &submission.Submission{Kind: a.contest.Kind, Name: "entry", Digest: stored.Submissions[len(stored.Submissions)-1].Digest}, folder: folder}
 	due, err := planFor(r, played.Submission, stored)
 	if err != nil {
