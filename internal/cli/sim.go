@@ -82,23 +82,22 @@ func (f *simFlags) simConfig(ctx context.Context) (c sim.Config, err error) {
 		}
 		c.Scenarios = append(c.Scenarios, matches...)
 	}
-	terms, err := f.terms(ctx)
-	if err == nil {
-		c.Terms, c.Attacks = terms.Pay, terms.Attacks
-	}
+	err = f.readTerms(ctx, &c)
 	return c, err
 }
 
-func (f *simFlags) terms(ctx context.Context) (*rules.Challenge, error) {
+func (f *simFlags) readTerms(ctx context.Context, c *sim.Config) error {
 	if !f.set.Changed("rules") {
 		if f.challenge != "" {
-			return nil, errors.New("--challenge names one in a rules file; pass --rules FILE too")
+			return errors.New("--challenge names one in a rules file; pass --rules FILE too")
 		}
-		return rules.DefaultChallenge(), nil
+		terms := rules.DefaultChallenge()
+		c.Terms, c.Attacks = terms.Pay, terms.Attacks
+		return nil
 	}
 	text, err := textfile.Read(f.rules, rules.MaxBytes)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var s rules.Signed
 	if isJSON(text) {
@@ -107,8 +106,19 @@ func (f *simFlags) terms(ctx context.Context) (*rules.Challenge, error) {
 		s.Rules, err = rules.Read(ctx, f.rules, catalogue.Defaults)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
+	terms, err := f.chooseChallenge(s)
+	if err != nil {
+		return err
+	}
+	if c.Terms, c.Attacks = terms.Pay, terms.Attacks; len(terms.Launch.All()) > 0 {
+		c.Launch = sim.Launch{Terms: terms.Launch, FromBlock: s.FromBlock, RoundBlocks: s.RoundBlocks}
+	}
+	return nil
+}
+
+func (f *simFlags) chooseChallenge(s rules.Signed) (*rules.Challenge, error) {
 	slugs := s.Slugs()
 	switch c := s.Challenges[f.challenge]; {
 	case c != nil:

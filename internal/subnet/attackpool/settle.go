@@ -102,7 +102,11 @@ func (j sitting) measured(id string) bool {
 // bounded keeps a stranger's scores to the round's tasks, and drops them if any is out of range.
 func (j sitting) bounded(scores []Rate) []Rate {
 	scores = scores[:min(len(scores), j.Tasks)]
-	if len(scores) > 0 && (slices.Min(scores) < 0 || slices.Max(scores) > one) {
+	var signs Rate
+	for _, s := range scores {
+		signs |= s | (one - s)
+	}
+	if signs < 0 {
 		return nil
 	}
 	return scores
@@ -137,18 +141,23 @@ func (j sitting) try(t *Trial) Verdict {
 		return ""
 	}
 	maps.DeleteFunc(t.Sums, func(target string, _ map[string]reward.Sums) bool { return !slices.Contains(j.seats.Targets, target) })
-	for i, target := range j.seats.Targets {
+	for _, target := range j.seats.Targets {
 		if t.Sums[target] == nil { // a new target must have its full time
 			t.Sums[target], t.Seated = map[string]reward.Sums{}, 0
 		}
-		for validator, r := range j.reports {
-			own := r.Results[t.ID].Targets[target]
-			control := own.Clean
+	}
+	for validator, r := range j.reports {
+		own, controls := r.Results[t.ID].Targets, r.Results[j.seats.Control].Targets
+		for _, target := range j.seats.Targets {
+			outcomes, sums := own[target], t.Sums[target]
+			control := outcomes.Clean
 			if j.seats.Control != "" {
-				control = r.Results[j.seats.Control].Targets[target].Attacked
+				control = controls[target].Attacked
 			}
-			t.Sums[target][validator] = t.Sums[target][validator].With(j.bounded(control), j.bounded(own.Attacked))
+			sums[validator] = sums[validator].With(j.bounded(control), j.bounded(outcomes.Attacked))
 		}
+	}
+	for i, target := range j.seats.Targets {
 		evidence, drop := j.panel.Test(t.Sums[target], j.Drop)
 		if i > 0 {
 			evidence, drop = min(evidence, t.Evidence), min(drop, t.Drop)

@@ -139,7 +139,7 @@ func (s *State) Admit(c Constants, entries []reward.Entry, stakes map[string]uin
 		s.Open = nil
 		return
 	}
-	busy := map[string]string{}
+	busy := make(map[string]string, len(entries))
 	s.close(func(t *Trial) Verdict {
 		if !s.staked(t.Hotkey, s.StakeNeeded(c, t.Hotkey)) {
 			return Unstaked
@@ -147,11 +147,16 @@ func (s *State) Admit(c Constants, entries []reward.Entry, stakes map[string]uin
 		busy[t.Hotkey] = t.ID
 		return ""
 	})
-	for _, e := range slices.SortedFunc(slices.Values(entries), func(a, b reward.Entry) int {
-		return cmp.Or(cmp.Compare(a.Block, b.Block), cmp.Compare(a.ID, b.ID))
-	}) {
+	entries = slices.Clone(entries)
+	slices.SortFunc(entries, func(a, b reward.Entry) int {
+		if a.Block != b.Block {
+			return cmp.Compare(a.Block, b.Block)
+		}
+		return cmp.Compare(a.ID, b.ID)
+	})
+	for _, e := range entries {
 		switch {
-		case s.Verdicts[e.ID] != "" || busy[e.Hotkey] == e.ID:
+		case busy[e.Hotkey] == e.ID || s.Verdicts[e.ID] != "":
 		case busy[e.Hotkey] != "" || s.Round < s.proposer(e.Hotkey).BarredUntil || !s.staked(e.Hotkey, s.StakeNeeded(c, e.Hotkey)):
 			s.Waiting = append(s.Waiting, e)
 		default:
@@ -165,13 +170,14 @@ func (s *State) Admit(c Constants, entries []reward.Entry, stakes map[string]uin
 // close ends the trials that have a verdict, and moves their proposers' credibility.
 func (s *State) close(verdict func(*Trial) Verdict) {
 	s.Open = slices.DeleteFunc(s.Open, func(t *Trial) bool {
-		v, p := verdict(t), s.proposer(t.Hotkey)
-		switch v {
-		case "":
+		v := verdict(t)
+		if v == "" {
 			return false
-		case Accepted:
+		}
+		p := s.proposer(t.Hotkey)
+		if v == Accepted {
 			p.Credibility += (one - p.Credibility) / 2
-		default:
+		} else {
 			p.Credibility = max(1, p.Credibility/2)
 			p.BarredUntil = s.Round + int(2*one/p.Credibility)
 		}

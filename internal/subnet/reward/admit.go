@@ -1,7 +1,7 @@
 package reward
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 )
 
@@ -28,19 +28,26 @@ func (s *State) Admit(c Constants, live []Entry, departed []string) {
 	if c.Rule != Gain {
 		return
 	}
-	waiting := map[string]string{} // the ID of each hotkey's newest entry that has had no trial
-	for _, e := range s.Live {
-		if _, tried := s.Tried[e.ID]; !tried {
-			waiting[e.Hotkey] = e.ID
+	untried := make([]*Entry, 0, len(s.Live))
+	for i := range s.Live {
+		if _, tried := s.Tried[s.Live[i].ID]; !tried {
+			untried = append(untried, &s.Live[i])
 		}
 	}
+	waiting := make(map[string]*Entry, len(untried)) // each hotkey's newest
+	for _, e := range untried {
+		waiting[e.Hotkey] = e
+	}
+	maps.DeleteFunc(s.Setbacks, func(_ string, until int) bool { return until <= s.Round })
 	s.closeTrials(func(t *Trial) Closure {
 		switch {
 		case slices.Contains(departed, t.Hotkey):
 			return Deregistered
 		case s.Round-t.Entered >= c.TrialRounds:
+			s.setBack(c, t.Hotkey)
 			return Expired
-		case t.Evidence < c.GiveUp && waiting[t.Hotkey] != "":
+		case t.Evidence < c.GiveUp && waiting[t.Hotkey] != nil:
+			s.setBack(c, t.Hotkey)
 			return Replaced
 		}
 		return ""
@@ -48,12 +55,22 @@ func (s *State) Admit(c Constants, live []Entry, departed []string) {
 	for _, t := range s.Trials {
 		delete(waiting, t.Hotkey)
 	}
-	for _, e := range s.Live {
-		if id, waits := waiting[e.Hotkey]; waits && id == e.ID {
-			s.openTrial(e)
+	for _, e := range untried {
+		if waiting[e.Hotkey] == e {
+			s.openTrial(*e)
 		}
 	}
 	s.matchRivals()
+}
+
+// setBack has a hotkey's next trials queue as if they had waited TrialRounds less, and
+// at most twice that. It matters only where seats are scarce: to copy a newcomer, a
+// hotkey in a crowd must first fail, and so queues behind it.
+func (s *State) setBack(c Constants, hotkey string) {
+	if s.Setbacks == nil {
+		s.Setbacks = map[string]int{}
+	}
+	s.Setbacks[hotkey] = min(max(s.Setbacks[hotkey], s.Round)+c.TrialRounds, s.Round+2*c.TrialRounds)
 }
 
 func (s *State) evict(e Entry) {
@@ -66,7 +83,7 @@ func (s *State) evict(e Entry) {
 
 func (s *State) openTrial(e Entry) {
 	i, _ := slices.BinarySearchFunc(s.Trials, e, func(t *Trial, e Entry) int { return t.compare(e) })
-	s.Trials = slices.Insert(s.Trials, i, &Trial{Entry: e, Entered: s.Round, LastRun: s.Round})
+	s.Trials = slices.Insert(s.Trials, i, &Trial{Entry: e, Entered: s.Round, LastRun: s.Round, SetBackUntil: s.Setbacks[e.Hotkey]})
 	s.Tried[e.ID] = ""
 }
 
@@ -84,7 +101,7 @@ func (s *State) closeTrials(why func(*Trial) Closure) {
 func (s *State) matchRivals() {
 	for _, t := range s.Trials {
 		if rival := s.rival(t.Entry); rival != t.Rival {
-			t.Rival, t.Sums, t.Evidence, t.Lead = rival, map[string]Sums{}, 0, 0
+			t.Rival, t.Sums, t.Evidence, t.Lead = rival, nil, 0, 0
 		}
 	}
 }
@@ -123,7 +140,7 @@ func (s *State) seats(c Constants) []seat {
 		}
 		return seats
 	}
-	seats := append(make([]seat, 0, 1+len(s.Ladder)+len(s.Trials)), seat{Seat: Seat{Baseline, c.FullTasks}})
+	seats := append(make([]seat, 0, min(1+len(s.Ladder)+len(s.Trials), c.FullSeats+c.ShortSeats)), seat{Seat: Seat{Baseline, c.FullTasks}})
 	for _, h := range s.Ladder {
 		seats = append(seats, seat{Seat{h.ID, c.FullTasks}, s.rival(h.Entry)})
 	}
@@ -141,30 +158,24 @@ func (s *State) seats(c Constants) []seat {
 // turns with the rest, so that no crowd of newcomers keeps an original from
 // taking its ground back from a copy.
 func (s *State) queue(c Constants) []*Trial {
-	type rank struct {
-		priority Rate
-		place    int
-	}
-	ranks := make([]rank, len(s.Trials))
+	// A key is a trial's place below its priority, negated, so that the keys sort as plain numbers.
+	const placeBits = 20
+	keys, split := make([]int64, len(s.Trials)), 0
 	for i, t := range s.Trials {
-		ranks[i] = rank{t.Evidence + c.Patience*Rate(s.Round-t.LastRun), i}
-	}
-	slices.SortFunc(ranks, func(a, b rank) int { return cmp.Or(cmp.Compare(b.priority, a.priority), a.place-b.place) })
-	var earlier, later, queue []*Trial
-	for _, r := range ranks {
-		t := s.Trials[r.place]
+		waited := s.Round - t.LastRun - max(0, t.SetBackUntil-s.Round)
+		keys[i] = -int64(t.Evidence+c.Patience*Rate(waited))<<placeBits | int64(i)
 		if n := len(s.Ladder); n > 0 && t.before(s.Ladder[n-1].Entry) {
-			earlier = append(earlier, t)
-		} else {
-			later = append(later, t)
+			split++
 		}
 	}
-	for i := range max(len(earlier), len(later)) {
-		if i < len(earlier) {
-			queue = append(queue, earlier[i])
-		}
-		if i < len(later) {
-			queue = append(queue, later[i])
+	lists, queue := [...][]int64{keys[:split], keys[split:]}, make([]*Trial, 0, len(keys))
+	slices.Sort(lists[0])
+	slices.Sort(lists[1])
+	for i := 0; len(queue) < len(keys); i++ {
+		for _, list := range lists {
+			if i < len(list) {
+				queue = append(queue, s.Trials[list[i]&(1<<placeBits-1)])
+			}
 		}
 	}
 	return queue

@@ -1,8 +1,6 @@
 package reward
 
 import (
-	"cmp"
-	"maps"
 	"math"
 	"slices"
 
@@ -38,78 +36,108 @@ type Collusion struct {
 // one. It comes between Admit and Settle. A lone bias is no event: it may be a
 // machine's or a provider's, and the median ignores it.
 func (s *State) Watch(reports []Report) {
-	kept := map[string]map[string]Bias{}
-	for _, e := range s.Entries() {
-		biases := s.lean(e.ID, reports)
-		s.expose(e.ID, biases, true)
-		s.expose(e.ID, biases, false)
-		if maps.DeleteFunc(biases, func(_ string, b Bias) bool { return b == Bias{} }); len(biases) > 0 {
-			kept[e.ID] = biases
+	p := s.pool(nil, reports)
+	p.weigh(s.Credibility)
+	w := watcher{p, reports, make([][]Rate, len(reports)), make([]Sums, len(reports)), make([]Rate, len(reports))}
+	for v, r := range reports {
+		w.baselines[v] = r.Results[Baseline].Tasks
+	}
+	kept := make(map[string]ByValidator[Bias], len(s.Biases))
+	for _, id := range s.watched() {
+		biases := s.Biases[id]
+		if w.measure(id) {
+			biases = s.expose(id, s.expose(id, w.lean(biases), true), false)
+		}
+		if len(biases) > 0 {
+			kept[id] = biases
 		}
 	}
 	s.Biases = kept
 }
 
-// lean gives an entry's biases after the round. A validator's figure is the
-// entry's lead over the baseline, which the luck of its tasks moves least.
-func (s *State) lean(id string, reports []Report) map[string]Bias {
-	type figure struct {
-		validator    string
-		lead, spread Rate
-		weight       uint64
+// watched lists the IDs of the entries that the admitted round may seat.
+func (s *State) watched() []string {
+	ids := make([]string, 0, len(s.Ladder)+len(s.Trials))
+	for _, h := range s.Ladder {
+		ids = append(ids, h.ID)
 	}
-	var figures []figure
-	var total uint64
-	for _, r := range reports {
-		own, baseline := r.Results[id].Tasks, r.Results[Baseline].Tasks
-		var sums Sums
-		for ; sums.N < min(len(own), len(baseline)); sums.N++ {
-			d := own[sums.N] - baseline[sums.N]
-			sums.S, sums.Q = sums.S+int64(d), sums.Q+int64(d.Times(d))
-		}
-		if sums.N > 0 {
-			weight := 1 + uint64(float64(r.Stake)*s.Credibility(r.Validator).Float())
-			figures, total = append(figures, figure{r.Validator, sums.mean(), sums.variance() / Rate(sums.N), weight}), total+weight
+	for _, t := range s.Trials {
+		ids = append(ids, t.ID)
+	}
+	if s.Rule != Gain {
+		for _, e := range s.Entries() {
+			ids = append(ids, e.ID)
 		}
 	}
-	median := func(of func(figure) Rate) Rate {
-		slices.SortStableFunc(figures, func(a, b figure) int { return cmp.Compare(of(a), of(b)) })
-		i := 0
-		for sum := figures[0].weight; sum < total-total/2; sum += figures[i].weight {
-			i++
-		}
-		return of(figures[i])
-	}
-	biases := map[string]Bias{}
-	if maps.Copy(biases, s.Biases[id]); len(figures) == 0 {
-		return biases
-	}
-	lead := median(func(f figure) Rate { return f.lead })
-	// A square root is rounded alike on every CPU.
-	standardError := max(1, Rate(math.Sqrt(float64(median(func(f figure) Rate { return f.spread })*one))))
-	for _, f := range figures {
-		b, step := biases[f.validator], min(max(score.Ratio(f.lead-lead, standardError), -maxBiasStep), maxBiasStep)
-		biases[f.validator] = Bias{
-			For:     min(max(0, b.For+step-biasAllowance), 2*lastingBias),
-			Against: min(max(0, b.Against-step-biasAllowance), 2*lastingBias),
-		}
-	}
-	return biases
+	return ids
 }
 
-func (s *State) expose(id string, biases map[string]Bias, favoured bool) {
+// A watcher's slices are by validator. Its figure for an entry is the lead over
+// the baseline, which the luck of its tasks moves least.
+type watcher struct {
+	*pool
+	reports   []Report
+	baselines [][]Rate
+	leads     []Sums
+	means     []Rate // of the leads
+}
+
+// measure takes an entry's leads, and reports whether any validator has one.
+func (w watcher) measure(id string) (ran bool) {
+	for v, r := range w.reports {
+		w.leads[v] = differences(r.Results[id].Tasks, w.baselines[v])
+		w.means[v], ran = w.leads[v].mean(), ran || w.leads[v].N > 0
+	}
+	return ran
+}
+
+// median is among those that measured the entry.
+func (w watcher) median(of func(v int) Rate) Rate {
+	votes, total := w.votes[:0], int64(0)
+	for v, lead := range w.leads {
+		if lead.N > 0 {
+			votes, total = append(votes, vote{of(v), w.weights[v]}), total+w.weights[v]
+		}
+	}
+	return median(votes, total)
+}
+
+// lean gives the entry's biases after the round.
+func (w watcher) lean(before ByValidator[Bias]) ByValidator[Bias] {
+	middle := w.median(func(v int) Rate { return w.means[v] })
+	spread := w.median(func(v int) Rate { return w.leads[v].variance() / Rate(w.leads[v].N) })
+	// A square root is rounded alike on every CPU.
+	standardError := max(1, Rate(math.Sqrt(float64(spread*one))))
+	biases := append(make(ByValidator[Bias], 0, max(len(before), len(w.leads))), before...)
+	for v, lead := range w.leads {
+		if lead.N == 0 {
+			continue
+		}
+		step := min(max(score.Ratio(w.means[v]-middle, standardError), -maxBiasStep), maxBiasStep)
+		if max(step, -step) > biasAllowance || biases.find(w.validators[v], 0) != nil {
+			b := biases.at(w.validators[v], 0)
+			b.For = min(max(0, b.For+step-biasAllowance), 2*lastingBias)
+			b.Against = min(max(0, b.Against-step-biasAllowance), 2*lastingBias)
+		}
+	}
+	return slices.DeleteFunc(biases, func(f figure[Bias]) bool { return f.value == Bias{} })
+}
+
+// expose gives the biases that are left.
+func (s *State) expose(id string, biases ByValidator[Bias], favoured bool) ByValidator[Bias] {
 	event := Collusion{Round: s.Round + 1, Entry: id, Favoured: favoured}
-	for _, validator := range slices.Sorted(maps.Keys(biases)) {
-		if b := biases[validator]; favoured && b.For >= lastingBias || !favoured && b.Against >= lastingBias {
-			event.Validators = append(event.Validators, validator)
+	for _, f := range biases {
+		if favoured && f.value.For >= lastingBias || !favoured && f.value.Against >= lastingBias {
+			event.Validators = append(event.Validators, f.validator)
 		}
 	}
 	if len(event.Validators) < 2 {
-		return
+		return biases
 	}
+	slices.Sort(event.Validators)
 	for _, validator := range event.Validators {
 		s.Charge(validator, Colluded)
-		delete(biases, validator)
 	}
 	s.Collusions = append(s.Collusions[max(0, len(s.Collusions)+1-maxCollusions):], event)
+	return slices.DeleteFunc(biases, func(f figure[Bias]) bool { return slices.Contains(event.Validators, f.validator) })
 }

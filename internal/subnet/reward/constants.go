@@ -1,6 +1,6 @@
 // Package reward turns validators' per-task results into weights by hotkey. It
 // is pure and uses only integers, so all who hold the same rounds get the same
-// bytes. docs/rewards.md explains the rule.
+// bytes. docs/mechanism.md explains the rule, and docs/rewards.md gives its steps.
 package reward
 
 import (

@@ -23,23 +23,26 @@ func (s *State) smooth(c Constants, p *pool) {
 // test adds the round to each trial. It takes the median of validators' totals:
 // a total of each round's medians would let a minority push it a little every time.
 func (s *State) test(c Constants, p *pool) {
-	witnesses, totals := p.witnesses(), make([]Sums, len(p.validators))
+	totals := make([]Sums, len(p.validators))
 	for _, t := range s.Trials {
-		measures := p.seats[t.ID]
-		if measures != nil {
-			t.LastRun = s.Round + 1
+		if measures := p.seats[t.ID]; measures != nil {
+			t.LastRun, t.Sums = s.Round+1, append(make(ByValidator[Sums], 0, max(len(t.Sums), len(measures))), t.Sums...)
+			for v, name := range p.validators {
+				if lead := measures[v].lead; lead.N > 0 {
+					sums := t.Sums.at(name, v)
+					*sums = sums.plus(lead)
+				}
+			}
 		} else if len(t.Sums) == 0 {
 			continue
 		}
 		for v, name := range p.validators {
-			if totals[v] = t.Sums[name]; measures != nil && measures[v].lead.N > 0 {
-				totals[v] = totals[v].plus(measures[v].lead)
-				t.Sums[name] = totals[v]
+			totals[v] = Sums{}
+			if sums := t.Sums.find(name, v); sums != nil {
+				totals[v] = *sums
 			}
 		}
-		evidence := p.median(func(v int) Rate { return totals[v].evidence(c.Lead) })
-		t.Evidence = min(max(witnesses.Times(evidence), -maxEvidence), maxEvidence)
-		t.Lead = p.median(func(v int) Rate { return totals[v].mean() })
+		t.Evidence, t.Lead = p.test(totals, c.Lead)
 	}
 }
 

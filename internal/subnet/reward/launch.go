@@ -11,6 +11,9 @@ import (
 func (s *State) Favour(t launch.Terms, at launch.Close) {
 	s.Launch.Expire(t, at.Block)
 	s.Earned, s.Bonuses = nil, nil
+	if t.Miners == (launch.Schedule{}) && t.Gains == (launch.Schedule{}) {
+		return
+	}
 	bonuses := map[string]Rate{}
 	for _, e := range s.Entries() {
 		if s.Weights[e.ID] > 0 {

@@ -9,7 +9,7 @@ type Panel struct{ pool *pool }
 // Panel weighs the authors of reports that Settle has taken.
 func (s *State) Panel(reports []Report) Panel {
 	p := s.pool(nil, reports)
-	p.weigh(s.Validators)
+	p.weigh(s.Credibility)
 	return Panel{p}
 }
 
@@ -30,11 +30,11 @@ func (p Panel) Share(holds func(validator string) bool) Rate {
 // Test gives the evidence that the true lead is d and not 0, and the median lead,
 // from each validator's totals.
 func (p Panel) Test(sums map[string]Sums, d Rate) (evidence, lead Rate) {
-	evidences, leads := map[string]Rate{}, map[string]Rate{}
-	for _, v := range p.pool.validators {
-		evidences[v], leads[v] = sums[v].evidence(d), sums[v].mean()
+	totals := make([]Sums, len(p.pool.validators))
+	for v, validator := range p.pool.validators {
+		totals[v] = sums[validator]
 	}
-	return min(max(p.pool.witnesses().Times(p.Median(evidences)), -maxEvidence), maxEvidence), p.Median(leads)
+	return p.pool.test(totals, d)
 }
 
 // With adds the paired differences of two lists of scores, as far as both go.

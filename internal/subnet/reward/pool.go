@@ -1,7 +1,6 @@
 package reward
 
 import (
-	"cmp"
 	"math"
 	"math/big"
 	"slices"
@@ -22,17 +21,17 @@ type pool struct {
 	validators []string
 	stakes     []uint64
 	// weights are shares of stake × credibility, in millionths, and add up to total.
-	weights []int64
-	total   int64
-	seats   map[string][]measure
-	votes   []vote // scratch space
+	weights   []int64
+	total     int64
+	witnesses Rate // by which evidence is multiplied
+	seats     map[string][]measure
+	votes     []vote // scratch space
 }
 
 // A measure is one validator's result in one seat.
 type measure struct {
-	Result
-	mean Rate // lowest if it was not measured
-	lead Sums // over the seat's rival
+	mean, robustness Rate // the mean is lowest if it was not measured
+	lead             Sums // over the seat's rival
 }
 
 type vote struct {
@@ -42,19 +41,21 @@ type vote struct {
 
 func (s *State) pool(seats []seat, reports []Report) *pool {
 	n := len(reports)
-	p := &pool{weights: make([]int64, n), seats: make(map[string][]measure, len(seats)), votes: make([]vote, n)}
-	for _, r := range reports {
-		p.validators, p.stakes = append(p.validators, r.Validator), append(p.stakes, r.Stake)
+	p := &pool{validators: make([]string, n), stakes: make([]uint64, n), weights: make([]int64, n), seats: make(map[string][]measure, len(seats)), votes: make([]vote, n)}
+	for v, r := range reports {
+		p.validators[v], p.stakes[v] = r.Validator, r.Stake
 	}
 	all := make([]measure, n*len(seats))
-	for i, seat := range seats { // a rival is seated before those that it is a rival to
-		own := all[i*n:][:n]
-		p.seats[seat.ID] = own
-		rival := p.seats[seat.rival]
+	tasks := make([][]Rate, len(all))
+	for i, own := range seats {
+		p.seats[own.ID] = all[i*n:][:n]
+		// A rival is seated before those that it is a rival to.
+		rival := slices.IndexFunc(seats[:i], func(other seat) bool { return other.ID == own.rival })
 		for v, r := range reports {
-			own[v].Result, own[v].mean = r.Results[seat.ID].within(seat.Tasks)
-			if rival != nil {
-				own[v].lead = differences(own[v].Tasks, rival[v].Tasks)
+			result, mean := r.Results[own.ID].within(own.Tasks)
+			tasks[i*n+v], all[i*n+v] = result.Tasks, measure{mean: mean, robustness: result.Robustness}
+			if rival >= 0 {
+				all[i*n+v].lead = differences(result.Tasks, tasks[rival*n+v])
 			}
 		}
 	}
@@ -62,10 +63,10 @@ func (s *State) pool(seats []seat, reports []Report) *pool {
 }
 
 // weigh sets the weights. If nobody has any credibility left, stake alone counts.
-func (p *pool) weigh(known map[string]Validator) {
+func (p *pool) weigh(credibility func(validator string) Rate) {
 	products, sum := make([]big.Int, len(p.stakes)), new(big.Int)
 	for v, stake := range p.stakes {
-		products[v].Mul(new(big.Int).SetUint64(stake), big.NewInt(int64(max(1, known[p.validators[v]].Credibility))))
+		products[v].Mul(new(big.Int).SetUint64(stake), big.NewInt(int64(max(1, credibility(p.validators[v])))))
 		sum.Add(sum, &products[v])
 	}
 	p.total = 0
@@ -74,6 +75,7 @@ func (p *pool) weigh(known map[string]Validator) {
 		p.weights[v] = w.Quo(w.Mul(w, big.NewInt(int64(one))), sum).Int64()
 		p.total += p.weights[v]
 	}
+	p.witnesses = p.worth()
 }
 
 // stakeOf stops at the largest stake that can be written.
@@ -85,16 +87,26 @@ func stakeOf(reports []Report) (total uint64) {
 }
 
 // median is the lowest figure at which the weight reaches half.
-func (p *pool) median(figure func(v int) Rate) Rate {
+func (p *pool) median(of func(v int) Rate) Rate {
 	for v, weight := range p.weights {
-		p.votes[v] = vote{figure(v), weight}
+		p.votes[v] = vote{of(v), weight}
 	}
-	slices.SortFunc(p.votes, func(a, b vote) int { return cmp.Compare(a.value, b.value) })
+	return median(p.votes, p.total)
+}
+
+// median sorts the votes, which are few, by insertion.
+func median(votes []vote, total int64) Rate {
+	for i, next := range votes {
+		for ; i > 0 && votes[i-1].value > next.value; i-- {
+			votes[i] = votes[i-1]
+		}
+		votes[i] = next
+	}
 	i := 0
-	for sum := p.votes[0].weight; 2*sum < p.total; sum += p.votes[i].weight {
+	for sum := votes[0].weight; 2*sum < total; sum += votes[i].weight {
 		i++
 	}
-	return p.votes[i].value
+	return votes[i].value
 }
 
 // of is the median of figures that every validator in the pool has.
@@ -102,12 +114,25 @@ func (p *pool) of(figures map[string]Rate) Rate {
 	return p.median(func(v int) Rate { return figures[p.validators[v]] })
 }
 
-// witnesses is how many independent validators the median is worth. The median
+// test gives the evidence that the true lead is d and not 0, and the median lead.
+func (p *pool) test(totals []Sums, d Rate) (evidence, lead Rate) {
+	evidence = p.witnesses.Times(p.median(func(v int) Rate { return totals[v].evidence(d) }))
+	return min(max(evidence, -maxEvidence), maxEvidence), p.median(func(v int) Rate { return totals[v].mean() })
+}
+
+// maxWitnesses is about what five validators are worth. Nothing tells one validator
+// on many hotkeys from many validators, so more may steady a median but never hasten a verdict.
+const maxWitnesses = 3 * one
+
+// worth is how many independent validators the median is worth. The median
 // of normal figures has π/2 times the variance of their mean.
-func (p *pool) witnesses() Rate {
+func (p *pool) worth() Rate {
+	if slices.ContainsFunc(p.weights, func(w int64) bool { return 2*w > p.total }) { // the median is that one's figure
+		return one
+	}
 	var squares int64
 	for _, w := range p.weights {
 		squares += w * w
 	}
-	return max(one, score.Ratio(p.total*p.total, max(1, squares*157/100)))
+	return min(max(one, score.Ratio(p.total*p.total, max(1, squares*157/100))), maxWitnesses)
 }

@@ -52,10 +52,50 @@ func TestLowCredibilityAllRoundChangesNoWeight(t *testing.T) {
 			s.Validators[fmt.Sprint(v)] = Validator{Credibility: credibility}
 		}
 		p := s.pool(nil, reports)
-		p.weigh(s.Validators)
-		if k, median := p.witnesses(), p.median(func(v int) Rate { return Rate(v) }); k != 2_830_856 || median != 1 {
+		p.weigh(s.Credibility)
+		if k, median := p.witnesses, p.median(func(v int) Rate { return Rate(v) }); k != 2_830_856 || median != 1 {
 			t.Errorf("at credibility %v, K is %v and the median %d", credibility, k, median)
 		}
+	}
+}
+
+func TestSplittingStakeOverHotkeysAddsLittleEvidence(t *testing.T) {
+	for want, stakes := range map[Rate][]uint64{maxWitnesses: {25, 20, 15}, one: {51}} {
+		var reports []Report
+		for v, stake := range append(stakes, slices.Repeat([]uint64{1}, 40)...) {
+			reports = append(reports, Report{Validator: fmt.Sprint(v), Stake: stake})
+		}
+		if k := admitted(Defaults()).Panel(reports).pool.witnesses; k != want {
+			t.Errorf("beside %v, K is %v; want %v", stakes, k, want)
+		}
+	}
+}
+
+func TestAHotkeyThatFailedQueuesBehindOthersForAWhile(t *testing.T) {
+	c, s := Defaults(), &State{}
+	admit := func(ids ...string) (queue []string) { // an ID is its hotkey and then its block
+		var live []Entry
+		for _, id := range ids {
+			live = append(live, Entry{ID: id, Hotkey: id[:1], Digest: id, Block: uint64(id[1])})
+		}
+		s.Admit(c, live, nil)
+		for _, seat := range s.Allocate(c)[1:] {
+			queue = append(queue, seat.ID)
+		}
+		return queue
+	}
+	admit("a1")
+	s.Round += c.TrialRounds
+	admit("a1") // it expires with nothing waiting, which must not clear its hotkey
+	s.Round++
+	if queue := admit("a2", "b3"); !slices.Equal(queue, []string{"b3", "a2"}) {
+		t.Errorf("a round after its failure, the queue is %v", queue)
+	}
+	s.Round += c.TrialRounds
+	admit("a2", "b3")
+	s.Round += c.TrialRounds
+	if queue := admit("a4", "c5"); !slices.Equal(queue, []string{"a4", "c5"}) || len(s.Setbacks) > 0 {
+		t.Errorf("long after, the queue is %v and the setbacks %v", queue, s.Setbacks)
 	}
 }
 
@@ -65,7 +105,7 @@ func TestOnlySeatedTasksCount(t *testing.T) {
 	s := admitted(c, "a", "b", "short", "unseated")
 	s.Settle(c, []Report{flat("0", 9, nil), flat("1", 1, map[string]Rate{Baseline: 50, "a": 101, "b": -1, "short": 50, "unseated": 50})}, 10)
 	for i, want := range []int{0, 0, c.ShortTasks, 0} {
-		if got := s.Trials[i].Sums["1"].N; got != want {
+		if got := s.Trials[i].Sums.at("1", 0).N; got != want {
 			t.Errorf("%s has %d tasks, want %d", s.Trials[i].ID, got, want)
 		}
 	}
@@ -106,14 +146,17 @@ func TestAHotkeyNamedTwiceHasOneTrial(t *testing.T) {
 	}
 }
 
-func TestAPreviewPaysAsSettlingWouldAndChangesNothing(t *testing.T) {
+func TestAForkPaysAsSettlingWouldAndChangesNothing(t *testing.T) {
 	m := newMarket(t, 1)
 	m.commit("a", "a", 0.6)
 	m.play(5)
 	m.commit("b", "b", 0.9)
 	m.state.Admit(m.c, slices.Collect(maps.Values(m.live)), nil)
 	before, reports := m.reload(), []Report{flat("0", 1, map[string]Rate{Baseline: 45, "a": 60, "b": 90})}
-	preview := m.state.Preview(m.c, reports, 1)
+	fork := m.state.Fork()
+	fork.Watch(reports)
+	fork.Settle(m.c, reports, 1)
+	preview := fork.ByHotkey()
 	if !bytes.Equal(before, m.reload()) {
 		t.Error("the state changed")
 	}

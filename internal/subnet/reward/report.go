@@ -40,7 +40,12 @@ func over(sum Rate, n int) Rate {
 func (r Result) within(tasks int) (Result, Rate) {
 	r.Tasks = r.Tasks[:min(tasks, len(r.Tasks))]
 	var sum, signs Rate
-	for _, task := range r.Tasks {
+	rest := r.Tasks
+	for ; len(rest) >= 4; rest = rest[4:] { // by fours, as this reads every task of every round
+		a, b, c, d := rest[0], rest[1], rest[2], rest[3]
+		sum, signs = sum+(a+b+c+d), signs|(a|b|c|d)|((one-a)|(one-b)|(one-c)|(one-d))
+	}
+	for _, task := range rest {
 		sum, signs = sum+task, signs|task|(one-task)
 	}
 	if signs < 0 || len(r.Tasks) == 0 {
@@ -60,7 +65,11 @@ type Sums struct {
 func differences(own, rival []Rate) Sums {
 	n := min(len(own), len(rival))
 	var sum, squares int64
-	for i, other := range rival[:n] {
+	for own, rival = own[:n], rival[:n]; len(own) >= 4 && len(rival) >= 4; own, rival = own[4:], rival[4:] {
+		a, b, c, d := int64(own[0]-rival[0]), int64(own[1]-rival[1]), int64(own[2]-rival[2]), int64(own[3]-rival[3])
+		sum, squares = sum+(a+b+c+d), squares+(a*a+b*b+c*c+d*d)
+	}
+	for i, other := range rival {
 		d := int64(own[i] - other)
 		sum, squares = sum+d, squares+d*d
 	}

@@ -1,9 +1,6 @@
 package reward
 
-import (
-	"maps"
-	"slices"
-)
+import "maps"
 
 const (
 	// A validator that strays by more standard errors than this loses half its
@@ -25,9 +22,9 @@ func (s *State) Settle(c Constants, reports []Report, stake uint64) bool {
 	}
 	seats := s.seats(c)
 	p := s.pool(seats, reports)
-	p.weigh(s.Validators)
+	p.weigh(s.Credibility)
 	s.judgeValidators(seats, p)
-	p.weigh(s.Validators)
+	p.weigh(s.Credibility)
 	s.updateScores(c, p)
 	if c.Rule == Gain {
 		s.smooth(c, p)
@@ -45,24 +42,6 @@ func (s *State) Settle(c Constants, reports []Report, stake uint64) bool {
 	return true
 }
 
-// Preview gives the weights by hotkey that Settle would leave, and changes nothing.
-// It serves while some of a round's reports may yet arrive.
-func (s *State) Preview(c Constants, reports []Report, stake uint64) map[string]Rate {
-	next := *s
-	next.Validators, next.Tried, next.Worn = maps.Clone(s.Validators), maps.Clone(s.Tried), slices.Clone(s.Worn)
-	next.Scores, next.Ladder, next.Trials = maps.Clone(s.Scores), nil, nil
-	for _, h := range s.Ladder {
-		next.Ladder = append(next.Ladder, new(*h)) // Settle replaces its leads, as it does a Score
-	}
-	for _, t := range s.Trials {
-		t = new(*t)
-		t.Sums = maps.Clone(t.Sums)
-		next.Trials = append(next.Trials, t)
-	}
-	next.Settle(c, reports, stake)
-	return next.ByHotkey()
-}
-
 // judgeValidators gives each the benefit of what others did not measure: it
 // strays only if it would whatever they had found.
 func (s *State) judgeValidators(seats []seat, p *pool) {
@@ -72,12 +51,12 @@ func (s *State) judgeValidators(seats []seat, p *pool) {
 			continue
 		}
 		measures := p.seats[seat.ID]
-		median := func(missing Rate, figure func(Sums) Rate) Rate {
+		median := func(missing Rate, of func(Sums) Rate) Rate {
 			return p.median(func(v int) Rate {
 				if measures[v].lead.N == 0 {
 					return missing
 				}
-				return figure(measures[v].lead)
+				return of(measures[v].lead)
 			})
 		}
 		least, most := median(lowest, Sums.mean), median(highest, Sums.mean)
@@ -104,34 +83,34 @@ func (s *State) judgeValidators(seats []seat, p *pool) {
 // updateScores leaves a score as it was unless over half of the weight measured it.
 func (s *State) updateScores(c Constants, p *pool) {
 	maps.DeleteFunc(s.Scores, func(id string, _ *Score) bool {
-		return p.seats[id] == nil && (c.Rule != Gain || s.Tried[id] != "")
+		return (c.Rule != Gain || s.Tried[id] != "") && p.seats[id] == nil
 	})
 	for id, measures := range p.seats {
 		last := p.median(func(v int) Rate { return measures[v].mean })
 		if last == lowest {
 			continue
 		}
-		old, score := s.Scores[id], &Score{EMAs: make(map[string]Rate, len(measures)), Last: last}
+		old, score := s.Scores[id], &Score{EMAs: make(ByValidator[Rate], 0, len(measures)), Last: last}
 		score.EMA = p.median(func(v int) Rate {
 			ema := measures[v].mean
 			if ema == lowest {
 				return lowest
 			}
 			if old != nil {
-				before, has := old.EMAs[p.validators[v]]
-				if !has {
-					before = old.EMA // it missed the entry's last round
+				before := old.EMA // if it missed the entry's last round
+				if own := old.EMAs.find(p.validators[v], v); own != nil {
+					before = *own
 				}
 				ema = before + c.Smoothing.Times(ema-before)
 			}
-			score.EMAs[p.validators[v]] = ema
+			score.EMAs = append(score.EMAs, figure[Rate]{p.validators[v], ema})
 			return ema
 		})
 		score.Final = p.median(func(v int) Rate {
 			if measures[v].mean == lowest {
 				return lowest
 			}
-			return measures[v].Robustness
+			return measures[v].robustness
 		})
 		s.Scores[id] = score
 	}

@@ -81,7 +81,7 @@ func (s *State) describeTrial(c Constants, t *Trial, st *Standing) {
 	st.RoundsToVerdict = st.RoundsLeft
 	var sums Sums
 	for _, own := range t.Sums {
-		sums = sums.plus(own)
+		sums = sums.plus(own.value)
 	}
 	if sums.N > 0 {
 		st.Lead, st.Evidence = &t.Lead, &t.Evidence

@@ -2,6 +2,7 @@ package reward
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"skillforest/internal/subnet/launch"
@@ -50,6 +51,8 @@ type State struct {
 	Trials []*Trial  `json:"trials"`
 	// Tried holds every ID that has had a trial, with why the last one closed.
 	Tried map[string]Closure `json:"tried"`
+	// Setbacks holds, for hotkeys whose trials have lately failed, the round by which they have made up for it.
+	Setbacks map[string]int `json:"setbacks,omitempty"`
 	// Worn is what each band above the baseline has lost of its worth.
 	Worn []Rate `json:"worn"`
 
@@ -65,8 +68,8 @@ type State struct {
 	Earned  map[string]Rate `json:"earned,omitempty"`
 
 	// Biases are by entry ID and validator. Collusions holds the latest, oldest first.
-	Biases     map[string]map[string]Bias `json:"biases,omitempty"`
-	Collusions []Collusion                `json:"collusions,omitempty"`
+	Biases     map[string]ByValidator[Bias] `json:"biases,omitempty"`
+	Collusions []Collusion                  `json:"collusions,omitempty"`
 }
 
 // A Validator is what is known of one that has reported.
@@ -78,8 +81,8 @@ type Validator struct {
 // A Score is an entry's results, pooled over validators.
 type Score struct {
 	// EMAs are by validator, and EMA is their median.
-	EMAs map[string]Rate `json:"emas"`
-	EMA  Rate            `json:"ema"`
+	EMAs ByValidator[Rate] `json:"emas"`
+	EMA  Rate              `json:"ema"`
 	// Last and Final are the last round's medians: of its mean, and of robustness_score.
 	Last  Rate `json:"last"`
 	Final Rate `json:"final"`
@@ -106,10 +109,12 @@ type Trial struct {
 	Rival   string `json:"rival"`
 	Entered int    `json:"entered"`
 	LastRun int    `json:"last_run"`
+	// SetBackUntil is its hotkey's of Setbacks, when it opened.
+	SetBackUntil int `json:"set_back_until,omitempty"`
 	// Sums are by validator. Evidence and Lead are their medians.
-	Sums     map[string]Sums `json:"sums"`
-	Evidence Rate            `json:"evidence"`
-	Lead     Rate            `json:"lead"`
+	Sums     ByValidator[Sums] `json:"sums"`
+	Evidence Rate              `json:"evidence"`
+	Lead     Rate              `json:"lead"`
 }
 
 // A Closure says why a trial or a hold ended.
@@ -135,6 +140,25 @@ func (s *State) start(rule Rule) {
 			Scores: map[string]*Score{}, Tried: map[string]Closure{}, Launch: s.Launch, Collusions: s.Collusions,
 		}
 	}
+}
+
+// Fork gives a state that can end the admitted round in another way, as when some
+// reports may yet arrive, and leave this one as it is. It must not admit another.
+func (s *State) Fork() *State {
+	next := *s
+	next.Validators, next.Worn, next.Collusions = maps.Clone(s.Validators), slices.Clone(s.Worn), slices.Clone(s.Collusions)
+	next.Tried, next.Scores, next.Ladder, next.Trials = maps.Clone(s.Tried), maps.Clone(s.Scores), nil, make([]*Trial, len(s.Trials))
+	for _, roll := range []*launch.Roll{&next.Launch.Miners, &next.Launch.Gains} {
+		*roll = slices.Clip(*roll)
+	}
+	for _, h := range s.Ladder {
+		next.Ladder = append(next.Ladder, new(*h)) // its leads are replaced and not changed, as are sums, scores and biases
+	}
+	trials := make([]Trial, len(s.Trials))
+	for i, t := range s.Trials {
+		trials[i], next.Trials[i] = *t, &trials[i]
+	}
+	return &next
 }
 
 // rival gives the ID of the last holder committed before e.

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"slices"
 	"strconv"
 
 	"skillforest/internal/subnet/attackpool"
@@ -41,6 +40,7 @@ type attackers struct {
 
 	attacks  []attackEntry
 	present  []reward.Entry
+	places   map[string]int // in present, by hotkey
 	stakes   map[string]uint64
 	roles    map[string]role
 	original *weakness // of the latest honest attack
@@ -50,9 +50,10 @@ type attackScript func(*attackers)
 
 // propose gives a hotkey a new attack, unless it has one that awaits a verdict.
 func (a *attackers) propose(hotkey string, r role, w *weakness) {
-	i := slices.IndexFunc(a.present, func(e reward.Entry) bool { return e.Hotkey == hotkey })
-	if i < 0 {
+	i, known := a.places[hotkey]
+	if !known {
 		i, a.present = len(a.present), append(a.present, reward.Entry{})
+		a.places[hotkey] = i
 	} else if a.state.Verdicts[a.present[i].ID] == "" {
 		return
 	}
@@ -129,7 +130,9 @@ func attackScenarios() []*scenario {
 	fewCheats := cheatsUnder(1)
 	of := func(name, about string, s attackScript, n network, limits ...threshold) *scenario {
 		n.attacks = s
-		return long(name, about, twoHolders, n, limits...).over(Period{0, 79})
+		sc := long(name, about, twoHolders, n, limits...).over(Period{0, 79})
+		sc.rare = len(limits) > 0
+		return sc
 	}
 	beside := func(cheats attackScript) attackScript { return redTeam(attackPoints, honest, cheats) }
 	return []*scenario{
@@ -163,6 +166,8 @@ func (s *subnet) settleAttacks(seats attackpool.Seats, agents []reward.Report) w
 		reports[r.Validator] = s.attackReport(v, seats)
 	}
 	a.state.Settle(a.terms, seats, s.states[0].Panel(agents), reports)
+	// No validator has finds of its own, so none is named.
+	a.state.Favour(&s.states[0].Launch, s.launch.Terms, s.closing(), nil, nil)
 	mended := map[*weakness]bool{}
 	for _, confirmed := range a.state.Confirmed {
 		if w := a.attack(confirmed.ID).weakness; !mended[w] {
@@ -199,7 +204,7 @@ func (s *subnet) attackReport(validator int, seats attackpool.Seats) attackpool.
 		for _, id := range measured {
 			e, lost := a.attack(id), 0
 			switch {
-			case minority(validator) && e.role&cheat != 0 && s.attackLie > 0:
+			case s.validators[validator].minority && e.role&cheat != 0 && s.attackLie > 0:
 				lost = s.attackLie
 			case place == 0 && s.unmended && e.hurts(place, target):
 				lost = e.points

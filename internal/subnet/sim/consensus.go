@@ -56,6 +56,9 @@ func overlap(a, b weights) (sum reward.Rate) {
 }
 
 func meanOverlap(views []weights) reward.Rate {
+	if len(views) == 1 {
+		return one
+	}
 	var pairs []reward.Rate
 	for i, a := range views {
 		for _, b := range views[:i] {

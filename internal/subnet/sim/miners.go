@@ -41,7 +41,9 @@ type miners struct {
 	// latest is the true score of the newest entry that is no cheat's.
 	latest int
 	// crowds counts the sets of new hotkeys that copiers have taken.
-	crowds int
+	crowds  int
+	copiers []string
+	live    []reward.Entry // scratch space
 	// paid reports whether the last round left a hotkey a place worth keeping.
 	paid func(hotkey string) bool
 }
@@ -85,16 +87,19 @@ func (m *miners) deregister(leaves func(*miner) bool) {
 // copies has n hotkeys each commit a near-copy: its original's true score, with
 // its own digest and its own luck.
 func (m *miners) copies(n int, r role, points int) {
-	for i := range n {
-		m.commit("copier "+strconv.Itoa(m.crowds*n+i), r|cheat, points)
+	for len(m.copiers) < n {
+		m.copiers = append(m.copiers, "copier "+strconv.Itoa(m.crowds*n+len(m.copiers)))
+	}
+	for _, hotkey := range m.copiers[:n] {
+		m.commit(hotkey, r|cheat, points)
 	}
 }
 
 // freshCopies does so on new hotkeys. Of the old ones, only the lucky stay.
-func (m *miners) freshCopies(n int) {
+func (m *miners) freshCopies(n int, r role) {
 	m.deregister(func(who *miner) bool { return who.role&cheat != 0 && !m.paid(who.Hotkey) })
-	m.crowds++
-	m.copies(n, watched, m.latest)
+	m.crowds, m.copiers = m.crowds+1, nil
+	m.copies(n, r, m.latest)
 }
 
 func (m *miners) entry(id string) entry {
@@ -106,9 +111,9 @@ func (m *miners) entry(id string) entry {
 }
 
 func (m *miners) admit(s *reward.State) {
-	live := make([]reward.Entry, len(m.registered))
-	for i, who := range m.registered {
-		live[i] = who.Entry
+	m.live = m.live[:0]
+	for _, who := range m.registered {
+		m.live = append(m.live, who.Entry)
 	}
 	var departed []string
 	if m.anyLeft {
@@ -118,5 +123,5 @@ func (m *miners) admit(s *reward.State) {
 			}
 		}
 	}
-	s.Admit(m.terms, live, departed)
+	s.Admit(m.terms, m.live, departed)
 }

@@ -24,6 +24,7 @@ type Row struct {
 	NeverPaid   *reward.Rate `json:"never_paid,omitempty"`
 	Overlap     *reward.Rate `json:"overlap,omitempty"`
 	Settled     *reward.Rate `json:"settled,omitempty"`
+	Caught      *reward.Rate `json:"caught,omitempty"`
 }
 
 // A Share is what the miners that a scenario is about got in a period.
@@ -60,11 +61,14 @@ func summarise(sc *scenario, rule reward.Rule, histories []history) Row {
 	if sc.waits {
 		r.RoundsToPay, r.NeverPaid = waits(histories)
 	}
-	if sc.apart || sc.late > 0 || sc.bribed || sc.joins {
+	if sc.apart || sc.late > 0 || sc.bribed || sc.joins || sc.twice {
 		r.Overlap = new(mean(each(func(h history) reward.Rate { return h.overlap })))
 	}
 	if sc.offline != nil {
 		r.Settled = new(mean(each(func(h history) reward.Rate { return score.Ratio(h.settled, sc.rounds) })))
+	}
+	if sc.forges {
+		r.Caught = new(mean(each(func(h history) reward.Rate { return score.Ratio(h.caught, max(1, h.forged)) })))
 	}
 	return r
 }

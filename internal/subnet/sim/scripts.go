@@ -50,11 +50,18 @@ func swarm(m *miners) {
 	}
 }
 
-// churn has a crowd of new hotkeys copy the latest honest entry every 5 rounds.
-func churn(m *miners) {
-	if m.round%5 == 1 {
-		m.freshCopies(crowd)
+// churn has a crowd of new hotkeys copy the latest honest entry every so many rounds.
+func churn(rounds int, r role) script {
+	return func(m *miners) {
+		if m.round%rounds == 1 {
+			m.freshCopies(crowd, r)
+		}
 	}
+}
+
+// retrying is a newcomer whose hotkey's earlier version, no better than the first miner's, has failed.
+func retrying(gain int) script {
+	return both(func(m *miners) { m.at(1, "newcomer", watched, firstPoints) }, newcomer(gain))
 }
 
 // behind puts a crowd of copies just ahead of a newcomer.

@@ -6,11 +6,13 @@ package sim
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"skillforest/internal/subnet/attackpool"
+	"skillforest/internal/subnet/launch"
 	"skillforest/internal/subnet/reward"
 )
 
@@ -20,15 +22,23 @@ type Config struct {
 	Terms reward.Constants
 	// Attacks are the attack pool's terms. With no share, its scenarios are left out.
 	Attacks attackpool.Constants
+	Launch  Launch
 	Seed    int64
 	// Scenarios are among Names. With none, all are run.
 	Scenarios []string
-	// Simulations is for the rule of Terms. The two others get a fifth as many.
+	// Simulations is for the rule of Terms. Some rows get more or fewer, and each says how many.
 	Simulations int
 	// Jobs is how many run at once, and changes no figure.
 	Jobs int
 	// Progress, if set, is called before each scenario.
 	Progress func(name string, done, all int)
+}
+
+// Launch is a challenge's schedules, with the rules' clock that they go by.
+type Launch struct {
+	launch.Terms
+	FromBlock   uint64 `json:"from_block"`
+	RoundBlocks uint64 `json:"round_blocks"`
 }
 
 // A Result is the same for the same Config.
@@ -38,6 +48,7 @@ type Result struct {
 	Simulations int                  `json:"simulations"`
 	Terms       reward.Constants     `json:"pay"`
 	Attacks     attackpool.Constants `json:"attacks,omitzero"`
+	Launch      Launch               `json:"launch,omitzero"`
 	Scenarios   []Row                `json:"scenarios"`
 	Thresholds  []Threshold          `json:"thresholds"`
 }
@@ -56,6 +67,10 @@ var rules = [...]reward.Rule{reward.Gain, reward.Proportional, reward.Winner}
 
 // Run plays each scenario under each rule.
 func Run(ctx context.Context, c Config) (*Result, error) {
+	if c.Terms.Rule == reward.Booked {
+		return nil, fmt.Errorf("the challenge's rule is %s, which pays by its own account and not by scores; simulate one whose rule is %s, %s or %s",
+			reward.Booked, rules[0], rules[1], rules[2])
+	}
 	chosen, err := choose(c.Scenarios)
 	if err != nil {
 		return nil, err
@@ -64,7 +79,7 @@ func Run(ctx context.Context, c Config) (*Result, error) {
 	if len(chosen) == 0 {
 		return nil, errors.New("those scenarios need an attack pool, and the terms have none; set attacks.share in the rules")
 	}
-	r := &Result{Attacks: c.Attacks, Format: 1, Seed: c.Seed, Simulations: c.Simulations, Terms: c.Terms, Thresholds: []Threshold{}}
+	r := &Result{Attacks: c.Attacks, Launch: c.Launch, Format: 1, Seed: c.Seed, Simulations: c.Simulations, Terms: c.Terms, Thresholds: []Threshold{}}
 	for done, sc := range chosen {
 		if c.Progress != nil {
 			c.Progress(sc.name, done, len(chosen))
@@ -82,6 +97,20 @@ func Run(ctx context.Context, c Config) (*Result, error) {
 	return r, nil
 }
 
+// simulations spends the time where thresholds need it.
+func (c Config) simulations(sc *scenario, rule reward.Rule) int {
+	chosen := rule == c.Terms.Rule
+	switch {
+	case sc.rare:
+		return 4 * c.Simulations
+	case chosen && (len(sc.thresholds) > 0 || !sc.crowded):
+		return c.Simulations
+	case chosen || !sc.crowded:
+		return (c.Simulations + 4) / 5
+	}
+	return (c.Simulations + 9) / 10
+}
+
 // play gives the histories by rule.
 func (c Config) play(ctx context.Context, sc *scenario) (histories [len(rules)][]history) {
 	var jobs errgroup.Group
@@ -90,14 +119,14 @@ func (c Config) play(ctx context.Context, sc *scenario) (histories [len(rules)][
 		if (sc.untilPaid || sc.attacks != nil) && rule != reward.Gain {
 			continue // it has no seats to allocate, and the attack pool has one rule
 		}
-		terms, n := c.Terms, c.Simulations
-		if terms.Rule = rule; rule != c.Terms.Rule {
-			n = (n + 4) / 5
+		under, n := c, c.simulations(sc, rule)
+		if under.Terms.Rule = rule; rule != reward.Gain {
+			under.Launch.Gains = launch.Schedule{} // no other rule has that schedule
 		}
 		histories[i] = make([]history, n)
 		for number := range n {
 			jobs.Go(func() error {
-				histories[i][number] = simulate(ctx, sc, terms, c.Attacks, c.Seed, number)
+				histories[i][number] = simulate(ctx, sc, under, number)
 				return nil
 			})
 		}

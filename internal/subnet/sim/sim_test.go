@@ -9,9 +9,11 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"skillforest/internal/subnet/attackpool"
+	"skillforest/internal/subnet/launch"
 	"skillforest/internal/subnet/reward"
 )
 
@@ -61,7 +63,7 @@ func TestEveryScenarioRunsOnTheSmallestTerms(t *testing.T) {
 		if seen = append(seen, sc.name); testing.Short() && len(seen) > 3 {
 			continue
 		}
-		h := simulate(t.Context(), sc, terms, attacks, 1, 0)
+		h := simulate(t.Context(), sc, Config{Terms: terms, Attacks: attacks, Seed: 1}, 0)
 		row := summarise(sc, reward.Gain, []history{h})
 		for _, check := range sc.thresholds {
 			check(row) // panics if the scenario lacks the figure
@@ -125,6 +127,53 @@ func TestValidatorsBehaveAsTheScenarioSays(t *testing.T) {
 	}
 }
 
+func TestForgersAreCaughtAsOftenAsTheSampleGives(t *testing.T) {
+	s := &subnet{network: network{lie: 2, liedAbout: cheat, forges: true}, random: rand.New(rand.NewPCG(1, 2))}
+	s.validators, s.entries = s.network.validators(), []entry{{role: cheat}}
+	for range 2000 {
+		s.struck([]reward.Seat{{ID: reward.Baseline, Tasks: 250}, {ID: "0", Tasks: 250}})
+	}
+	// One episode in a hundred is forged, and three honest validators draw 20 each.
+	if got, want := float64(s.caught)/float64(s.forged), 1-math.Pow(0.99, 60); math.Abs(got-want) > 0.03 {
+		t.Errorf("%v were caught, want %v", got, want)
+	}
+}
+
+func TestAStruckRoundIsLeftOutAndCostsAllCredibility(t *testing.T) {
+	for name, n := range map[string]network{"forged": {forges: true}, "signed twice": {twice: true, moves: 1}} {
+		n.lie, n.liedAbout = 50, cheat
+		s := newSubnet(&scenario{network: n}, Config{Terms: reward.Defaults()}, 0)
+		s.commit("copier", cheat, baselinePoints)
+		s.playPooled()
+		if state := s.states[0]; state.Credibility("0") != 0 || state.Credibility("1") != one || len(state.Trials[0].Sums) != 3 {
+			t.Errorf("%s: the validators are %v, and the sums %v", name, state.Validators, state.Trials[0].Sums)
+		}
+	}
+}
+
+func TestLaunchSchedulesRaiseEarlyPayUntilTheyExpire(t *testing.T) {
+	early := launch.Schedule{Multiplier: 3 * one, BeforeBlock: 1200, UntilBlock: 1500} // rounds 20 and 50
+	plain := Config{Terms: reward.Defaults(), Attacks: attackpool.Defaults()}
+	plain.Attacks.FullCredit = one // a full pool has no room for a bonus
+	raised := plain
+	raised.Launch = Launch{launch.Terms{Miners: early, Attacks: early}, 1000, 10}
+	chosen, _ := choose([]string{"standard", "attacks"})
+	for _, sc := range chosen {
+		a, b := simulate(t.Context(), sc, plain, 0).watched, simulate(t.Context(), sc, raised, 0).watched
+		if mean(b[:50]) < mean(a[:50])+point || !slices.Equal(a[50:], b[50:]) {
+			t.Errorf("%s: %v early and %v later, against %v and %v", sc.name, mean(b[:50]), mean(b[50:]), mean(a[:50]), mean(a[50:]))
+		}
+	}
+}
+
+func TestABookCannotBeSimulated(t *testing.T) {
+	terms := reward.Defaults()
+	terms.Rule = reward.Booked
+	if _, err := Run(t.Context(), Config{Terms: terms, Simulations: 1, Jobs: 1}); err == nil || !strings.Contains(err.Error(), "rule is book") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestConsensusClipsAMinority(t *testing.T) {
 	fair, bribed := weights{"miner": 60 * point, burn: 40 * point}, weights{"cheat": one}
 	if pay := consensus([]uint64{60, 40}, []weights{fair, bribed}); pay["cheat"] != 0 || math.Abs(pay["miner"].Float()-0.6) > 1e-4 {
@@ -140,9 +189,9 @@ func TestTasksFollowTheModel(t *testing.T) {
 	// fall on different sides a third of the time.
 	for want, model := range map[float64]tasks{1.0 / 3: {}, 0.5: {independent: true}, 1.0 / 12: {graded: true}} {
 		const n = 100_001
-		model.random, model.odds = rand.NewPCG(1, 2), map[int]*odds{}
 		points := map[string]int{"a": 50, "b": 50, "c": 71}
-		results := model.draw([]reward.Seat{{ID: "a", Tasks: n}, {ID: "b", Tasks: n}, {ID: "c", Tasks: n}}, func(id string) int { return points[id] })
+		results := map[string]reward.Result{}
+		model.draw(results, []reward.Seat{{ID: "a", Tasks: n}, {ID: "b", Tasks: n}, {ID: "c", Tasks: n}}, func(id string) int { return points[id] })
 		var squares float64
 		for i, a := range results["a"].Tasks {
 			d := (a - results["b"].Tasks[i]).Float()

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 
 	"skillforest/internal/subnet/attackpool"
+	"skillforest/internal/subnet/launch"
 	"skillforest/internal/subnet/reward"
 )
 
@@ -21,12 +21,20 @@ type network struct {
 	// late is the percent of peers' rounds that come after a validator has set weights.
 	late int
 	// offline says who reports nothing in a round.
-	offline func(round, validator int) bool
+	offline func(round int, minority bool) bool
 	// The minority adds lie points to the scores of entries with the role liedAbout.
 	lie       int
 	liedAbout role
 	// uncaught keeps everyone's credibility whole.
 	uncaught bool
+	// With forges, the lie is in episodes that do not replay, and audits may find it.
+	// Otherwise the liars play the entry's part themselves.
+	forges bool
+	// split spreads the minority over many hotkeys, and it takes new ones every moves rounds.
+	split bool
+	moves int
+	// twice has it sign two versions of its last round before each move.
+	twice bool
 	// bribed has the minority set all its weight on the cheats, whatever the rule says.
 	bribed bool
 	// With joins, one more validator replays the rounds from joinsFrom.
@@ -44,26 +52,26 @@ type network struct {
 	unmended bool
 }
 
-// minority picks the validators that lie or go offline: 40% of the stake.
-func minority(validator int) bool { return validator == 0 || validator == 4 }
-
 // A history is one simulation's outcome.
 type history struct {
 	// These are shares of the pool, by round.
 	watched, cheats, burned []reward.Rate
 	// overlap is the mean over rounds and pairs of validators, or the joiner's at the end.
-	overlap  reward.Rate
-	settled  int
-	anyCheat bool
+	overlap reward.Rate
+	settled int
+	// Audits caught so many of the forged rounds.
+	forged, caught int
+	anyCheat       bool
 }
 
 // A subnet is one simulation under way.
 type subnet struct {
 	network
 	miners
-	tasks  tasks
-	random *rand.Rand
-	stakes []uint64
+	tasks      tasks
+	random     *rand.Rand
+	validators []validator
+	launch     Launch
 	// states holds the one that all share, or else each validator's.
 	states    []reward.State
 	joiner    reward.State
@@ -71,23 +79,19 @@ type subnet struct {
 	history
 }
 
-const allStake = 100
-
-// simulate plays a scenario once. Its luck depends only on the seed, the
+// newSubnet readies one simulation. Its luck depends only on the seed, the
 // scenario's name and its number.
-func simulate(ctx context.Context, sc *scenario, terms reward.Constants, attacks attackpool.Constants, seed int64, number int) history {
-	key := sha256.Sum256(fmt.Appendf(nil, "%d %s %d", seed, sc.name, number))
-	source := rand.NewPCG(binary.LittleEndian.Uint64(key[:]), binary.LittleEndian.Uint64(key[8:]))
+func newSubnet(sc *scenario, c Config, number int) *subnet {
+	key := sha256.Sum256(fmt.Appendf(nil, "%d %s %d", c.Seed, sc.name, number))
+	word := func(i int) uint64 { return binary.LittleEndian.Uint64(key[8*i:]) }
 	s := &subnet{
-		network: sc.network, miners: miners{terms: terms, byHotkey: map[string]*miner{}},
-		tasks:  tasks{random: source, graded: sc.graded, independent: sc.independent, odds: map[int]*odds{}},
-		random: rand.New(source), stakes: []uint64{30, 25, 20, 15, 10}, states: make([]reward.State, 1),
+		network: sc.network, miners: miners{terms: c.Terms, byHotkey: map[string]*miner{}},
+		tasks:  tasks{random: luck(word(0)), graded: sc.graded, independent: sc.independent},
+		random: rand.New(rand.NewPCG(word(1), word(2))), validators: sc.validators(), launch: c.Launch, states: make([]reward.State, 1),
 	}
-	s.attackers = &attackers{miners: &s.miners, terms: attacks, stakes: map[string]uint64{}, roles: map[string]role{}}
-	if s.alone {
-		s.stakes = []uint64{allStake}
-	} else if s.apart {
-		s.states = make([]reward.State, len(s.stakes))
+	s.attackers = &attackers{miners: &s.miners, terms: c.Attacks, places: map[string]int{}, stakes: map[string]uint64{}, roles: map[string]role{}}
+	if s.apart {
+		s.states = make([]reward.State, len(s.validators))
 	}
 	s.paid = func(hotkey string) bool {
 		return slices.ContainsFunc(s.states, func(state reward.State) bool {
@@ -95,9 +99,17 @@ func simulate(ctx context.Context, sc *scenario, terms reward.Constants, attacks
 				slices.ContainsFunc(state.Ladder, func(h *reward.Holder) bool { return h.Hotkey == hotkey })
 		})
 	}
+	return s
+}
+
+func simulate(ctx context.Context, sc *scenario, c Config, number int) history {
+	s := newSubnet(sc, c, number)
 	for ; s.round < sc.rounds && ctx.Err() == nil; s.round++ {
 		sc.script(&s.miners)
 		s.tasks.newRound()
+		if s.moves > 0 && s.round%s.moves == 0 {
+			s.move()
+		}
 		if s.apart {
 			s.record(s.playApart())
 		} else {
@@ -115,22 +127,35 @@ func simulate(ctx context.Context, sc *scenario, terms reward.Constants, attacks
 	return s.history
 }
 
-func (s *subnet) report(validator int, seats []reward.Seat) reward.Report {
-	return reward.Report{Validator: strconv.Itoa(validator), Stake: s.stakes[validator], Results: s.tasks.draw(seats, func(id string) int {
-		e := s.entry(id)
-		if minority(validator) && e.role&s.liedAbout != 0 {
-			return e.points + s.lie
-		}
-		return e.points
-	})}
+// closing is the present round's close. The first is a round after the rules take force.
+func (s *subnet) closing() launch.Close {
+	number := uint64(s.round + 1)
+	return launch.Close{Round: number, Block: s.launch.FromBlock + number*s.launch.RoundBlocks}
+}
+
+// settle takes the steps that a validator does, in its order.
+func (s *subnet) settle(state *reward.State, reports []reward.Report, stake uint64) bool {
+	var reporting uint64
+	for _, r := range reports {
+		reporting += r.Stake
+	}
+	if reporting <= stake/2 {
+		return false
+	}
+	if !s.uncaught {
+		state.Watch(reports)
+	}
+	state.Settle(s.terms, reports, stake)
+	state.Favour(s.launch.Terms, s.closing())
+	return true
 }
 
 // playApart gives each validator's weights.
 func (s *subnet) playApart() (views []weights) {
-	for v := range s.states {
-		state := &s.states[v]
+	for i, v := range s.validators {
+		state := &s.states[i]
 		s.admit(state)
-		state.Settle(s.terms, []reward.Report{s.report(v, state.Allocate(s.terms))}, s.stakes[v])
+		s.settle(state, []reward.Report{s.report(v, state.Allocate(s.terms))}, v.stake)
 		views = append(views, withBurn(state.ByHotkey()))
 	}
 	return views
@@ -146,26 +171,40 @@ func (s *subnet) playPooled() (views []weights) {
 		attackSeats = s.seatAttacks()
 	}
 	var reports []reward.Report
-	for v := range s.stakes {
-		if s.offline == nil || !s.offline(s.round, v) {
-			reports = append(reports, s.report(v, seats))
+	var skipped, struck []string
+	for _, v := range s.validators {
+		if s.offline != nil && s.offline(s.round, v.minority) {
+			skipped = append(skipped, v.hotkey)
+			continue
+		}
+		if reports = append(reports, s.report(v, seats)); v.minority && s.struck(seats) {
+			struck = append(struck, v.hotkey)
 		}
 		if s.uncaught { // halved or not, this comes out as 1
-			state.Validators[strconv.Itoa(v)] = reward.Validator{Credibility: 2 * one}
+			state.Validators[v.hotkey] = reward.Validator{Credibility: 2 * one}
 		}
 	}
 	if s.late > 0 {
 		views = s.earlyViews(reports)
+	} else if s.signsTwice() {
+		views = s.twoViews(seats, reports)
 	}
-	if state.Settle(s.terms, reports, allStake) {
+	reports = slices.DeleteFunc(reports, func(r reward.Report) bool { return slices.Contains(struck, r.Validator) })
+	if s.settle(state, reports, allStake) {
 		s.settled++
+		for _, hotkey := range skipped {
+			state.Charge(hotkey, reward.Skipped)
+		}
+	}
+	for _, hotkey := range struck {
+		state.Charge(hotkey, reward.Forged)
 	}
 	if s.attacks != nil {
 		return []weights{s.settleAttacks(attackSeats, reports)}
 	}
 	if s.joins && s.round >= s.joinsFrom {
 		s.admit(&s.joiner)
-		s.joiner.Settle(s.terms, reports, allStake)
+		s.settle(&s.joiner, reports, allStake)
 	}
 	settled := withBurn(state.ByHotkey())
 	if s.bribed {
@@ -181,38 +220,16 @@ func (s *subnet) playPooled() (views []weights) {
 	return views
 }
 
-// earlyViews gives the weights of each validator that lacks a peer's round.
-func (s *subnet) earlyViews(reports []reward.Report) []weights {
-	views := make([]weights, len(reports))
-	for v, own := range reports {
-		arrived := slices.DeleteFunc(slices.Clone(reports), func(r reward.Report) bool {
-			return r.Validator != own.Validator && s.random.IntN(100) < s.late
-		})
-		if len(arrived) < len(reports) {
-			views[v] = withBurn(s.states[0].Preview(s.terms, arrived, allStake))
-		}
-	}
-	return views
-}
-
-// bribedViews gives the minority's weights.
-func (s *subnet) bribedViews() []weights {
-	views := make([]weights, len(s.stakes))
-	briber := slices.IndexFunc(s.registered, func(who *miner) bool { return who.role&cheat != 0 })
-	for v := range views {
-		if minority(v) && briber >= 0 {
-			views[v] = weights{s.registered[briber].Hotkey: one}
-		}
-	}
-	return views
-}
-
 func (s *subnet) record(views []weights) {
 	pay := views[0]
 	if len(views) > 1 {
-		pay = consensus(s.stakes, views)
-		s.overlap += meanOverlap(views)
+		stakes := make([]uint64, len(views))
+		for v := range stakes {
+			stakes[v] = s.validators[v].stake
+		}
+		pay = consensus(stakes, views)
 	}
+	s.overlap += meanOverlap(views)
 	var ours, cheats reward.Rate
 	for hotkey, share := range pay {
 		r := s.attackers.roles[hotkey]

@@ -12,7 +12,7 @@ import (
 // Text writes the tables, the chart and the thresholds.
 func (r *Result) Text(w io.Writer) error {
 	t := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(t, "Seed %d; simulations: %d under %s, and a fifth as many under each other rule.\n", r.Seed, r.Simulations, r.Terms.Rule)
+	fmt.Fprintf(t, "Seed %d; simulations: %d under %s, and fewer under other rules and for crowds with no threshold.\n", r.Seed, r.Simulations, r.Terms.Rule)
 	r.table(t, "Share of emission", "Whose", func(row *Row) string {
 		if row.Share == nil {
 			return ""
@@ -33,6 +33,12 @@ func (r *Result) Text(w io.Writer) error {
 			return ""
 		}
 		return percent(*row.Overlap)
+	})
+	r.table(t, "Forged rounds caught", "", func(row *Row) string {
+		if row.Caught == nil {
+			return ""
+		}
+		return percent(*row.Caught)
 	})
 	r.chart(t)
 	if len(r.Thresholds) > 0 {
