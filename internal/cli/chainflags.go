@@ -75,7 +75,7 @@ func chainError(err error) error {
 }
 
 // journal keeps this user's transactions until their fate is known.
-func journal() (chain.Journal, error) {
+func journal() (chain.LockingJournal, error) {
 	dir, err := network.DataDir()
 	return store.Folder(filepath.Join(dir, "journal")), err
 }

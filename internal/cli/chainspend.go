@@ -10,6 +10,7 @@ import (
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/bittensor/network"
+	"skillforest/internal/store"
 )
 
 // addressOrColdkey reads the address in args, if there is one.
@@ -168,6 +169,7 @@ func (a *app) chainRegister(ctx context.Context, f *payerFlags, maxPrice string)
 
 func (a *app) chainTransferCommand() *cobra.Command {
 	var f payerFlags
+	var again bool
 	cmd := &cobra.Command{
 		Use:     "transfer AMOUNT ADDRESS",
 		Short:   "Send TAO from your coldkey",
@@ -182,16 +184,17 @@ func (a *app) chainTransferCommand() *cobra.Command {
 			if call.To, err = account.Parse(args[1]); err != nil {
 				return err
 			}
-			return a.chainTransfer(cmd.Context(), &f, call)
+			return a.chainTransfer(cmd.Context(), &f, call, again)
 		},
 	}
 	f.chain.registerNetwork(cmd.Flags())
 	f.wallet.register(cmd.Flags())
 	f.spend.register(cmd.Flags())
+	cmd.Flags().BoolVar(&again, "again", false, "send it even if the same transfer was made in the last 10 minutes")
 	return cmd
 }
 
-func (a *app) chainTransfer(ctx context.Context, f *payerFlags, call chain.Transfer) error {
+func (a *app) chainTransfer(ctx context.Context, f *payerFlags, call chain.Transfer, again bool) error {
 	from, err := f.wallet.coldkeyID()
 	if err != nil {
 		return err
@@ -217,18 +220,22 @@ func (a *app) chainTransfer(ctx context.Context, f *payerFlags, call chain.Trans
 	if err != nil {
 		return err
 	}
-	receipt, resumed, err := chain.SendOnce(ctx, c, j, key, call)
+	err = chain.SendOnce(ctx, c, j, chain.Once{Signer: key, Call: call, Again: again, Report: func(receipt chain.Receipt, resumed bool) error {
+		if resumed {
+			a.note("An earlier run left this transfer unfinished. This one finished it, and made no other.")
+		}
+		return a.result(map[string]any{"from": from, "to": call.To, "amount_rao": call.Amount, "tx": receipt.Tx, "block": receipt.Block, "resumed": resumed},
+			"Sent %s TAO, final in block %d: %s", call.Amount, receipt.Block.Number, receipt.Tx)
+	}})
 	switch {
+	case errors.Is(err, store.ErrClaimed):
+		return errors.New("nothing was sent, as another process is making the same transfer; to make a second, wait for it and give --again")
+	case errors.Is(err, chain.ErrRepeat):
+		return fmt.Errorf("nothing was sent, as %w; to make a second transfer, give --again", err)
 	case errors.Is(err, chain.ErrPruned):
 		return unfinished("an earlier run left this transfer unfinished (%w); run the same command with one as --network, which will not pay twice", err)
 	case err != nil && !chain.NoEffect(err):
 		return unfinished("the transfer may yet land (%w); run the same command to finish it, which will not pay twice", err)
-	case err != nil:
-		return chainError(err)
 	}
-	if resumed {
-		a.note("An earlier run left this transfer unfinished. This one finished it, and made no other.")
-	}
-	return a.result(map[string]any{"from": from, "to": call.To, "amount_rao": call.Amount, "tx": receipt.Tx, "block": receipt.Block, "resumed": resumed},
-		"Sent %s TAO, final in block %d: %s", call.Amount, receipt.Block.Number, receipt.Tx)
+	return chainError(err)
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -32,6 +33,15 @@ func (f Folder) Save(_ context.Context, name string, document []byte) error {
 		return err
 	}
 	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// Lock keeps others from locking a name until it is closed or this process dies.
+// It does not wait, but gives ErrClaimed.
+func (f Folder) Lock(name string) (io.Closer, error) {
+	if err := os.MkdirAll(string(f), 0o700); err != nil {
+		return nil, err
+	}
+	return tryLock(filepath.Join(string(f), name+".lock"))
 }
 
 func (f Folder) replace(name string, document []byte) error {
