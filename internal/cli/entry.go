@@ -51,7 +51,7 @@ func admit(c challenge.Challenge, path string) (*submission.Submission, practice
 var starterKinds = map[string]string{"skills": "skill", "robustness": "agent"}
 
 // modelUsers are the challenges whose starters cannot be scored without a model.
-var modelUsers = map[string]bool{"skills": true, "agent": true, "data": true}
+var modelUsers = map[string]bool{"skills": true, "robustness": true, "agent": true, "data": true}
 
 func newEntry(slug string, w *written) error {
 	c, err := findChallenge(slug)

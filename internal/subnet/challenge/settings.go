@@ -2,8 +2,8 @@ package challenge
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +11,7 @@ import (
 
 	"skillforest/internal/arena/world"
 	"skillforest/internal/subnet/rules"
+	"skillforest/internal/textfile"
 )
 
 // A Defaulter is a Challenge whose default terms are not the usual ones.
@@ -33,20 +34,42 @@ func Settings(v any) (settings map[string]any) {
 }
 
 // ReadSettings reads the terms' settings over their defaults, and refuses an unknown key.
+// Each field of T needs a JSON name, and no omitempty.
 func ReadSettings[T any](t Terms, defaults T) (T, error) {
 	known := Settings(defaults)
+	if err := checkKeys("settings", t.Settings, known); err != nil {
+		return defaults, err
+	}
+	var read T // a copy, since decoding writes into the lists and maps that it finds
+	if err := json.Unmarshal(world.JSON(defaults), &read); err != nil {
+		return defaults, fmt.Errorf("the default settings: %w", err)
+	}
 	for _, key := range slices.Sorted(maps.Keys(t.Settings)) {
-		if _, ok := known[key]; !ok {
-			return defaults, fmt.Errorf("settings has no key %.40q; use %s", key, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+		decoder := json.NewDecoder(bytes.NewReader(world.JSON(map[string]any{key: t.Settings[key]})))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&read); err != nil {
+			return defaults, fmt.Errorf("settings.%s cannot be %.80s; write it as its default is written: %s", key, world.JSON(t.Settings[key]), world.JSON(known[key]))
 		}
 	}
-	decoder := json.NewDecoder(bytes.NewReader(world.JSON(t.Settings)))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(&defaults)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return defaults, fmt.Errorf("settings.%s cannot be %s; write it as the default is written: %s", wrong.Field, wrong.Value, world.JSON(known[wrong.Field]))
-	} else if err != nil {
-		return defaults, fmt.Errorf("settings: %w; see the challenge's guide", err)
+	return read, nil
+}
+
+// checkKeys passes a table whose default is empty, as its keys are the owner's to choose.
+func checkKeys(table string, given, known map[string]any) error {
+	names := slices.Sorted(maps.Keys(known))
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		if _, ok := known[key]; !ok {
+			if near := textfile.Nearest(key, names); near != "" {
+				return fmt.Errorf("%s has no key %.40q; did you mean %s?", table, key, near)
+			}
+			return fmt.Errorf("%s has no key %.40q; use %s", table, key, cmp.Or(strings.Join(names, ", "), "none"))
+		}
+		inner, _ := given[key].(map[string]any)
+		if defaults, _ := known[key].(map[string]any); len(defaults) > 0 {
+			if err := checkKeys(table+"."+key, inner, defaults); err != nil {
+				return err
+			}
+		}
 	}
-	return defaults, nil
+	return nil
 }

@@ -225,6 +225,7 @@ func cleaned(list []round.Status, hotkey account.ID) (kept []round.Status) {
 			*name = textfile.OneLine(*name, maxNameRunes)
 		}
 		s.Trouble, s.Fault = textfile.OneLine(s.Trouble, maxTextRunes), textfile.OneLine(s.Fault, maxTextRunes)
+		s.Note = textfile.OneLine(s.Note, maxTextRunes)
 		kept = append(kept, s)
 	}
 	return kept

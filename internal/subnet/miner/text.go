@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"skillforest/internal/subnet/attackpool"
 	"skillforest/internal/subnet/reward"
@@ -138,6 +140,8 @@ func (e Entry) headline(st *round.Status) string {
 			return "Ranked, and not paid until it has the lead that it needs."
 		}
 		return "Ranked, and paid."
+	case reward.InBook:
+		return bookedHeadline(st)
 	}
 	if st.Closed == reward.Copied {
 		return fmt.Sprintf("REFUSED as a copy: the earlier entry %.8s has the same digest.", st.Rival)
@@ -145,11 +149,29 @@ func (e Entry) headline(st *round.Status) string {
 	return "Closed: " + cmp.Or(closures[st.Closed], string(st.Closed), string(st.Stage)) + "."
 }
 
+func bookedHeadline(st *round.Status) string {
+	switch {
+	case st.Weight > 0:
+		return strings.TrimSpace("Paid. " + sentence(st.Note))
+	case st.Note != "":
+		return "Not paid. " + sentence(st.Note)
+	}
+	return "Admitted, and not judged yet. You need do nothing."
+}
+
+func sentence(text string) string {
+	if text == "" {
+		return ""
+	}
+	first, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(first)) + strings.TrimSuffix(text[size:], ".") + "."
+}
+
 func (s Status) figures(b *strings.Builder, e Entry, seen Sighting) {
 	st := seen.Status
 	if st.LastRun > 0 {
 		row(b, "Progress", "found, fetched, and last run in round %d", st.LastRun)
-	} else if st.Stage != reward.Unknown {
+	} else if st.Stage != reward.Unknown && st.Stage != reward.InBook {
 		row(b, "Progress", "found and fetched; it has had no seat yet")
 	}
 	if st.Fault != "" {
@@ -218,6 +240,9 @@ func (s Sighting) summary() string {
 	}
 	if text += fmt.Sprintf(", weight %.2f%%", 100*st.Weight.Float()); st.Fault != "" {
 		text += ", fault: " + st.Fault
+	}
+	if st.Note != "" {
+		text += "; " + st.Note
 	}
 	return text
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/reward"
@@ -20,6 +21,9 @@ func TestStatusInWords(t *testing.T) {
 		"REFUSED as a copy: the earlier entry 01234567 has":              {Stage: reward.Closed, Closed: reward.Copied, Rival: "0123456789"},
 		"Closed: its trial ended before it proved a lead.":               {Stage: reward.Closed, Closed: reward.Expired},
 		"not on the chain yet":                                           {Stage: reward.Holding, Weight: 500_000},
+		"Paid. Its 3 tasks are accepted.":                                {Stage: reward.InBook, Weight: 1, Note: "its 3 tasks are accepted"},
+		"Not paid. It is a copy.\n":                                      {Stage: reward.InBook, Note: "It is a copy."},
+		"Admitted, and not judged yet":                                   {Stage: reward.InBook},
 		"its results are not in yet":                                     {},
 	} {
 		seen := Sighting{Status: &round.Status{Package: &challenge.Package{}, Seniority: 5, PublicScore: rate(900_000), Standing: standing}, VerdictBlock: 7300}
@@ -27,5 +31,13 @@ func TestStatusInWords(t *testing.T) {
 		if got := s.Text(); !strings.Contains(got, want) || !strings.Contains(got, "all 2 that answered agree") {
 			t.Errorf("it does not say %q:\n%s", want, got)
 		}
+	}
+}
+
+func TestANoteStaysText(t *testing.T) {
+	var hotkey account.ID
+	kept := cleaned([]round.Status{{ID: strings.Repeat("0", 64), Hotkey: hotkey.String(), Standing: reward.Standing{Note: "a\x1b[2J\nb"}}}, hotkey)
+	if len(kept) != 1 || kept[0].Note != "a[2J b" {
+		t.Errorf("got %+v", kept)
 	}
 }

@@ -1,6 +1,7 @@
 package owner
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -53,7 +54,8 @@ func Review(r *rules.Rules) (warnings, live []string, err error) {
 			warnings = append(warnings, fmt.Sprintf("%s: it is none of %s, so its share burns unless validators run it as an outside challenge", slug, strings.Join(catalogue.Slugs(), ", ")))
 		}
 		if known {
-			if err := challenge.CheckRule(c, terms.Pay.Rule); err != nil {
+			_, err := challenge.ReadSettings(challenge.Terms{Challenge: *terms}, catalogue.Defaults(slug).Settings)
+			if err = cmp.Or(challenge.CheckRule(c, terms.Pay.Rule), err); err != nil {
 				return nil, nil, fmt.Errorf("challenges.%s: %w", slug, err)
 			}
 		}

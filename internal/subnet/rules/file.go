@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"path/filepath"
 
 	"skillforest/internal/arena/suite"
@@ -34,9 +35,13 @@ func Read(ctx context.Context, path string, defaults func(slug string) *Challeng
 	for slug, table := range written.Challenges {
 		c := defaults(slug)
 		data, err := json.Marshal(table)
-		if err == nil {
-			err = json.Unmarshal(data, c)
+		if err != nil {
+			return nil, fmt.Errorf("%s: challenges.%s holds nan or inf; write a plain number", path, slug)
 		}
+		settings := c.Settings
+		c.Settings = nil
+		err = json.Unmarshal(data, c)
+		c.Settings = over(settings, c.Settings)
 		if err != nil {
 			return nil, fmt.Errorf("%s: challenges.%s: %w; write each rate as a plain number up to 100", path, slug, err)
 		}
@@ -57,6 +62,22 @@ func Read(ctx context.Context, path string, defaults func(slug string) *Challeng
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return &r, nil
+}
+
+// over lays settings over their defaults, table by table.
+func over(defaults, given map[string]any) map[string]any {
+	if len(defaults) == 0 {
+		return given
+	}
+	merged := maps.Clone(defaults)
+	for key, value := range given {
+		if table, ok := value.(map[string]any); ok {
+			inner, _ := defaults[key].(map[string]any)
+			value = over(inner, table)
+		}
+		merged[key] = value
+	}
+	return merged
 }
 
 // Pin fills in each suite's name, version and digest. Paths are from dir.
