@@ -19,17 +19,19 @@ func TestDisputeAndVerifyAValidator(t *testing.T) {
 	b.tick()
 	judge, address := b.keys["judge"].ID().String(), b.posted("judge").Validator.Address
 	b.run("verify "+address+" --strict --signer "+judge).exits(t, 0).says(t, "48 verified, 0 withheld")
-	b.run("verify "+address+" --signer other").exits(t, 1).says(t, "its hotkey is "+judge)
+	b.run("verify "+address+" --signer other").exits(t, 2).says(t, "--signer")
+	b.run("verify "+address+"/challenges/robustness/v1/rounds/1 --signer "+b.keys["miner"].ID().String()).exits(t, 1).says(t, "its hotkey is "+judge)
 	b.run("verify "+address+"/elsewhere").exits(t, 3).says(t, "give a validator's address")
 
 	dispute := "dispute " + judge + " 1 --challenge robustness --wallet-name "
 	b.run("dispute "+judge+" 1").exits(t, 2).says(t, "add --challenge")
-	b.run("dispute "+judge+" 9 --challenge robustness --wallet-name miner").exits(t, 3).says(t, "cannot be had")
-	b.run(dispute+"outsider").exits(t, 2).says(t, "was not registered")
+	b.run("dispute "+judge+" 9 --challenge robustness --seat baseline --wallet-name miner").exits(t, 3).says(t, "cannot be had")
+	b.run(dispute+"miner").exits(t, 2).says(t, "add --seat")
+	b.run(dispute+"outsider --seat baseline").exits(t, 2).says(t, "was not registered")
 	b.run(dispute+"stranger --seat baseline").exits(t, 0).says(t, "pending", "Run this again")
 	b.tick()
 	b.run(dispute+"stranger --seat baseline --json").exits(t, 0).says(t, `"verdict": "false"`)
-	b.run(dispute+"stranger").exits(t, 2).says(t, "no round before 9")
+	b.run(dispute+"stranger --seat baseline --episode any").exits(t, 2).says(t, "no round before 9")
 
 	// The validator shows the miner another round 1.
 	answer := httptest.NewRecorder()

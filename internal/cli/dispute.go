@@ -14,6 +14,7 @@ import (
 	"skillforest/internal/subnet/audit"
 	"skillforest/internal/subnet/miner"
 	"skillforest/internal/subnet/remote"
+	"skillforest/internal/subnet/round"
 	"skillforest/internal/textfile"
 )
 
@@ -28,7 +29,8 @@ func (a *app) disputeCommand() *cobra.Command {
 file, and hands it to every validator. Run it again to see their verdicts.
 
 With --seat they replay that seat's episodes, or only --episode, and recompute its
-scores. Without it, the signed rounds alone must prove the fault.
+scores. The run of an attack is the seat attack-ID-TARGET. Without --seat, the file
+must prove the fault, as a second version of a round does.
 
 A false dispute bars a miner from filing for 8 rounds, and halves a validator's credibility.`,
 		Example: `  skillforest dispute 5GrwvaEF5zXb26Fz9rcQpDWS57CtERHpNehXCPcNoHGKutQY 12 --challenge robustness --seat baseline
@@ -41,6 +43,9 @@ A false dispute bars a miner from filing for 8 rounds, and halves a validator's 
 			find, err := disputedRound(args, slug)
 			if err != nil {
 				return err
+			}
+			if len(args) == 2 && seat == "" { // validators hold that round, and have struck it if it proves its own fault
+				return errors.New("a dispute with no seat would be found false; add --seat ID, or give as a file a second version of the round")
 			}
 			hotkey, err := keys.hotkey(a)
 			if err != nil {
@@ -78,11 +83,16 @@ func disputedRound(args []string, slug string) (func(context.Context, *remote.Cl
 			return nil, errors.New("the round is missing; give its number after the validator's hotkey")
 		}
 		text, err := textfile.Read(args[0], audit.MaxDocumentBytes)
-		return func(context.Context, *remote.Client, []remote.Validator) ([]byte, error) { return []byte(text), nil }, err
+		if err != nil {
+			return nil, err
+		} else if _, _, err := round.Open([]byte(text)); err != nil {
+			return nil, fmt.Errorf("%s: %w; save one from a validator's /challenges/SLUG/v1/rounds/NUMBER", args[0], err)
+		}
+		return func(context.Context, *remote.Client, []remote.Validator) ([]byte, error) { return []byte(text), nil }, nil
 	}
 	author, err := account.Parse(args[0])
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; name the validator by its hotkey, which `skillforest verify URL` prints", err)
 	}
 	number, err := strconv.ParseUint(args[1], 10, 63)
 	if err != nil || number == 0 {
@@ -110,7 +120,9 @@ func (a *app) printAnswers(dispute audit.Dispute, answers []audit.Answer) error 
 			if answer.Err != nil {
 				text = "not filed"
 			}
-			if answer.Why != "" {
+			if answer.Verdict == audit.False {
+				text += ": the round holds"
+			} else if answer.Why != "" {
 				text += ": " + answer.Why
 			}
 			a.say("%s  %s", answer.Validator, textfile.OneLine(text, 500))

@@ -2,8 +2,10 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
+	"skillforest/internal/bittensor/account"
 	"skillforest/internal/subnet/audit"
 	"skillforest/internal/subnet/challenge/catalogue"
 	"skillforest/internal/subnet/remote"
@@ -18,7 +20,15 @@ func (a *app) verifyValidator(ctx context.Context, address, signer string, stric
 	if err := remote.CheckURL(address); err != nil {
 		return err
 	}
-	v, err := audit.Verify(ctx, remote.New(remote.Policy{AllowPrivate: true}), strings.TrimRight(address, "/"), catalogue.Find)
+	// The address of one of its rounds or pages names the validator as well.
+	for _, route := range []string{"/challenges/", "/v1/"} {
+		address, _, _ = strings.Cut(address, route)
+	}
+	address = strings.TrimRight(address, "/")
+	if _, err := account.Parse(signer); signer != "" && err != nil {
+		return fmt.Errorf("--signer: %w", err)
+	}
+	v, err := audit.Verify(ctx, remote.New(remote.Policy{AllowPrivate: true}), address, catalogue.Find)
 	if err != nil {
 		return unfinished("%s cannot be verified (%w); give a validator's address, or try again later", address, err)
 	}

@@ -251,13 +251,7 @@ func (l *Ledger) decide(ctx context.Context, d held[Dispute], seat *inquiry) err
 		if r.Body.Scoring != challenge.Scoring() || l.Auditor == nil {
 			return nil
 		}
-		sample := all
-		if d.Body.Episode != "" {
-			sample = func(ids []string) []string {
-				return slices.DeleteFunc(ids, func(id string) bool { return id != d.Body.Episode })
-			}
-		}
-		if o, seat.evidence, err = l.obtain(ctx, c, r, d.Body.Seat, seat.evidence, first(seat.sources, r.Signer, d.Signer), sample); err != nil {
+		if o, seat.evidence, err = l.obtain(ctx, c, r, d.Body.Seat, seat.evidence, first(seat.sources, r.Signer, d.Signer), d.Body.sample); err != nil {
 			return err
 		}
 		seat.sources = nil
@@ -278,6 +272,15 @@ func (l *Ledger) decide(ctx context.Context, d held[Dispute], seat *inquiry) err
 		}
 		return reopen(ctx, tx, c.Number)
 	})
+}
+
+// sample gives the disputed episode, or all if it names none of them. A slip in its name
+// must not clear a forger at the filer's cost.
+func (d Dispute) sample(episodes []string) []string {
+	if slices.Contains(episodes, d.Episode) {
+		return []string{d.Episode}
+	}
+	return episodes
 }
 
 // first puts some hotkeys' servers before the rest.

@@ -5,6 +5,14 @@ import (
 	"testing"
 )
 
+func TestAMisnamedEpisodeHasAllReplayed(t *testing.T) {
+	for named, want := range map[string]string{"b": "[b]", "c": "[a b]", "": "[a b]"} {
+		if got := fmt.Sprint(Dispute{Episode: named}.sample([]string{"a", "b"})); got != want {
+			t.Errorf("a dispute of %q replays %s, want %s", named, got, want)
+		}
+	}
+}
+
 func TestNewDisputesComeFirstAndOldOnesRarely(t *testing.T) {
 	var open []held[Dispute]
 	for i, number := range []uint64{1, 2, 3, 4, 5, 9, 9} {

@@ -173,11 +173,11 @@ func (l *Ledger) keepDispute(ctx context.Context, d Dispute, document signed.Doc
 		return refuse("an episode, of at most %d characters, or withheld evidence is a seat's; name the seat", maxName)
 	case d.Seat == "":
 	case l.Auditor == nil:
-		return refuse("the challenge %s leaves no evidence that a validator can examine, so only the median guards its seats; without a seat, dispute what signed rounds prove", l.Slug)
+		return refuse("this validator has no way to examine a seat of %s, so only the median guards its scores; a dispute without a seat can still show a second version of the round", l.Slug)
 	case c.Unaudited:
 		return refuse("nobody may see that round's evidence, as its suite is private and the rules name no validator; dispute it without a seat")
 	case !slices.ContainsFunc(subjects(c, &accused.Body), func(s subject) bool { return s.name == d.Seat }):
-		return refuse("the round has a result for no seat %.140q; name a key of its results, or attack-ID-TARGET", d.Seat)
+		return refuse("the round has a result for no seat %.140q; name baseline, an entry's ID from its results, or attack-ID-TARGET", d.Seat)
 	}
 	if _, member := c.Member(document.Signer); member {
 		quotas *= len(c.Members)

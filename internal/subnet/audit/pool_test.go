@@ -279,7 +279,7 @@ func TestABooksSeatsAreDisputedByTheirFolders(t *testing.T) {
 		}
 	}
 	b.play(nil, 0)
-	refuses(reward.Baseline, "no evidence that a validator can examine")
+	refuses(reward.Baseline, "no way to examine a seat")
 	b.Auditor = notes{}
 	for _, word := range []string{"", "word"} { // the first leaves no folder
 		b.play(func(_ int, r *round.Round) { seated(id, word)(r) }, 0)

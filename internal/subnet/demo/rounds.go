@@ -190,7 +190,7 @@ func (d *Demo) Host(ctx context.Context) error {
 	var ticked uint64
 	for first := true; ; first = false {
 		final, err := d.chain.Finalized(ctx)
-		if err == nil && final.Number != ticked { // a guest's call made blocks
+		if err == nil && (d.disputed() || final.Number != ticked) { // a guest's call made blocks, or needs a verdict
 			ticked, err = final.Number, d.reach(ctx, final.Number)
 		}
 		if err != nil {

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"skillforest/internal/bittensor/chain"
@@ -24,6 +26,7 @@ type operator struct {
 	*validator.Validator
 	name, address string
 	server        *http.Server
+	disputed      atomic.Bool // since Host last looked
 }
 
 func (d *Demo) startValidators(ctx context.Context) error {
@@ -68,10 +71,26 @@ func (d *Demo) startValidator(ctx context.Context, name string, stake chain.Rao,
 	}, validator.Parts{Chain: d.chain, Hotkey: p.hotkey, Find: find}); err != nil {
 		return errors.Join(err, l.Close())
 	}
-	o.server = &http.Server{Handler: o.Handler(), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute}
+	o.server = &http.Server{Handler: o.noteDisputes(o.Handler()), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute}
 	go func() { _ = o.server.Serve(l) }() // if it stops, the next call to it says so
 	d.operators = append(d.operators, o)
 	return nil
+}
+
+func (o *operator) noteDisputes(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if next.ServeHTTP(w, r); strings.HasSuffix(r.URL.Path, "/disputes") {
+			o.disputed.Store(true)
+		}
+	})
+}
+
+// disputed reports whether a guest has filed one since it was last called.
+func (d *Demo) disputed() (filed bool) {
+	for _, o := range d.operators {
+		filed = o.disputed.Swap(false) || filed
+	}
+	return filed
 }
 
 // tick has each validator in turn do what is due, and gives the first failure.

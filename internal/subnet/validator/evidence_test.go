@@ -58,7 +58,7 @@ func TestEvidenceThatIsNoRunIsForValidators(t *testing.T) {
 	path := fmt.Sprintf("%s/one/evidence/%s/%s", audit.Path, p.report().Rounds[0].Validators[1].Digest, id)
 	p.has(third.get(p.client, path), "401")
 	p.has(third.get(third.as(first), path), "hidden-tests")
-	p.has(p.dispute(bob, p.roundOf(dan, 1), reward.Baseline, ""), "no evidence that a validator can examine")
+	p.has(p.dispute(bob, p.roundOf(dan, 1), reward.Baseline, ""), "no way to examine a seat")
 	if v := p.verify(third); !v.OK || v.Rounds != 1 {
 		t.Errorf("from outside it gives %+v", v)
 	}

@@ -3,6 +3,7 @@ package contest_test
 import (
 	"bytes"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -43,6 +44,24 @@ func TestAttacksAreCheckedMeasuredAndDrawn(t *testing.T) {
 	if a := before.Attacks; a["copy"].Novelty != 0 || a["copy"].Targets != nil || !a["unfair"].Unfair || a["unfair"].Targets != nil || a["blocked"].Unfair ||
 		passes("live", "leader") != 0 || passes("live", attackpool.Reference) != score.One || passes("blocked", "leader") != score.One {
 		t.Errorf("the attacks measure %+v", a)
+	}
+
+	// A validator that tries other words under an attack's name shows either those or the true package.
+	audit := func(committed []byte) (challenge.Finding, error) {
+		_, p, _ := challenge.ReadAttack(committed)
+		return f.Challenge.(challenge.Auditor).Audit(t.Context(), challenge.Case{
+			Job: f.job, Measured: before, Seat: reward.Seat{ID: attackpool.Reference}, Attack: "live",
+			OwnsAttack: func(digest string) bool { return digest == p.Digest }, Sample: func(ids []string) []string { return ids[:1] },
+		})
+	}
+	if found, err := audit(f.packages["live"]); err != nil || found.Fault != "" || found.Replayed != 1 {
+		t.Errorf("an honest run gives %+v: %v", found, err)
+	}
+	_, err := audit(f.packages["copy"])
+	wantError(t, err, challenge.ErrUnbound.Error())
+	must(t, os.WriteFile(filepath.Join(f.job.Dir, challenge.AttackRun("live", attackpool.Reference), challenge.AttackFile), f.packages["copy"], 0o600))
+	if found, err := audit(f.packages["copy"]); err != nil || !strings.Contains(found.Fault, "its plan") {
+		t.Errorf("a run of other words gives %+v: %v", found, err)
 	}
 
 	f.job.Dir, f.job.Attacks.TaskShare, f.job.AttackSeats = t.TempDir(), score.One, attackpool.Seats{Live: []string{"live"}}
