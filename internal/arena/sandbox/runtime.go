@@ -225,6 +225,8 @@ func (f *finder) addLibraries(prefix string) {
 		f.Paths = append(f.Paths, partsOf(prefix, "lib*/python3*", "lib*/lib*.so*", "lib/node_modules")...)
 	default:
 		f.Paths = append(f.Paths, partsOf(prefix, "lib", "lib64", "share/zoneinfo", "ssl/openssl.cnf", "ssl/*cert.pem")...)
+		// Conda's PyTorch does not import without this.
+		f.Paths = append(f.Paths, partsOf(prefix, "bin/torch_shm_manager")...)
 	}
 }
 

@@ -163,8 +163,8 @@ ctx = PrismContext(link.window, link.streams * link.train_steps, tempfile.mkdtem
 random.seed(ctx.seed)
 torch.manual_seed(ctx.seed)
 offer_interface()
-build_model = load(sys.argv[1], "build_model")
-load(sys.argv[2], "train")(ctx)
+build_model = load(*sys.argv[1:3])
+load(*sys.argv[3:5])(ctx)
 if link.model is None:
     sys.exit("train(ctx) took no batch; loop over ctx.iter_train_batches(model), the only data")
 for end in (link.train_steps, link.steps):

@@ -33,7 +33,15 @@ var adapter string
 type manifest struct {
 	Name, Version          string
 	Command                []string
-	Architecture, Training struct{ Entrypoint string }
+	Architecture, Training script
+}
+
+// A script is one of the two files. BASE has four ways to name its function.
+type script struct{ Entrypoint, Factory, Function, Entry string }
+
+func (s script) resolve(file, function string) (string, string) {
+	named, after, _ := strings.Cut(s.Entrypoint, "::")
+	return path.Clean(cmp.Or(named, file)), cmp.Or(s.Factory, s.Function, s.Entry, after, function)
 }
 
 // Load implements challenge.Loader.
@@ -100,16 +108,19 @@ func setCommand(s *submission.Submission) error {
 		s.Command = m.Command
 		return challenge.CheckCommand(s)
 	}
-	scripts := []string{path.Clean(cmp.Or(m.Architecture.Entrypoint, "architecture.py")), path.Clean(cmp.Or(m.Training.Entrypoint, "training.py"))}
-	for _, name := range scripts {
+	architecture, build := m.Architecture.resolve("architecture.py", "build_model")
+	training, train := m.Training.resolve("training.py", "train")
+	for _, name := range []string{architecture, training} {
 		if _, ok := s.Files[name]; !ok || path.Ext(name) != ".py" {
 			return fmt.Errorf("the package has no Python file %.100q; give it architecture.py and training.py, or a %s with a command", name, manifestFile)
 		}
 	}
-	if scripts[0] == scripts[1] {
+	if architecture == training {
 		return errors.New(manifestFile + ": the architecture and the training are one file; make them two")
+	} else if strings.ContainsRune(build+train, 0) {
+		return errors.New(manifestFile + ": a function's name holds a NUL; remove it")
 	}
-	s.Command = append([]string{"python3", "-c", adapter}, scripts...)
+	s.Command = []string{"python3", "-c", adapter, architecture, build, training, train}
 	return nil
 }
 

@@ -1,0 +1,3 @@
+architecture:
+  entrypoint: architecture.py::build
+tokenizer: gpt2
