@@ -1,0 +1,3 @@
+#!/bin/sh
+# Compacts the list of ports on its input.
+sort -n
