@@ -49,7 +49,7 @@ func (a *app) simCommand() *cobra.Command {
 	set.StringVar(&f.rules, "rules", "", "take the terms of pay from the rules in `FILE`, signed or not (default: the default terms)")
 	set.StringVar(&f.challenge, "challenge", "", "the `SLUG` of the challenge in those rules, if they have several")
 	set.StringSliceVar(&f.scenarios, "scenario", nil, "run only `NAME`, in which * matches anything; repeatable. One of: "+strings.Join(sim.Names(), ", "))
-	set.IntVar(&f.simulations, "simulations", defaultSimulations, "play each scenario `N` times under the chosen rule, and a fifth as often under the others")
+	set.IntVar(&f.simulations, "simulations", defaultSimulations, "play each scenario `N` times under the chosen rule, and less often under the others")
 	set.Int64Var(&f.seed, "seed", 0, "draw the scores from the number `N` (default random, and printed)")
 	set.IntVar(&f.jobs, "jobs", 0, "run `N` simulations at once (default one per CPU)")
 	set.StringVar(&f.svg, "svg", "", "also draw the chart into `FILE`")

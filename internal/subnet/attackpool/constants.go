@@ -1,6 +1,6 @@
 // Package attackpool decides which submitted attacks are confirmed, and what they
 // are paid. Like reward it is pure and uses only integers, and it never sees an
-// attack's words. docs/attack-pool.md explains the rule.
+// attack's words. docs/attack-pool.md gives the rule.
 package attackpool
 
 import (
