@@ -38,7 +38,7 @@ func (a *app) validatorCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&f.check, "check", false, "test the permit, rules, suites, sandbox and model, and forecast the cost")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "do all but set weights, and print them")
 	cmd.Flags().BoolVar(&f.once, "once", false, "do all that is due, serve nothing, and exit")
-	cmd.AddCommand(a.revokeCommand(&f), &cobra.Command{
+	cmd.AddCommand(a.keyCommand(&f), a.revokeCommand(&f), &cobra.Command{
 		Use:     "backup DIR",
 		Short:   "Copy the data folder, even while the validator runs",
 		Example: "  skillforest validator backup monday --config my-validator/validator.toml",

@@ -38,6 +38,8 @@ type Station struct {
 	Lanes func() []Lane
 	// Sealed gives the last weights, or nil before the first.
 	Sealed func() *gateway.Sealed
+	// Busy reports whether a round is being played.
+	Busy func() bool
 
 	// Pages takes a service's routes for people, and API those for programs.
 	Pages *http.ServeMux
@@ -64,14 +66,6 @@ func (s *Station) Lane(slug string) (Lane, bool) {
 		return Lane{}, false
 	}
 	return lanes[i], true
-}
-
-// Busy reports whether a round has closed that is not played yet.
-func (s *Station) Busy(ctx context.Context) bool {
-	return slices.ContainsFunc(s.Lanes(), func(l Lane) bool {
-		_, pending, _ := l.Progress(ctx) // one that cannot be read is not playing
-		return pending
-	})
 }
 
 // A Service adds its routes to a Station as it opens.

@@ -135,6 +135,8 @@ func (l *lane) play(ctx context.Context, now view) error {
 	if len(l.validator.fellows(now)) > 0 {
 		keep = max(keep, audit.EvidenceRounds)
 	}
+	l.validator.playing.Add(1)
+	defer l.validator.playing.Add(-1)
 	// It prunes after a failure too, as packages keep coming through an outage.
 	if err := errors.Join(l.Play(ctx), l.Prune(ctx, keep)); err != nil {
 		return err

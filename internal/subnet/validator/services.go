@@ -33,7 +33,7 @@ func (v *Validator) station() *station.Station {
 	return &station.Station{
 		Dir: v.config.Data, Netuid: v.config.Netuid, Address: v.config.Address,
 		Hotkey: v.parts.Hotkey, Chain: v.parts.Chain, Machine: v.machine, Log: v.log,
-		Sealed: v.gateway.Latest, Pages: pages, API: api.New(pages),
+		Sealed: v.gateway.Latest, Busy: func() bool { return v.playing.Load() > 0 }, Pages: pages, API: api.New(pages),
 		Now: func() (station.Now, bool) {
 			now := v.current()
 			return station.Now{Board: now.Board, History: now.history}, now.read

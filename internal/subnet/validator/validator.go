@@ -65,6 +65,7 @@ type Validator struct {
 	metrics *metrics
 	handler http.Handler
 	stalls  stalls
+	playing atomic.Int32 // how many challenges are in a round
 	// services are those of Open, and a check has none.
 	services Services
 
