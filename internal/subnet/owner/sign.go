@@ -21,7 +21,7 @@ var starter string
 
 // Starter is a commented rules file that works on the local chain.
 func Starter(netuid uint16) string {
-	return strings.Replace(starter, "netuid = 2", fmt.Sprint("netuid = ", netuid), 1)
+	return strings.Replace(starter, "netuid = 2", fmt.Sprint("netuid = ", netuid), 1) + examples()
 }
 
 // leastLiveRound is an hour of a real chain's blocks.

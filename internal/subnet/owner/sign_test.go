@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -45,7 +46,7 @@ func TestEveryKeyIsShown(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, key := range keysOf(reflect.TypeFor[rules.Rules]()) {
-		if !regexp.MustCompile(`\b` + key + `\b`).MatchString(starter) {
+		if !regexp.MustCompile(`\b` + key + `\b`).MatchString(Starter(2)) {
 			t.Errorf("the starter lacks %s", key)
 		}
 		if !regexp.MustCompile("[`.[]" + key + "[`.\\]]").Match(manual) {
@@ -77,6 +78,32 @@ percent = 100
 suites = [{name = "a", version = "1", digest = "`+digest+`", until_block = 20000}, {name = "b", version = "1", digest = "`+digest+`", from_block = `+from+`}]`))
 		if got := strings.Join(live, "\n"); err != nil || warnings != nil || !strings.Contains(got, want) || (got == "") != (want == "") {
 			t.Errorf("with the next from %s: %v, %v, %v", from, warnings, live, err)
+		}
+	}
+}
+
+func TestEveryChallengeHasAnExampleThatWorks(t *testing.T) {
+	text := regexp.MustCompile(`(?m)^# (\[|\w+ = )`).ReplaceAllString(examples(), "$1")
+	r := read(t, "[challenges.robustness]\npercent = 40\n"+text)
+	if _, _, err := Review(r); err != nil || !slices.Equal(r.Slugs(), catalogue.Slugs()) {
+		t.Fatalf("it has %v (%v)", r.Slugs(), err)
+	}
+	for slug, c := range r.Challenges {
+		plain := read(t, "[challenges."+slug+"]").Challenges[slug]
+		if plain.Percent = c.Percent; !reflect.DeepEqual(c, plain) {
+			t.Errorf("%s is shown as\n%+v\nand its defaults are\n%+v", slug, c, plain)
+		}
+	}
+}
+
+func TestTermsThatMeanNothingAreNotShown(t *testing.T) {
+	for slug, want := range map[string]string{"robustness": "Pay Seats Baselines Attacks Episode Suite", "prism": "Pay Seats Limits Settings", "swe": "Pay Baselines Episode Settings", "elsewhere": "Terms"} {
+		var labels []string
+		for _, m := range regexp.MustCompile(`(?m)^    (\w+) `).FindAllStringSubmatch(Describe(read(t, "[challenges."+slug+"]")), -1) {
+			labels = append(labels, m[1])
+		}
+		if got := strings.Join(slices.Compact(labels), " "); got != want {
+			t.Errorf("%s shows %s", slug, got)
 		}
 	}
 }

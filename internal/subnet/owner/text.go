@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"skillforest/internal/subnet/challenge/catalogue"
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/rules"
 	"skillforest/internal/textfile"
@@ -32,21 +33,11 @@ func Describe(r *rules.Rules) string {
 	for _, slug := range r.Slugs() {
 		c := r.Challenges[slug]
 		fmt.Fprintf(&b, "  %s has %v%%\n", slug, c.Percent)
-		switch p := c.Pay; p.Rule {
-		case reward.Gain:
-			row("  Pay", "gain; a trial has %d rounds to prove a lead of %v, and %d may hold a place", p.TrialRounds, p.Lead, p.Holders)
-		case reward.Winner:
-			row("  Pay", "winner by %s, until it is topped by %v", p.Basis, p.Margin)
-		default:
-			row("  Pay", "proportional to %s", p.Basis)
+		if _, known := catalogue.Find(slug); !known {
+			row("  Terms", "are its own, as it is an outside challenge")
+			continue
 		}
-		row("  Seats", "%d of %d tasks, and %d of %d; trials = %d, attacks_per_task = %d", c.Pay.FullSeats, c.Pay.FullTasks, c.Pay.ShortSeats, c.Pay.ShortTasks, c.Trials, c.AttacksPerTask)
-		row("  Baselines", "%s", cmp.Or(strings.Join(c.Baselines, ", "), "the challenge's own"))
-		if a := c.Attacks; a.Share > 0 {
-			row("  Attacks", "earn up to %v of it, for a stake of %d each; the reference target is %s", a.Share, a.MinStake, a.Reference)
-		}
-		l := c.Limits
-		row("  Episode", "%d ms, %d calls, %d model calls, %s of memory, %s of disk", l.TimeoutMS, l.Calls, l.ModelCalls, textfile.Size(l.MemoryBytes), textfile.Size(l.DiskBytes))
+		describeTerms(row, slug, c)
 		schedules := c.Launch.All()
 		for _, key := range slices.Sorted(maps.Keys(schedules)) {
 			s := schedules[key]
@@ -67,4 +58,43 @@ func Describe(r *rules.Rules) string {
 		}
 	}
 	return b.String()
+}
+
+// describeTerms leaves out those that mean nothing to the challenge.
+func describeTerms(row func(label, format string, args ...any), slug string, c *rules.Challenge) {
+	p, pay, l := profiles[slug], c.Pay, c.Limits
+	switch pay.Rule {
+	case reward.Booked:
+		row("  Pay", "%s", strings.TrimSuffix("by its own book; "+strings.Join(chosen(pay, p.pay), ", "), "; "))
+	case reward.Gain:
+		row("  Pay", "gain; a trial has %d rounds to prove a lead of %v, and %d may hold a place", pay.TrialRounds, pay.Lead, pay.Holders)
+	case reward.Winner:
+		row("  Pay", "winner by %s, until it is topped by %v", pay.Basis, pay.Margin)
+	default:
+		row("  Pay", "proportional to %s", pay.Basis)
+	}
+	if pay.Rule != reward.Booked {
+		seats := fmt.Sprintf("%d of %d tasks", pay.FullSeats, pay.FullTasks)
+		if pay.ShortSeats > 0 {
+			seats += fmt.Sprintf(", and %d of %d", pay.ShortSeats, pay.ShortTasks)
+		}
+		if p.episodes {
+			seats += fmt.Sprintf("; trials = %d, attacks_per_task = %d", c.Trials, c.AttacksPerTask)
+		}
+		row("  Seats", "%s", seats)
+	}
+	if p.episodes {
+		row("  Baselines", "%s", cmp.Or(strings.Join(c.Baselines, ", "), "the challenge's own"))
+		if a := c.Attacks; a.Share > 0 {
+			row("  Attacks", "earn up to %v of it, for a stake of %d each; the reference target is %s", a.Share, a.MinStake, a.Reference)
+		}
+		row("  Episode", "%d ms, %d calls, %d model calls, %s of memory, %s of disk", l.TimeoutMS, l.Calls, l.ModelCalls, textfile.Size(l.MemoryBytes), textfile.Size(l.DiskBytes))
+	} else if len(p.limits) > 0 {
+		row("  Limits", "%s", strings.Join(chosen(l, p.limits), ", "))
+	}
+	label := "  Settings"
+	for _, line := range assignments(c.Settings) {
+		row(label, "%s", line)
+		label = ""
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"skillforest/internal/arena/model"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/bittensor/weights"
+	"skillforest/internal/subnet/challenge"
 )
 
 // A Report says whether a validator could do its work.
@@ -105,7 +106,7 @@ func (v *Validator) checkChallenges(ctx context.Context, now view, roundBlocks u
 			continue
 		}
 		f, err := l.Challenge.Check(ctx, l.Machine, terms)
-		r.add(l.Slug, err, fmt.Sprintf("a full round has about %d episodes and %d tokens", f.Episodes, f.PromptTokens+f.CompletionTokens), f.Warnings...)
+		r.add(l.Slug, err, describe(f), f.Warnings...)
 		tokens += f.PromptTokens + f.CompletionTokens
 		cost += caps.Prices.Cost(trace.Tokens{Prompt: f.PromptTokens, Completion: f.CompletionTokens})
 	}
@@ -116,6 +117,16 @@ func (v *Validator) checkChallenges(ctx context.Context, now view, roundBlocks u
 			r.DailyUSD = new(rounds * float64(cost) / 1e6)
 		}
 	}
+}
+
+func describe(f challenge.Forecast) string {
+	switch tokens := f.PromptTokens + f.CompletionTokens; {
+	case tokens > 0:
+		return fmt.Sprintf("a full round has about %d episodes and %d tokens", f.Episodes, tokens)
+	case f.Episodes > 0:
+		return fmt.Sprintf("a full round has about %d episodes and uses no model", f.Episodes)
+	}
+	return "a round runs nothing on this machine"
 }
 
 func (v *Validator) checkWeights(ctx context.Context, now view, r *Report) {
