@@ -49,6 +49,7 @@ to the validators once that is final. If it is interrupted, run it again.`,
 	set, r := cmd.Flags(), &f.request
 	f.set, set.SortFlags = set, false
 	set.StringVar(&r.Challenge, "challenge", "", "the challenge's `SLUG`: "+strings.Join(catalogue.Slugs(), ", "))
+	set.StringVar(&r.Brief, "brief", "", "the `ID` of the bounty that it answers (default: the only one that is open)")
 	set.BoolVar(&r.DryRun, "dry-run", false, "check and warn, but commit and send nothing")
 	set.StringVar(&r.Address, "address", "", "host the package yourself at `URL`, and upload nothing")
 	set.StringVar(&r.File, "out", "", "with --address, write the package to `FILE` (default SLUG.zip)")

@@ -11,6 +11,7 @@ import (
 	"skillforest/internal/arena/model"
 	"skillforest/internal/arena/world"
 	"skillforest/internal/subnet/attackpool"
+	"skillforest/internal/subnet/notice"
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/rules"
 )
@@ -56,6 +57,8 @@ type Package struct {
 	Attack bool `json:"attack,omitempty"`
 	// Private means that the public is never served it, even once it is paid.
 	Private bool `json:"private,omitempty"`
+	// Hotkey, if set, is the only one that may enter it.
+	Hotkey string `json:"hotkey,omitempty"`
 }
 
 // A Machine is what its operator lends a challenge.
@@ -125,6 +128,12 @@ type Job struct {
 	Package func(id string) ([]byte, error)
 	// Entries are by ID: those at the close, and those that the state lists.
 	Entries map[string]reward.Entry
+	// Notice is the one that the owner announced at the close. It is nil before the first, or if the challenge is no Reader.
+	Notice *notice.Signed
+	// Clock is that of the close, as a notice.Board and an entry's Block count it.
+	Clock uint64
+	// Tokens are the stakes at the close, by hotkey.
+	Tokens map[string]uint64
 	// Book is a Keeper's, as it stands. It may have moved when a round resumes.
 	Book reward.Book
 	// Kept is a folder that outlasts the rounds. Nothing in it is signed or backed up.

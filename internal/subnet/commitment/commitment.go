@@ -20,6 +20,8 @@ type Commitment struct {
 	Validator *Validator `json:"validator,omitempty"`
 	// Rules counts only in the subnet owner's commitment.
 	Rules *Rules `json:"rules,omitempty"`
+	// Notices are digests, by challenge. They too count only in the owner's.
+	Notices map[string]Hash `json:"notices,omitempty"`
 	// Votes are oldest first.
 	Votes []Vote `json:"votes,omitempty"`
 

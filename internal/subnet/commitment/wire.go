@@ -5,7 +5,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -21,6 +23,7 @@ const (
 	validatorTag = 2 // the anchor's hash and 64-bit round, the address
 	rulesTag     = 3 // digest, the address
 	voteTag      = 5 // the rules' digest, 1 for yes or 0 for no
+	noticeTag    = 6 // digest, the slug
 
 	// MaxAddress is in bytes.
 	MaxAddress = 200
@@ -62,6 +65,10 @@ func (c Commitment) Encode() ([]byte, error) {
 	}
 	if r := c.Rules; r != nil {
 		records = append(records, record{rulesTag, append(bytes.Clone(r.Digest[:]), r.Address...)})
+	}
+	for _, challenge := range slices.Sorted(maps.Keys(c.Notices)) {
+		digest := c.Notices[challenge]
+		records = append(records, record{noticeTag, append(digest[:], challenge...)})
 	}
 	for _, v := range c.Votes {
 		records = append(records, v.record())
@@ -110,7 +117,7 @@ func (c *Commitment) add(r record) error {
 	if r.tag == voteTag {
 		return c.addVote(r.body)
 	}
-	if r.tag != entryTag && r.tag != validatorTag && r.tag != rulesTag {
+	if r.tag != entryTag && r.tag != validatorTag && r.tag != rulesTag && r.tag != noticeTag {
 		c.unknown = append(c.unknown, r)
 		return nil
 	}
@@ -119,6 +126,9 @@ func (c *Commitment) add(r record) error {
 	}
 	hash, rest := Hash(r.body), r.body[len(Hash{}):]
 	switch {
+	case r.tag == noticeTag:
+		c.setNotice(string(rest), hash)
+		return CheckSlug(string(rest))
 	case r.tag == rulesTag:
 		c.Rules = &Rules{hash, string(rest)}
 		return checkAddress(c.Rules.Address)

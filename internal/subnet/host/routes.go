@@ -37,6 +37,8 @@ type Leader struct {
 //	GET /v1/attacks                 round.Attacks
 //	GET /v1/attacks/{id}[/package]  a retired attack's file, or its package, and no other
 //	GET /v1/rounds/{n|latest}       the signed round
+//	GET, PUT /v1/notices            notice.Board, or takes a notice, where the challenge reads them
+//	GET /v1/notices/{digest}        a signed notice
 func Routes(d *round.Driver) http.Handler {
 	p, mux := public{d}, http.NewServeMux()
 	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request) error{
@@ -51,6 +53,9 @@ func Routes(d *round.Driver) http.Handler {
 		"GET /v1/rounds/{n}":           p.round,
 		"/":                            gateway.NoRoute,
 	} {
+		mux.Handle(pattern, gateway.Handler(d.Machine.Log, serve))
+	}
+	for pattern, serve := range p.ownRoutes() {
 		mux.Handle(pattern, gateway.Handler(d.Machine.Log, serve))
 	}
 	return mux

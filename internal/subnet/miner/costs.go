@@ -17,6 +17,11 @@ func (m Miner) warnOfCosts(ctx context.Context, view View, hotkey account.ID, en
 	posted := view.Board.Posted[hotkey]
 	for _, e := range posted.Entries {
 		switch held := m.wasHeld(ctx, view, hotkey, e); {
+		case e.Challenge == entry.Challenge && e.ID != entry.ID && view.books(e.Challenge) && held:
+			m.report(Note, "Your earlier entry %.8s keeps whatever place it has in the challenge's book.", e.ID)
+		case e.Challenge == entry.Challenge && e.ID != entry.ID && view.books(e.Challenge):
+			costly = true
+			m.report(Warning, "no round has closed on your earlier entry %.8s, so this one withdraws it. To enter both, submit this after block %d.", e.ID, view.Next.Close)
 		case e.Challenge == entry.Challenge && e.ID != entry.ID:
 			m.report(Note, "Your earlier entry %.8s %s.", e.ID, m.fate(ctx, view, hotkey, e, held))
 		case !held:
@@ -26,6 +31,11 @@ func (m Miner) warnOfCosts(ctx context.Context, view View, hotkey account.ID, en
 		}
 	}
 	return costly
+}
+
+func (v View) books(slug string) bool {
+	c := v.Next.Rules.Challenges[slug]
+	return c != nil && c.Pay.Rule == reward.Booked
 }
 
 // wasHeld reports whether the last close is known to have listed an entry, which

@@ -26,6 +26,8 @@ type Request struct {
 	Submission *submission.Submission
 	// An Attack is entered in the challenge's attack pool, in place of a Submission.
 	Attack *attack.Attack
+	// Brief is the one that a bounty's work answers.
+	Brief string
 
 	// With an Address, the package is written to File for the miner to host there,
 	// and is not uploaded.
@@ -87,9 +89,12 @@ func (m Miner) Submit(ctx context.Context, r Request) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
+	r, unsealed := m.seal(ctx, view, r) // one that is committed may be handed over after its deadline
 	p, err := m.resume(ctx, board, r)
 	if err == nil && p == nil {
-		p, err = m.check(ctx, view, r)
+		if err = unsealed; err == nil {
+			p, err = m.check(ctx, view, r)
+		}
 	}
 	if err != nil {
 		return Receipt{}, err
@@ -101,7 +106,7 @@ func (m Miner) Submit(ctx context.Context, r Request) (Receipt, error) {
 	}
 	receipt := Receipt{
 		Challenge: r.Challenge, Hotkey: hotkey, ID: entry.ID, Package: p.Package, Round: view.Next.Number, Close: view.Next.Close,
-		Resumed: listed == entry || p.Tx != nil, Changed: r.differs(p),
+		Resumed: listed == entry || p.Tx != nil, Changed: r.differs(p) && unsealed == nil,
 		Address: p.Address, Validators: []Delivery{},
 	}
 	if receipt.Resumed {

@@ -14,6 +14,7 @@ import (
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/store"
 	"skillforest/internal/subnet/challenge"
+	"skillforest/internal/subnet/notice"
 	"skillforest/internal/subnet/reward"
 )
 
@@ -37,6 +38,10 @@ type Config struct {
 	// returns nil, and gives up within a time of its own. It is nil where packages
 	// only arrive.
 	Fetch func(ctx context.Context, e Committed, accept func(data []byte) error) error
+	// Noticeboard is needed to serve a challenge that reads notices.
+	Noticeboard Noticeboard
+	// FetchNotice, if set, asks peers for a notice, and gives nil if none has it.
+	FetchNotice func(ctx context.Context, digest string) *notice.Signed
 	// OnMeasured, if set, is told what each round cost.
 	OnMeasured func(challenge.Measured)
 	// Finder, if set, is the hotkey under which this validator enters attacks.
@@ -54,6 +59,8 @@ type Driver struct {
 	log *slog.Logger
 	// standing is the last that was read. It grows with history, and public routes need it.
 	standing atomic.Pointer[Standing]
+	// lastNotice spares each request the check of a signature.
+	lastNotice atomic.Pointer[openedNotice]
 }
 
 // NewDriver opens the challenge's folder, creating it if need be.

@@ -99,6 +99,9 @@ func (d *Driver) admit(e Committed, data []byte) (challenge.Package, error) {
 	if err == nil {
 		err = admitKind(e, p)
 	}
+	if err == nil && p.Hotkey != "" && p.Hotkey != e.Hotkey.String() {
+		err = fmt.Errorf("the package is bound to the hotkey %s; submit your own work", p.Hotkey)
+	}
 	if err == nil && commitment.EntryID(d.Netuid, e.track(d.Slug), e.Hotkey, p.Digest) != e.ID {
 		err = errors.New("the package is not the one that this hotkey committed to; run submit again")
 	}

@@ -29,7 +29,12 @@ func (d *Driver) job(ctx context.Context, r *Round, c *Close) (challenge.Job, er
 	}
 	job.Package = func(id string) ([]byte, error) { return d.Package(ctx, id) }
 	job.Book, job.Kept, job.Earlier = state.Book, filepath.Join(d.Dir, KeptDir), d.before(r.Number)
-	return job, nil
+	job.Clock, job.Tokens = c.Block.Number, map[string]uint64{}
+	for hotkey, tokens := range c.Tokens {
+		job.Tokens[hotkey.String()] = tokens
+	}
+	job.Notice, err = d.GatherNotice(ctx, c.Notice)
+	return job, err
 }
 
 // State implements challenge.Sibling.

@@ -34,6 +34,8 @@ type Close struct {
 	Tokens map[account.ID]uint64 `json:"tokens,omitempty"`
 	// Coldkeys are by hotkey.
 	Coldkeys map[string]string `json:"coldkeys,omitempty"`
+	// Notice is the digest of the owner's, where the challenge reads one.
+	Notice string `json:"notice,omitempty"`
 	// Members owe the round. It is pooled once all are heard, or at block Deadline.
 	Members  []Member `json:"members,omitempty"`
 	Deadline uint64   `json:"deadline,omitempty"`
@@ -127,6 +129,9 @@ func (d *Driver) Play(ctx context.Context) error {
 
 // fetch fixes who plays. A package that comes after it waits for the next round.
 func (d *Driver) fetch(ctx context.Context, c Close) error {
+	if _, err := d.GatherNotice(ctx, c.Notice); err != nil {
+		return err
+	}
 	if err := d.Gather(ctx, c.Entries); err != nil {
 		return err
 	}

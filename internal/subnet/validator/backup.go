@@ -60,7 +60,8 @@ func copyData(ctx context.Context, from, to string) error {
 			return err
 		}
 	}
-	for _, dir := range []string{rulesDir, suitesDir} {
+	notices, _ := fs.Glob(source, challengesDir+"/*/"+round.NoticesDir) // after the databases, whose closes name them
+	for _, dir := range append(notices, rulesDir, suitesDir) {
 		names, _ := fs.Glob(source, dir+"/*.json")
 		for _, name := range names {
 			document, err := fs.ReadFile(source, name)

@@ -129,6 +129,9 @@ func (v *Validator) deal(board commitment.Board, r rules.Round, newest bool, fou
 	for _, l := range v.allLanes() {
 		if r.Rules.Challenges[l.Slug] != nil {
 			c.Terms, c.Entries = challenge.TermsAt(r.Rules.Rules, l.Slug, r.Close), round.Commitments(board, l.Slug)
+			if c.Notice = ""; l.ReadsNotices() {
+				c.Notice = board.Posted[board.OwnerHotkey].Notice(l.Slug)
+			}
 			c.Unaudited = unaudited(r, c.Terms)
 			found[l] = append(found[l], c)
 		}

@@ -39,6 +39,7 @@ type lane struct {
 
 func (l *lane) jobs() []job {
 	return []job{
+		{"notice " + l.Slug, l.followNotice},
 		{"fetch " + l.Slug, l.prefetch}, {"recover " + l.Slug, l.recoverCloses}, {"listen " + l.Slug, l.listen}, {"play " + l.Slug, l.play}, {"redteam " + l.Slug, l.redteam},
 		{"audit " + l.Slug, l.audit}, {"disputes " + l.Slug, l.decide}, {"pool " + l.Slug, l.pool},
 	}
@@ -93,6 +94,7 @@ func (v *Validator) openLane(ctx context.Context, slug string, c challenge.Chall
 	if l.Driver, err = round.NewDriver(ctx, round.Config{
 		Dir: filepath.Join(v.config.Data, challengesDir, slug), Netuid: v.config.Netuid, Slug: slug,
 		Challenge: c, OnMeasured: v.metrics.meter(slug), Machine: v.machine, Signer: v.parts.Hotkey, Fetch: l.fetch, Finder: v.finder(), Attest: l.ledger.Attest,
+		Noticeboard: noticeboard{l}, FetchNotice: l.fetchNotice,
 	}); err != nil {
 		return err
 	}
@@ -139,7 +141,7 @@ func (l *lane) play(ctx context.Context, now view) error {
 	defer l.validator.playing.Add(-1)
 	// It prunes after a failure too, as packages keep coming through an outage.
 	if err := errors.Join(l.Play(ctx), l.Prune(ctx, keep)); err != nil {
-		return err
+		return awaitNotice(err)
 	}
 	l.tidied = closed
 	return nil

@@ -11,6 +11,7 @@ import (
 	"skillforest/internal/arena/suite/script"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/btauth"
+	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/gateway"
 	"skillforest/internal/subnet/remote"
 	"skillforest/internal/subnet/round"
@@ -98,6 +99,9 @@ func (r routes) getPackage(w http.ResponseWriter, req *http.Request) error {
 		return gateway.Errorf(http.StatusForbidden, "%s may not hold packages; the rules must name it or, if they name none, it needs a permit and stake", hotkey)
 	}
 	if l := r.lane(req.PathValue("slug")); l != nil {
+		if _, seals := l.Challenge.(challenge.Sealer); seals && hotkey == now.OwnerHotkey && now.Posted[hotkey].Validator == nil {
+			return gateway.Errorf(http.StatusForbidden, "sealed work is for the owner only after its deadline; ask then, with: skillforest bounty open")
+		}
 		if data, err := l.Package(req.Context(), req.PathValue("id")); err == nil {
 			gateway.Send(w, http.StatusOK, "application/zip", data)
 			return nil

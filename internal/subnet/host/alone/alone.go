@@ -85,6 +85,7 @@ func Open(ctx context.Context, c Config) (_ *Host, err error) {
 	machine.Log, machine.Suite = c.Log, h.suiteSource
 	if h.driver, err = round.NewDriver(ctx, round.Config{
 		Dir: c.Dir, Netuid: h.Netuid, Slug: c.Slug, Challenge: c.Challenge, Machine: machine, Signer: wallet.FromSeed(h.seed.Derive("signer")),
+		Noticeboard: noticeboard{h},
 	}); err != nil {
 		return nil, err
 	}

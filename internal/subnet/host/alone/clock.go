@@ -72,7 +72,7 @@ func (h *Host) advance(ctx context.Context) (openRound, error) {
 	return h.openRound(ctx)
 }
 
-// close puts the last arrival for a block's number, and the hash of the entry
+// close puts the last arrival, or the clock, for a block's number, and the hash of the entry
 // list for its hash.
 func (h *Host) close(ctx context.Context, number uint64) error {
 	signed, err := h.rulesOf(ctx, number)
@@ -92,6 +92,10 @@ func (h *Host) close(ctx context.Context, number uint64) error {
 	}
 	for _, e := range entries {
 		c.Registered, c.Block.Number = append(c.Registered, e.Hotkey), e.Block
+	}
+	c.Block.Number = max(c.Block.Number, h.clock())
+	if c.Notice, err = h.announced(ctx); err != nil {
+		return err
 	}
 	return h.driver.Close(ctx, c)
 }

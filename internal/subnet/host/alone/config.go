@@ -15,6 +15,7 @@ import (
 
 	"skillforest/internal/arena/model"
 	"skillforest/internal/arena/sandbox"
+	"skillforest/internal/bittensor/account"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/commitment"
 	"skillforest/internal/textfile"
@@ -31,6 +32,8 @@ type Config struct {
 	// Token wins over TokenFiles, of which the first that can be read counts.
 	Token      string
 	TokenFiles []string
+	// Owner signs the notices of a challenge that reads them.
+	Owner account.ID
 	// MasterURL, if set, serves a metagraph.
 	MasterURL string
 	// Rules is TOML, in place of a RulesFile.
@@ -73,6 +76,9 @@ func ReadEnv(kind string, getenv func(string) string) (Config, error) {
 			Jobs:    int(e.number("CHALLENGE_JOBS", 0, 0, 1024)),
 			Live:    true,
 		},
+	}
+	if text := e.text("CHALLENGE_OWNER_HOTKEY"); text != "" && c.Owner.UnmarshalText([]byte(text)) != nil {
+		e.fail("CHALLENGE_OWNER_HOTKEY is not an SS58 address; give the one that wallet address prints")
 	}
 	for _, name := range []string{"CHALLENGE_SHARED_TOKEN_FILE", "CHALLENGE_TOKEN_FILE", "CHALLENGE_INTERNAL_TOKEN_FILE"} {
 		if path := e.text(name); path != "" {

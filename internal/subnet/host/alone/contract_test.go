@@ -7,7 +7,9 @@ import (
 
 	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/suite/script"
+	"skillforest/internal/bittensor/account"
 	"skillforest/internal/subnet/challenge"
+	"skillforest/internal/subnet/challenge/bounty"
 	"skillforest/internal/subnet/challenge/catalogue"
 	"skillforest/internal/subnet/host/alone/contracttest"
 )
@@ -25,9 +27,17 @@ func TestContract(t *testing.T) {
 			c, _ := catalogue.Find(slug)
 			entry, err := challenge.Load(c, filepath.Join("testdata", slug))
 			must(t, err)
-			sample, err := entry.Pack()
-			must(t, err)
-			contracttest.Run(t, slug, c, sample)
+			contracttest.RunBound(t, slug, c, func(hotkey account.ID) []byte {
+				entered := entry
+				if slug == bounty.Slug {
+					label := bounty.Label{Format: bounty.Format, Brief: "a-brief", Hotkey: hotkey, Key: bounty.KeyOf(contracttest.Key(0), 0, "a-brief").Public}
+					entered, err = label.Seal(entry, [32]byte{})
+					must(t, err)
+				}
+				sample, err := entered.Pack()
+				must(t, err)
+				return sample
+			})
 		})
 	}
 }

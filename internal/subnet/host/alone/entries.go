@@ -47,7 +47,7 @@ func (h *Host) arrive(ctx context.Context, hotkey account.ID, uid *uint16, data 
 		if _, err := tx.ExecContext(ctx, `DELETE FROM entries WHERE uid = ? AND hotkey != ?`, uid, hotkey.String()); err != nil {
 			return err
 		}
-		if _, err := tx.ExecContext(ctx, `UPDATE host SET arrivals = arrivals + 1`); err != nil {
+		if _, err := tx.ExecContext(ctx, `UPDATE host SET arrivals = max(arrivals + 1, ?)`, h.clock()); err != nil {
 			return err
 		}
 		_, err := tx.ExecContext(ctx, `INSERT INTO entries VALUES (?, ?, (SELECT arrivals FROM host), ?)

@@ -12,6 +12,7 @@ import (
 	"skillforest/internal/arena/score"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/subnet/gateway"
+	"skillforest/internal/subnet/reward"
 )
 
 const keptAnswers = 1000
@@ -42,7 +43,9 @@ func (h *Host) weights(ctx context.Context) (weights map[string]int64, reason st
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch {
-	case !h.checked && h.lacksModel():
+	case h.driver.ReadsNotices() && h.Owner == account.ID{}:
+		reasons = append(reasons, "No owner is set, so no notice is taken; set CHALLENGE_OWNER_HOTKEY.")
+	case !h.checked && !h.driver.ReadsNotices() && h.lacksModel():
 		reasons = append(reasons, "No model is set, so nothing is measured; set OPENAI_BASE_URL and OPENAI_MODEL.")
 	case h.trouble != nil:
 		reasons = append(reasons, "Nothing can be measured now; the log says why.")
@@ -53,6 +56,8 @@ func (h *Host) weights(ctx context.Context) (weights map[string]int64, reason st
 		reasons = append(reasons, "There are no entries.")
 	case standing.Number == 0:
 		reasons = append(reasons, "No round has been played yet.")
+	case standing.Rule == reward.Booked:
+		reasons = append(reasons, "No entry has earned anything; /v1/submissions says why.")
 	default:
 		reasons = append(reasons, "No entry has proved a lead over the baseline.")
 	}

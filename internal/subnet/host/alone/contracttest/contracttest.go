@@ -164,12 +164,17 @@ func (c *Container) holds(got, want map[string]any) {
 
 // Run holds a challenge to all three versions of the contract. sample is a package that it admits.
 func Run(t *testing.T, slug string, ch challenge.Challenge, sample []byte) {
+	RunBound(t, slug, ch, func(account.ID) []byte { return sample })
+}
+
+// RunBound is Run for a challenge whose packages are each bound to a hotkey.
+func RunBound(t *testing.T, slug string, ch challenge.Challenge, sample func(hotkey account.ID) []byte) {
 	c := Start(t, slug, ch, nil)
 	c.checkBareStart()
 	c.must(os.WriteFile(c.Env["CHALLENGE_TOKEN_FILE"], []byte(Token+"\r\n"), 0o600))
 	c.checkWeights()
-	c.checkBridge(sample)
-	c.checkEnvelope(sample)
+	c.checkBridge(sample(Key(1).ID()))
+	c.checkEnvelope(sample(Key(2).ID()))
 }
 
 func (c *Container) checkBareStart() {
