@@ -1,0 +1,5 @@
+package catalogue
+
+import "skillforest/internal/subnet/challenge/data"
+
+func init() { challenges["data"] = data.New }
