@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"io/fs"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"skillforest/internal/bittensor/account"
@@ -51,6 +52,7 @@ type Chain struct {
 	secret    []byte
 	blockTime time.Duration
 	now       func() time.Time
+	reached   atomic.Uint64 // the head is at least here
 
 	mu        sync.Mutex
 	nextNonce map[account.ID]uint32
@@ -172,10 +174,15 @@ func (c *Chain) Finalized(ctx context.Context) (chain.Block, error) {
 }
 
 func (c *Chain) Block(ctx context.Context, n uint64) (chain.Block, error) {
+	// Head may write, which is too slow for one who reads every block of a fast chain.
+	if n <= c.reached.Load() {
+		return c.block(n), nil
+	}
 	head, err := c.Head(ctx)
 	if err != nil {
 		return chain.Block{}, err
 	}
+	c.reached.Store(head.Number)
 	if n > head.Number {
 		return chain.Block{}, fmt.Errorf("block %d: %w", n, chain.ErrNoBlock)
 	}

@@ -230,6 +230,11 @@ func (p *payment) obstacle(ctx context.Context, o Order, final, head chain.Block
 	if final.Number < p.sheet.AsOf.Number {
 		return fmt.Sprintf("the orders are of block %d, which is not final at this node; try again", p.sheet.AsOf.Number), nil
 	}
+	if block, err := p.Chain.Block(ctx, p.sheet.AsOf.Number); err != nil {
+		return "", err
+	} else if block != p.sheet.AsOf {
+		return "", refuse("the validator's block %d is not this node's; find which of the two is on a fork", block.Number)
+	}
 	if final.Number < p.WaitFor {
 		return fmt.Sprintf("an earlier transfer of this key could still land; try again in %d blocks", p.WaitFor-final.Number), nil
 	}
