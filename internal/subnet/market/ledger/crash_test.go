@@ -117,6 +117,11 @@ func (s *storm) reopen(path string) {
 	s.Ledger = Must(Open(s.ctx, path, s.faults, s.key.ID()))(s.t)
 }
 
+func (s *storm) loseJournal() {
+	clear(s.faults.documents)
+	s.payer.First = false
+}
+
 func (s *storm) land() {
 	for _, tx := range s.faults.inFlight {
 		_, _ = s.local.Submit(s.ctx, tx)
@@ -162,6 +167,9 @@ func (s *storm) actions() map[string]func(*rapid.T) {
 		_, err := s.payer.Pay(ctx, sheet)
 		s.bear(t, err)
 		s.faults.reads, s.faults.writes = 0, 0
+		if len(s.faults.inFlight) > 0 && rapid.Bool().Draw(t, "journal lost with it") {
+			s.loseJournal()
+		}
 	}
 	return map[string]func(*rapid.T){
 		"buy": buy, "buy more": buy, "pay": pay, "pay more": pay, "pay yet more": pay,
@@ -197,8 +205,7 @@ func (s *storm) actions() map[string]func(*rapid.T) {
 		"mishap": func(t *rapid.T) {
 			switch rapid.SampledFrom([]string{"journal lost", "late landing", "restart", "outage"}).Draw(t, "mishap") {
 			case "journal lost":
-				clear(s.faults.documents)
-				s.payer.First = false
+				s.loseJournal()
 			case "late landing":
 				s.land()
 			case "restart":

@@ -3,13 +3,18 @@ package ledger
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
 	. "skillforest/internal/bittensor/chain/chaintest"
+	"skillforest/internal/bittensor/metadata/metadatatest"
+	"skillforest/internal/bittensor/subtensor"
+	"skillforest/internal/bittensor/subtensor/mocknode"
 )
 
 // A mainnet adds what the local chain lacks: pruning, batches and fees.
@@ -115,6 +120,27 @@ func TestAPaymentByHandReplacesAPayout(t *testing.T) {
 	s.pays(s.orders(), Sent, "")
 	equal(t, "the replaced payouts", len(Must(s.Payouts(s.ctx, s.seller, Replaced, Page{}))(t)), 1)
 	equal(t, "the seller's pay", s.has(s.seller), 7*tao)
+}
+
+func TestThroughTheRealClient(t *testing.T) {
+	s := newShop(t)
+	ctx, node := s.ctx, mocknode.New(t.Name(), mocknode.World{
+		Runtime:  mocknode.NewRuntime(metadatatest.Marshal(metadatatest.Subtensor(16, 0)), 900, 2),
+		Balances: map[account.ID]chain.Rao{s.buyer.ID(): 100 * tao, s.market: Float},
+		Subnet:   chain.Subnet{Netuid: 1, Params: chain.Params{Tempo: 20}},
+	})
+	client := Must(subtensor.Dial(ctx, subtensor.Config{Endpoints: []string{node.Listen(t).URL}, Poll: time.Microsecond}))(t)
+	defer client.Close()
+	s.ok(s.Close())
+	s.Ledger, s.payer.Chain = Must(Open(ctx, filepath.Join(s.dir, "real.db"), client, s.market))(t), client
+	s.bill("a", Skill, 10*tao)
+	Must(chain.Send(ctx, client, s.buyer, chain.Transfer{To: s.market, Amount: 10 * tao}))(t)
+	s.sound()
+	orders := s.orders()
+	s.pays(orders, Sent, "")
+	s.pays(orders, AlreadySent, "")
+	equal(t, "operations", s.sound().Operations, int64(Float+3*tao/2-mocknode.Fee))
+	equal(t, "the seller's pay", node.World().Balances[s.seller], 7*tao)
 }
 
 func BenchmarkWatchEmptyBlock(b *testing.B) {
