@@ -8,12 +8,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"skillforest/internal/arena/forge"
 	"skillforest/internal/arena/forge/forgetest"
+	"skillforest/internal/arena/suite/code"
+	"skillforest/internal/arena/suite/code/format"
 	"skillforest/internal/need"
+	"skillforest/internal/subnet/challenge/codetask"
 )
 
 // interruptForge gives the name of the first task that is proved.
@@ -87,6 +91,18 @@ func TestForge(t *testing.T) {
 	}
 	if s := read(t, deletion, "environment/repo/src/shop/text.py"); !strings.Contains(s, "lower case.\"\"\"\n    raise NotImplementedError\n\n\ndef initials") {
 		t.Errorf("the hollow file is:\n%s", s)
+	}
+
+	// Packed for swe, they are the tasks that were proved.
+	bundle, err := codetask.Load(filepath.Join(dir, "tasks"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	data, err := bundle.Pack()
+	_, packed, refusal := codetask.Read(data)
+	_, written, _, unread := format.Read(t.Context(), filepath.Join(dir, "tasks"))
+	if err := errors.Join(err, refusal, unread); err != nil || !slices.EqualFunc(packed, written, func(a, b code.Task) bool { return a.Digest == b.Digest }) {
+		t.Errorf("packing changes the tasks: %v", err)
 	}
 
 	// A third run has nothing left to do.

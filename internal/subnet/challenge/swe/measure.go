@@ -51,6 +51,7 @@ type played struct {
 	// Solved counts, for each task, of Attempts.
 	Attempts int    `json:"attempts"`
 	Solved   []int  `json:"solved"`
+	Flaky    []bool `json:"flaky"`
 	Agents   string `json:"agents"`
 
 	Runs     map[string]string `json:"runs"`
@@ -130,7 +131,10 @@ func (r *round) measure(ctx context.Context, e reward.Entry) (report, error) {
 	}
 	p, err := codetask.Once(filepath.Join(folderOf(r.job, e.ID), playedFile), func() (played, error) { return r.play(ctx, e, fresh) })
 	for i, solved := range p.Solved {
-		found.Tasks[places[i]].Attempts, found.Tasks[places[i]].Solved = p.Attempts, solved
+		f := &found.Tasks[places[i]]
+		if f.Attempts, f.Solved = p.Attempts, solved; p.Flaky[i] {
+			f.Rejected = verdict(forge.Flaky)
+		}
 	}
 	for folder, seal := range p.Runs {
 		r.measured.Runs[path.Join(codetask.PrivateDir, e.ID, folder)] = seal
@@ -202,14 +206,8 @@ func (r *round) play(ctx context.Context, e reward.Entry, fresh []code.Task) (pl
 	m := r.machine
 	m.Caps.Tokens, m.Caps.Cost = part(m.Caps.Tokens, len(r.job.Seats)-1), part(m.Caps.Cost, len(r.job.Seats)-1)
 	measured, failure := trial(attempts).Measure(ctx, m, job)
-	if failure != nil { // which a task must not be able to make the round's
-		if _, err := New().Check(ctx, r.machine, r.job.Terms); err != nil || ctx.Err() != nil {
-			return p, cmp.Or(context.Cause(ctx), failure)
-		}
-		m.Log.Warn("the agents could not play an entry's tasks", "entry", e.ID, "error", textfile.OneLine(failure.Error(), 500))
-		return p, nil
-	}
-	p.Attempts, p.Solved = each*len(measured.Results), make([]int, len(fresh))
+	p.Attempts, p.Solved, p.Flaky = each*len(measured.Results), make([]int, len(fresh)), make([]bool, len(fresh))
+	p.Runs, p.Episodes, p.Tokens = measured.Runs, measured.Episodes, measured.Tokens
 	for _, result := range measured.Results {
 		for i, value := range result.Tasks {
 			if value > 0 {
@@ -217,8 +215,18 @@ func (r *round) play(ctx context.Context, e reward.Entry, fresh []code.Task) (pl
 			}
 		}
 	}
-	p.Runs, p.Episodes, p.Tokens = measured.Runs, measured.Episodes, measured.Tokens
-	return p, nil
+	if failure == nil {
+		failure = r.regrade(ctx, job.Dir, attempts, &p)
+	}
+	if failure == nil {
+		return p, nil
+	}
+	// No task may stop a round, so this does only if the machine fails without it.
+	if _, err := New().Check(ctx, r.machine, r.job.Terms); err != nil || ctx.Err() != nil {
+		return played{}, cmp.Or(context.Cause(ctx), failure)
+	}
+	m.Log.Warn("the agents could not play an entry's tasks", "entry", e.ID, "error", textfile.OneLine(failure.Error(), 500))
+	return played{}, nil
 }
 
 // part is one entry's of a cap, where 0 is none.
