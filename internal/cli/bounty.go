@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -132,7 +133,11 @@ func (a *app) bountyListCommand() *cobra.Command {
 }
 
 func (a *app) printBrief(b bounty.Brief) {
-	for _, part := range [][2]string{{"Description", b.Description}, {"Goals", b.Goals}, {"Repository", b.RepositoryURL}, {"Assets", b.AssetsURL}} {
+	var metadata string
+	for _, key := range slices.Sorted(maps.Keys(b.Metadata)) {
+		metadata += key + ": " + b.Metadata[key] + "\n"
+	}
+	for _, part := range [][2]string{{"Description", b.Description}, {"Goals", b.Goals}, {"Repository", b.RepositoryURL}, {"Assets", b.AssetsURL}, {"Metadata", metadata}} {
 		if part[1] != "" {
 			fmt.Fprintf(a.stdout, "\n%s:\n", part[0])
 		}
@@ -178,6 +183,10 @@ func (a *app) bountySealCommand() *cobra.Command {
 	cmd.Flags().StringVar(&brief, "brief", "", "the brief's `ID` (default: the only one that is open)")
 	cmd.Flags().StringVar(&out, "out", "sealed.zip", "write the package to `FILE`")
 	return a.signing(cmd, func(_ context.Context, d *desk.Desk, hotkey desk.Hotkey, path string) error {
+		folder, _ := filepath.Abs(path) // a failure leaves nothing to compare
+		if file, _ := filepath.Abs(out); strings.HasPrefix(file, folder+string(filepath.Separator)) {
+			return fmt.Errorf("%s would become part of the work; give --out a file outside it", out)
+		}
 		data, err := d.Seal(hotkey, brief, path)
 		if err != nil {
 			return err

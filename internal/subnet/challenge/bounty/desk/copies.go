@@ -37,21 +37,22 @@ type original struct {
 // originals are the entries so far, in the order of commitment.
 type originals []original
 
-// add gives the earliest entry of which this is a copy, if there is one.
-func (list *originals) add(e bounty.Entry, work *submission.Submission) *Copy {
+// add names, of the entries of which this is a copy, the first that has most in common with it.
+func (list *originals) add(e bounty.Entry, work *submission.Submission) (found *Copy) {
+	var most int64
 	lines, earlier := linesOf(work), *list
 	*list = append(earlier, original{e, lines})
 	for _, o := range earlier {
 		shared := common(lines, o.lines)
-		if shared == 0 || o.Hotkey == e.Hotkey {
+		if shared <= most || o.Hotkey == e.Hotkey {
 			continue
 		}
 		c := Copy{o.ID, score.Ratio(shared, int64(len(lines))), score.Ratio(shared, int64(len(o.lines)))}
 		if c.Own >= copyShare || c.Theirs >= copyShare && shared >= leastLines {
-			return &c
+			found, most = &c, shared
 		}
 	}
-	return nil
+	return found
 }
 
 var seed = maphash.MakeSeed()
