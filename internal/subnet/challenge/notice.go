@@ -20,6 +20,8 @@ type Reader interface {
 type Sealer interface {
 	// Seal gives the package to enter. The same sealing gives the same package.
 	Seal(s Sealing) (*submission.Submission, error)
+	// Sample seals work for no brief and no hotkey, to see whether Admit would take it.
+	Sample(work *submission.Submission) (*submission.Submission, error)
 }
 
 // A Sealing is a miner's work, and all that hides it.

@@ -27,8 +27,17 @@ type Entrant struct {
 
 // Admit packs a submission, and judges it as a validator would.
 func Admit(c challenge.Challenge, s *submission.Submission) (e Entrant, err error) {
-	if e.Data, err = s.Pack(); err == nil {
+	packed := s
+	if sealer, ok := c.(challenge.Sealer); ok {
+		if packed, err = sealer.Sample(s); err != nil {
+			return e, err
+		}
+	}
+	if e.Data, err = packed.Pack(); err == nil {
 		e.Package, err = c.Admit(e.Data)
+	}
+	if packed != s { // a sample's say nothing
+		e.Name, e.Version, e.Digest = s.Name, s.Version, s.Digest
 	}
 	return e, err
 }

@@ -10,6 +10,7 @@ import (
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/challenge/bounty"
 	"skillforest/internal/subnet/notice"
+	"skillforest/internal/subnet/practice"
 	"skillforest/internal/subnet/reward"
 )
 
@@ -61,6 +62,9 @@ func TestWhatIsRefused(t *testing.T) {
 	must(t, err)
 	_, err = bounty.New().Admit(plain)
 	refused(t, err, "must be sealed")
+	if e, err := practice.Admit(bounty.New(), work("essay.md", "Moss.")); err != nil || !e.Private {
+		t.Errorf("at home the work is admitted as %+v, %v", e.Package, err)
+	}
 	_, err = bounty.CoverOf(work(bounty.CoverFile, `github_url = "https://github.com/a/b"`))
 	refused(t, err, "commit_sha")
 }

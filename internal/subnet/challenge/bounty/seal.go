@@ -76,6 +76,10 @@ func (bounty) Seal(s challenge.Sealing) (*submission.Submission, error) {
 	return sealed, nil
 }
 
+func (bounty) Sample(work *submission.Submission) (*submission.Submission, error) {
+	return Label{Format: Format, Brief: "sample", Key: commitment.Hash(curve25519.Basepoint)}.Seal(work, [32]byte{})
+}
+
 func (n Notice) choose(id string, clock uint64) (Brief, error) {
 	var open []string
 	for _, b := range n.Briefs {
@@ -143,7 +147,9 @@ func ReadSealed(data []byte) (s Sealed, err error) {
 		return s, errors.New("a bounty is judged by the subnet's owner, and its work must be sealed; enter it with: skillforest submit PATH --challenge bounty --brief ID")
 	case decode(label, &s.Label) != nil || s.Format != Format || !briefID.MatchString(s.Brief):
 		return s, fmt.Errorf("%s is not a label of format %d; seal the work again with this release", labelFile, Format)
-	case max(len(data), sizeOf(s.Submission)) > min(2*sizeOf(s.Submission)+4<<10, challenge.MaxPackageBytes) || 2*len(data) < sizeOf(s.Submission):
+	case len(data) > challenge.MaxPackageBytes:
+		return s, fmt.Errorf("the work is over %s when sealed; leave out what is not needed", textfile.Size(challenge.MaxPackageBytes))
+	case len(data) > 2*sizeOf(s.Submission)+4<<10 || 2*len(data) < sizeOf(s.Submission): // or max_bytes would not bound what is stored
 		return s, errors.New("the zip is far larger or smaller than what it holds, as no sealed one is; seal the work again")
 	}
 	return s, nil
