@@ -27,7 +27,10 @@ def post(url: str, body: str, key: str = "") -> str:
 def ask(messages: list[Any], tools: list[Any]) -> Any:
     body = json.dumps({"model": os.environ["OPENAI_MODEL"], "messages": messages, "tools": tools})
     url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
-    return json.loads(post(url, body, os.environ["OPENAI_API_KEY"]))["choices"][0]["message"]
+    try:
+        return json.loads(post(url, body, os.environ["OPENAI_API_KEY"]))["choices"][0]["message"]
+    except urllib.error.HTTPError as refusal:
+        sys.exit(refusal.read().decode())
 
 
 def use(call: Any) -> str:
