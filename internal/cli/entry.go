@@ -13,8 +13,11 @@ import (
 	"skillforest/internal/subnet/practice"
 )
 
-// judged is the challenge whose entries a person scores.
-const judged = "bounty"
+// isJudged is true of a challenge whose entries only the subnet's owner can read.
+func isJudged(c challenge.Challenge) bool {
+	_, sealed := c.(challenge.Sealer)
+	return sealed
+}
 
 func slugList() string { return strings.Join(catalogue.Slugs(), ", ") }
 
@@ -28,10 +31,11 @@ func findChallenge(slug string) (challenge.Challenge, error) {
 
 // automatic finds a challenge that a machine can score.
 func automatic(slug string) (challenge.Challenge, error) {
-	if slug == judged {
+	c, err := findChallenge(slug)
+	if isJudged(c) {
 		return nil, fmt.Errorf("%s is judged by the subnet's owner, so there is no score to get at home; see that validators would take it with: %s check PATH --challenge %[1]s", slug, program())
 	}
-	return findChallenge(slug)
+	return c, err
 }
 
 // admit reads an entry, and judges it as a validator would.
@@ -44,14 +48,15 @@ func admit(c challenge.Challenge, path string) (*submission.Submission, practice
 	if err != nil {
 		return nil, e, fmt.Errorf("validators would refuse %s: %w", path, err)
 	}
+	e.Path = path
 	return s, e, nil
 }
 
 // starterKinds are for the challenges whose entries are plain skills and agents.
 var starterKinds = map[string]string{"skills": "skill", "robustness": "agent"}
 
-// modelUsers are the challenges whose starters cannot be scored without a model.
-var modelUsers = map[string]bool{"skills": true, "robustness": true, "agent": true, "data": true}
+// modelUsers are the challenges whose starters score nothing without a model.
+var modelUsers = map[string]bool{"skills": true, "robustness": true, "agent": true}
 
 func newEntry(slug string, w *written) error {
 	c, err := findChallenge(slug)
@@ -68,7 +73,7 @@ func newEntry(slug string, w *written) error {
 		return fmt.Errorf("%s has no starter; see its guide, docs/challenges/%[1]s.md", slug)
 	}
 	verb := "eval"
-	if slug == judged {
+	if isJudged(c) {
 		verb = "check"
 	}
 	if w.next = fmt.Sprintf("%s %s --challenge %s", verb, shellWord(w.Path), slug); modelUsers[slug] {

@@ -9,6 +9,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"skillforest/internal/arena/model"
 	"skillforest/internal/arena/sandbox"
@@ -45,7 +47,7 @@ func (a *app) practise(ctx context.Context, f *evalFlags, args []string) error {
 		r.Seed = seed
 	}
 	r.OnBegin = func() { a.note("Playing a round of %s from seed %d into %s", r.Slug, r.Seed, r.Dir) }
-	outcome, err := r.Play(ctx)
+	outcome, err := playAloud(ctx, r)
 	if _, resumes := errors.AsType[practice.Unfinished](err); resumes {
 		return unfinished("%s. To resume, run the same command with --out %s", strings.TrimSuffix(cmp.Or(context.Cause(ctx), err).Error(), "."), shellWord(r.Dir))
 	} else if err != nil {
@@ -55,6 +57,25 @@ func (a *app) practise(ctx context.Context, f *evalFlags, args []string) error {
 	}
 	_, err = fmt.Fprint(a.stdout, outcome.Text())
 	return err
+}
+
+// playAloud shows that a round is alive, since some have nothing to say for minutes.
+func playAloud(ctx context.Context, r practice.Round) (*practice.Outcome, error) {
+	beating, stop := context.WithCancel(ctx)
+	var group sync.WaitGroup
+	defer group.Wait()
+	defer stop()
+	group.Go(func() {
+		for begun, beats := time.Now(), time.Tick(30*time.Second); ; {
+			select {
+			case <-beats:
+				r.Machine.Log.Info("still measuring", "elapsed", time.Since(begun).Round(time.Second))
+			case <-beating.Done():
+				return
+			}
+		}
+	})
+	return r.Play(ctx)
 }
 
 // setUp gives a round its terms, its entrants and its machine.

@@ -39,9 +39,10 @@ func (a *app) submitCommand() *cobra.Command {
 	var f submitFlags
 	cmd := &cobra.Command{
 		Use:   "submit PATH",
-		Short: "Enter an agent, a skill or an attack in a subnet's challenge",
+		Short: "Enter a package or an attack in a subnet's challenge",
 		Long: `Checks the package as a validator would, commits to it on the chain, and hands it
-to the validators once that is final. If it is interrupted, run it again.`,
+to the validators once that is final. If it is interrupted, run it again.
+To start one, see: skillforest new entry DIR --challenge SLUG`,
 		Example: "  skillforest submit my-agent --challenge robustness --wallet-name mine",
 		Args:    operands(1, 1),
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.submit(cmd.Context(), &f, args[0]) },
@@ -66,7 +67,7 @@ to the validators once that is final. If it is interrupted, run it again.`,
 func (f *submitFlags) validate() (err error) {
 	switch r := &f.request; {
 	case r.Challenge == "":
-		return fmt.Errorf("give --challenge, such as %s", strings.Join(catalogue.Slugs(), " or "))
+		return fmt.Errorf("give --challenge with one of %s", slugList())
 	case r.Patience <= 0 || r.Patience > maxTimeout:
 		return fmt.Errorf("--wait is %s; give a time above 0, up to %s", r.Patience, maxTimeout)
 	case !slices.Contains(sandboxes, r.Sandbox):

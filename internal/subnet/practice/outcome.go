@@ -3,6 +3,7 @@ package practice
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"skillforest/internal/arena/score"
@@ -27,6 +28,7 @@ type Outcome struct {
 
 // A Seat is how one package fared.
 type Seat struct {
+	Path    string `json:"path,omitempty"`
 	Name    string `json:"name"`
 	Version string `json:"version,omitempty"`
 	Digest  string `json:"digest,omitempty"`
@@ -95,7 +97,9 @@ func (r Round) outcome(job challenge.Job, measured challenge.Measured, book rewa
 		rival, over = id, "leader"
 	}
 	for _, e := range r.Own {
-		o.Submissions = append(o.Submissions, *seat(r.entry(e).ID, e.Package))
+		s := seat(r.entry(e).ID, e.Package)
+		s.Path = e.Path
+		o.Submissions = append(o.Submissions, *s)
 	}
 	return o, err
 }
@@ -129,7 +133,11 @@ func (o *Outcome) Text() string {
 		blocks = append(blocks, s.text("The leader, "+s.Name+" "+s.Version))
 	}
 	for _, s := range o.Submissions {
-		blocks = append(blocks, s.text(s.Name+" "+s.Version))
+		title := s.Name + " " + s.Version
+		if s.Path != "" && filepath.Base(s.Path) != s.Name {
+			title += ", from " + s.Path
+		}
+		blocks = append(blocks, s.text(title))
 	}
 	if o.Tokens > 0 {
 		blocks = append(blocks, fmt.Sprintf("The round spent %d tokens.\n", o.Tokens))

@@ -23,6 +23,8 @@ import (
 type Entrant struct {
 	challenge.Package
 	Data []byte
+	// Path is where the miner has it, if it does.
+	Path string
 }
 
 // Admit packs a submission, and judges it as a validator would.

@@ -57,7 +57,7 @@ func (*keeper) Settle(_ challenge.Terms, _ reward.Book, r challenge.Pooled) rewa
 }
 
 func entrant(text string) Entrant {
-	return Entrant{challenge.Package{Name: "says-" + text, Digest: "digest of " + text}, []byte(text)}
+	return Entrant{Package: challenge.Package{Name: "says-" + text, Digest: "digest of " + text}, Data: []byte(text)}
 }
 
 func newRound(t *testing.T, c challenge.Challenge) Round {
