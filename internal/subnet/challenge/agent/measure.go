@@ -20,7 +20,7 @@ import (
 
 const (
 	drawFile = "draw.json"
-	// tryTime is for preparing a drawn task, and running its tests once.
+	// tryTime is for preparing a drawn task, and grading its solution.
 	tryTime = 15 * time.Minute
 )
 
@@ -114,8 +114,13 @@ func (p pool) try(ctx context.Context, bench *code.Bench, of pick) error {
 	if err == nil {
 		err = bench.Check(ctx, t)
 	}
-	if err == nil && of.Entry != "" {
-		_, err = bench.Grade(ctx, t, nil)
+	if err != nil || of.Entry == "" {
+		return err
+	}
+	// Grading may run the solution too, and an author's scripts can begin to fail at any date.
+	changes, err := bench.Solve(ctx, t)
+	if err == nil {
+		_, err = bench.Grade(ctx, t, changes)
 	}
 	return err
 }
