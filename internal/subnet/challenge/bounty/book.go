@@ -68,12 +68,12 @@ func (bounty) Settle(t challenge.Terms, book reward.Book, pooled challenge.Poole
 		return book
 	}
 	old := ledgerOf(book)
-	s := settling{facts: f, Settings: settings, ledger: ledger{Format, map[string]uint64{}, map[string]place{}}, taken: map[quota]int{}}
+	s := settling{facts: f, Settings: settings, own: ledger{Format, map[string]uint64{}, map[string]place{}}, taken: map[quota]int{}}
 	for id, b := range f.Briefs {
 		if deadline, closed := old.Closed[id]; closed {
-			s.Closed[id] = deadline
+			s.own.Closed[id] = deadline
 		} else if b.Deadline <= f.Clock {
-			s.Closed[id] = b.Deadline
+			s.own.Closed[id] = b.Deadline
 		}
 	}
 	for _, line := range book.Lines {
@@ -83,24 +83,24 @@ func (bounty) Settle(t challenge.Terms, book reward.Book, pooled challenge.Poole
 	}
 	for _, e := range pooled.Live {
 		c, heard := agreed(pooled.Panel, reports, func(r report) (claim, bool) { c, ok := r.Claims[e.ID]; return c, ok })
-		if !heard || s.Entries[e.ID].Entered {
+		if !heard || s.own.Entries[e.ID].Entered {
 			continue
 		}
 		p := place{Brief: c.Brief, Coldkey: c.Coldkey}
 		if why := cmp.Or(c.Fault, s.bar(e, p)); why != "" {
-			s.lines, s.Entries[e.ID] = append(s.lines, reward.Line{Entry: e, Note: "Refused: " + why + "."}), p
+			s.lines, s.own.Entries[e.ID] = append(s.lines, reward.Line{Entry: e, Note: "Refused: " + why + "."}), p
 		} else {
 			s.enter(e, p, false)
 		}
 	}
-	return reward.Book{Lines: s.lines, Own: world.JSON(s.ledger)}
+	return reward.Book{Lines: s.lines, Own: world.JSON(s.own)}
 }
 
 // A settling is the next book, as it is written.
 type settling struct {
 	facts
 	Settings
-	ledger
+	own   ledger
 	lines []reward.Line
 	taken map[quota]int
 }
@@ -119,7 +119,7 @@ func (s *settling) award(e reward.Entry, p place) (Award, bool) {
 }
 
 func (s *settling) late(e reward.Entry, p place) bool {
-	return e.Block > cmp.Or(s.Closed[p.Brief], s.Briefs[p.Brief].Deadline)
+	return e.Block > cmp.Or(s.own.Closed[p.Brief], s.Briefs[p.Brief].Deadline)
 }
 
 func (s *settling) remembers(e reward.Entry, p place) bool {
@@ -152,7 +152,7 @@ func (s *settling) enter(e reward.Entry, p place, departed bool) {
 		s.taken[quota{p.Brief, "", p.Coldkey}]++
 	}
 	line := reward.Line{Entry: e}
-	_, closed := s.Closed[p.Brief]
+	_, closed := s.own.Closed[p.Brief]
 	switch a, awarded := s.award(e, p); {
 	case !closed:
 		line.Note = "Entered, and sealed until the deadline."
@@ -166,5 +166,5 @@ func (s *settling) enter(e reward.Entry, p place, departed bool) {
 		line.Weight, line.Note = a.Weight, "Awarded by the owner."
 	}
 	p.Entered = true
-	s.lines, s.Entries[e.ID] = append(s.lines, line), p
+	s.lines, s.own.Entries[e.ID] = append(s.lines, line), p
 }

@@ -23,9 +23,9 @@ import (
 // A package is a zip of two files: the label, and a sealed box as libsodium makes it.
 // The box holds the label's SHA-256 and then the work's zip, so under another label it is worthless.
 const (
-	sealedKind submission.Kind = "bounty"
-	labelFile                  = "label.json"
-	boxFile                    = "work.box"
+	sealedKind = submission.Kind("bounty")
+	labelFile  = "label.json"
+	boxFile    = "work.box"
 )
 
 // A Label is all that a package shows.
