@@ -18,7 +18,7 @@ const (
 	// leastWeight is where a fading line ends.
 	leastWeight = score.One / 2000
 	// trustedShare is the least of the validators' weight whose fingerprints others take.
-	trustedShare = score.One / 20
+	trustedShare = score.One / 50
 )
 
 // accounts is the book's Own.
@@ -105,7 +105,7 @@ func (data) Settle(t challenge.Terms, book reward.Book, r challenge.Pooled) (nex
 		if r.Panel.Share(func(v string) bool { _, ran := scores[v]; return ran }) > score.One/2 {
 			median := r.Panel.Median(scores)
 			lead, since = median-bar-t.Pay.Margin, r.Number
-			l.Note = fmt.Sprintf("in round %d it scored %.3f, and is paid for what it has above %.3f: the best earlier entry's score and the margin",
+			l.Note = fmt.Sprintf("in round %d it scored %.3f, and only what is above %.3f earns: the best earlier entry's score plus the margin",
 				r.Number, median.Float(), (bar + t.Pay.Margin).Float())
 			bar = max(bar, median)
 		}

@@ -1,6 +1,7 @@
 package data
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -20,6 +21,7 @@ const (
 	maxPathBytes = 200
 	maxCalls     = 64
 	maxTests     = 8
+	maxDepth     = 32
 )
 
 // A conversation is one line of a harness's output. Fields that a replay alone
@@ -80,6 +82,8 @@ func parse(line []byte) (c conversation, _ error) {
 		return c, errors.New("it is not UTF-8")
 	} else if err := json.Unmarshal(line, &c); err != nil {
 		return c, fmt.Errorf("it is not a conversation in JSON: %w", err)
+	} else if err := checkKeys(json.NewDecoder(bytes.NewReader(line)), maxDepth); err != nil {
+		return c, err
 	} else if len(c.Messages) < 2 {
 		return c, errors.New("it has fewer than two messages")
 	}
@@ -95,6 +99,32 @@ func parse(line []byte) (c conversation, _ error) {
 		}
 	}
 	return c, nil
+}
+
+// checkKeys refuses a key that is repeated, in any case: a replay would read one, and a buyer the other.
+func checkKeys(d *json.Decoder, depth int) error {
+	d.UseNumber()
+	opening, err := d.Token()
+	if _, nests := opening.(json.Delim); err != nil || !nests {
+		return err
+	} else if depth == 0 {
+		return fmt.Errorf("it is nested over %d deep", maxDepth)
+	}
+	for seen := map[string]bool{}; d.More(); {
+		if opening == json.Delim('{') {
+			key, err := d.Token()
+			folded := strings.ToLower(strings.ToUpper(fmt.Sprint(key)))
+			if err != nil || seen[folded] {
+				return cmp.Or(err, fmt.Errorf("an object has the key %.40q twice", folded))
+			}
+			seen[folded] = true
+		}
+		if err := checkKeys(d, depth-1); err != nil {
+			return err
+		}
+	}
+	_, err = d.Token()
+	return err
 }
 
 // A script is all that a conversation claims, in a form that can be replayed.

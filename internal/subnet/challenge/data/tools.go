@@ -39,6 +39,7 @@ var spellings = map[string]string{
 	"old":     "oldstr oldstring oldtext",
 	"new":     "newstr newstring newtext",
 	"pattern": "query regex",
+	"timeout": "timeoutsec timeoutms",
 }
 
 // required lists each tool's arguments that have no default.
@@ -77,8 +78,13 @@ func readStep(name string, raw json.RawMessage) (step, error) {
 		return s, fmt.Errorf("the arguments of %s are not an object", s.tool)
 	}
 	for _, key := range slices.Sorted(maps.Keys(args)) {
-		if value, ok := args[key].(string); ok && !strings.ContainsRune(value, 0) {
-			s.args[respell(key)] = value
+		value, isText := args[key].(string)
+		switch name := respell(key); {
+		case name == "description" || name == "timeout" || args[key] == nil:
+		case !slices.Contains(needs, name) && (name != "path" || s.tool == shell) || s.args[name] != "":
+			return s, fmt.Errorf("%s takes no argument %.40q", s.tool, key)
+		case isText && !strings.ContainsRune(value, 0):
+			s.args[name] = value
 		}
 	}
 	for _, key := range needs {
