@@ -56,9 +56,7 @@ in use. FILE must be new, or - for standard output.`,
 	}
 	export.Flags().Uint64Var(&only.After, "after", 0, "leave out this `ROUND` and those before it")
 	export.Flags().BoolVar(&only.Replayed, "replayed", false, "leave out those that were not replayed themselves")
-	cmd := &cobra.Command{Use: "data", Short: "Export what the challenge data has accepted", Example: export.Example}
-	cmd.AddCommand(export)
-	return cmd
+	return commandGroup("data", "Export what the challenge data has accepted", export)
 }
 
 func acceptedDir(top string) (string, error) {

@@ -103,7 +103,7 @@ func (r *round) run(ctx context.Context, id string) (yield, error) {
 	}
 	h, refusal := unpack(packed)
 	if refusal != nil {
-		return yield{Format: fileFormat, Fault: "its package is no longer admitted; try it with eval --challenge", Stderr: refusal.Error()}, nil
+		return yield{Format: fileFormat, Fault: "its package is no longer admitted; try it with eval --challenge", Stderr: refusal.Error()}, nil //nolint:nilerr // an entry's failure is a score
 	}
 	m, err := r.newMeter(ctx, r.dir, len(r.seats))
 	if err != nil {

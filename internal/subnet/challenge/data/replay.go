@@ -132,7 +132,7 @@ func (s step) take(ctx context.Context, w *sandbox.Workspace) (sandbox.Result, e
 		if _, own := errors.AsType[*fs.PathError](err); err != nil && !own {
 			return sandbox.Result{}, err
 		} else if err != nil || bytes.Count(before, []byte(s.args["old"])) != 1 {
-			return sandbox.Result{ExitCode: 1, Stderr: []byte("error: the file does not hold the old text exactly once")}, nil
+			return sandbox.Result{ExitCode: 1, Stderr: []byte("error: the file does not hold the old text exactly once")}, nil //nolint:nilerr // it is the call's result
 		}
 		content = bytes.Replace(before, []byte(s.args["old"]), []byte(s.args["new"]), 1)
 	}

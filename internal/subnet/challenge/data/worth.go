@@ -33,9 +33,10 @@ func quality(c conversation, s script) score.Rate {
 	}
 	var turns, reasoned, asked int
 	for _, m := range c.Messages {
-		if m.Role == "user" {
+		switch m.Role {
+		case "user":
 			asked = max(asked, len(words(m.Content)))
-		} else if m.Role == "assistant" {
+		case "assistant":
 			if turns++; len(m.words()) >= reasoningWords {
 				reasoned++
 			}
