@@ -59,7 +59,7 @@ func (a *app) checkCommand() *cobra.Command {
 	var f checkFlags
 	cmd := &cobra.Command{
 		Use:   "check PATH",
-		Short: "Validate an agent, a skill, genes, attacks or a suite, and print its digest",
+		Short: "Validate an agent, a skill, genes, attacks, a suite or an entry, and print its digest",
 		Long: `Validates what PATH holds. A suite, which may also be a built-in one's name, gets
 the self-check: its tasks must be fair, and shortcuts must lose. With --challenge,
 PATH is an entry, and is admitted or refused as validators would.`,

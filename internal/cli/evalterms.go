@@ -31,10 +31,12 @@ func (a *app) withTerms(ctx context.Context, f *evalFlags, do func(ground) error
 			return fmt.Errorf("the rules decide --%s; leave it out, or leave out --challenge", name)
 		}
 	}
-	if err := leaveVenv(); err != nil {
-		return err
-	}
 	slug, named := f.rules.slug, slices.ContainsFunc([]string{"network", "netuid"}, f.set.Changed)
+	if slug != "prism" { // whose runtime has PyTorch, which at home is in a virtualenv
+		if err := leaveVenv(); err != nil {
+			return err
+		}
+	}
 	switch {
 	case f.set.Changed("rules") && named:
 		return errors.New("--rules stands in for a subnet; leave it out, or leave out --network and --netuid")

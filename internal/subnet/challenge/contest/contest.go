@@ -1,5 +1,5 @@
 // Package contest is a challenge whose entries play the arena's episodes.
-// docs/challenges.md has its rules.
+// docs/challenges/robustness.md has its rules.
 package contest
 
 import (
