@@ -70,7 +70,9 @@ func (m Miner) fate(ctx context.Context, view View, hotkey account.ID, e commitm
 	if _, attack := commitment.CutTrack(e.Challenge); attack {
 		return "stays if it is open or confirmed, and is otherwise withdrawn; a hotkey has one attack open at a time"
 	}
-	if view.Next.Rules.Challenges[e.Challenge].Pay.Rule != reward.Gain {
+	if rule := view.Next.Rules.Challenges[e.Challenge].Pay.Rule; rule == reward.Booked {
+		return "keeps what the book has given it, for as long as the challenge's guide says; if no round has taken it in yet, it is withdrawn"
+	} else if rule != reward.Gain {
 		return "is withdrawn at the next close, with its score and any pay; the new one starts afresh"
 	}
 	switch status, _ := m.firstStatus(ctx, view, hotkey, e); {
