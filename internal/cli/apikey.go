@@ -22,8 +22,8 @@ func (a *app) keyCommand(f *validatorFlags) *cobra.Command {
 		Args:    noOperands,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	add := func(use, short string, words int, do keyAction) *cobra.Command {
-		sub := &cobra.Command{Use: use, Short: short, Args: operands(words, words), RunE: func(cmd *cobra.Command, args []string) error {
+	add := func(use, short string, words int, do keyAction) {
+		cmd.AddCommand(&cobra.Command{Use: use, Short: short, Args: operands(words, words), RunE: func(cmd *cobra.Command, args []string) error {
 			c, err := f.read()
 			if err != nil {
 				return err
@@ -34,9 +34,7 @@ func (a *app) keyCommand(f *validatorFlags) *cobra.Command {
 			}
 			defer accounts.Close()
 			return do(cmd.Context(), accounts, c.API.WithDefaults(), args)
-		}}
-		cmd.AddCommand(sub)
-		return sub
+		}})
 	}
 	add("new NAME", "Make a key with the free credits, and print its secret", 1, func(ctx context.Context, accounts *evaluation.Accounts, c evaluation.Config, args []string) error {
 		return a.printSecret(accounts.NewKey(ctx, args[0], *c.FreeCredits))
