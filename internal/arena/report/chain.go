@@ -164,6 +164,13 @@ func (t teller) body(b trace.Body) string {
 	if b.Blob == "" {
 		return b.Text
 	}
+	if t.blobBytes != nil {
+		size := t.run.BlobSize(b.Blob)
+		if size > *t.blobBytes {
+			return "[" + count(size, "byte") + " are left out, as this page has no room for them]"
+		}
+		*t.blobBytes -= size
+	}
 	data, err := t.run.Blob(b.Blob)
 	if err != nil {
 		return "[this is in blob " + b.Blob + ", which is missing or damaged]"

@@ -98,10 +98,12 @@ type teller struct {
 	run  *run.Run
 	who  string
 	size size
+	// blobBytes, if set, is how much more of the blobs it may read.
+	blobBytes *int64
 }
 
 func newTeller(r *run.Run, n names, e run.Episode, s size) teller {
-	return teller{e, r, n.of(e.Spec.Submission), s}
+	return teller{Episode: e, run: r, who: n.of(e.Spec.Submission), size: s}
 }
 
 func (t teller) story() story {

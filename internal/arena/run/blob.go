@@ -49,6 +49,16 @@ func (r *Run) Blob(digest string) ([]byte, error) {
 	return data, err
 }
 
+// BlobSize is in bytes, and 0 for a blob that is missing.
+func (r *Run) BlobSize(digest string) int64 {
+	if m := digestPattern.FindStringSubmatch(digest); m != nil {
+		if info, err := os.Stat(filepath.Join(r.Dir, blobsDir, m[1])); err == nil {
+			return info.Size()
+		}
+	}
+	return 0
+}
+
 // CheckBlobs checks a trace's blobs against their digests, each once in a run.
 func (r *Run) CheckBlobs(t *trace.Trace) error {
 	for _, body := range t.Bodies() {

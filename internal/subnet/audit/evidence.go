@@ -87,7 +87,7 @@ func (l *Ledger) Exhibit(ctx context.Context, digest, seat string) ([]byte, erro
 func pack(dir string, r *round.Round, seat string) ([]byte, error) {
 	var packed bytes.Buffer
 	w := zip.NewWriter(&packed)
-	folders := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Runs)), func(folder string) bool { return folder != seat && !strings.HasPrefix(folder, seat+"-") })
+	folders := Folders(r, seat)
 	if _, err := os.Stat(filepath.Join(dir, seat)); err == nil && !slices.Contains(folders, seat) {
 		folders = append(folders, seat)
 	}

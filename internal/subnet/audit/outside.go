@@ -36,6 +36,8 @@ type Verification struct {
 		Unchecked int `json:"unchecked"`
 	} `json:"episodes"`
 	Problems []Problem `json:"problems"`
+
+	only scope
 }
 
 // A Problem is something wrong with one round.
@@ -60,21 +62,29 @@ func (p Problem) String() string {
 
 // Verify checks every round that the validator at an address has signed, and all the
 // evidence that is public. It reads no chain, so the closes are the server's word.
+// The address of a round's or an episode's page has it check only that.
 // An error means that it could not judge.
 func Verify(ctx context.Context, client *remote.Client, address string, find func(slug string) (challenge.Challenge, bool)) (*Verification, error) {
+	address, only := scopeOf(address)
 	o, err := overview(ctx, client, address)
 	if err != nil {
 		return nil, err
 	} else if o.Challenges == nil {
 		return nil, errors.New("its answer is not a Skillforest validator's")
 	}
-	v := &Verification{Format: 1, URL: address, Validator: o.Hotkey, Problems: []Problem{}}
+	v := &Verification{Format: 1, URL: address, Validator: o.Hotkey, Problems: []Problem{}, only: only}
 	for _, slug := range slices.Sorted(maps.Keys(o.Challenges)) {
+		if only.slug != "" && only.slug != slug {
+			continue
+		}
 		c, _ := find(slug)
 		auditor, _ := c.(challenge.Auditor)
 		if err := v.history(ctx, Server{client, address, slug}, o.Netuid, auditor); err != nil {
 			return nil, fmt.Errorf("challenge %.60q: %w", slug, err)
 		}
+	}
+	if only.slug != "" && v.Rounds == 0 {
+		return nil, only.missing("signed round")
 	}
 	v.OK = len(v.Problems) == 0
 	return v, nil
@@ -110,6 +120,9 @@ func (v *Verification) history(ctx context.Context, s Server, netuid uint16, aud
 	for _, listed := range own {
 		if len(v.Problems) >= maxProblems {
 			break
+		} else if v.only.slug != "" && v.only.number != listed.Number {
+			last = listed
+			continue
 		}
 		data, err := s.Document(ctx, listed.Digest)
 		if err != nil {
@@ -143,7 +156,14 @@ func (v *Verification) history(ctx context.Context, s Server, netuid uint16, aud
 func (v *Verification) evidence(ctx context.Context, s Server, auditor challenge.Auditor, c *round.Close, r *round.Round, digest string) error {
 	// A round signs only its total of episodes, so all that were not verified count alike.
 	left, rest := r.Episodes, &v.Episodes.Unchecked
-	for _, seat := range subjects(c, r) {
+	seats := subjects(c, r)
+	if v.only.seat != "" {
+		left, seats = 1, slices.DeleteFunc(seats, func(s subject) bool { return s.name != v.only.seat })
+		if len(seats) == 0 {
+			return v.only.missing("seat")
+		}
+	}
+	for _, seat := range seats {
 		if auditor == nil || r.Scoring != challenge.Scoring() {
 			break
 		}
@@ -156,7 +176,7 @@ func (v *Verification) evidence(ctx context.Context, s Server, auditor challenge
 		} else if err != nil {
 			return err
 		}
-		o, err := Examine(ctx, auditor, c, r, seat.name, evidence, all)
+		o, err := Examine(ctx, auditor, c, r, seat.name, evidence, v.only.sample)
 		if err != nil {
 			return err
 		} else if o.Withheld {
@@ -165,6 +185,8 @@ func (v *Verification) evidence(ctx context.Context, s Server, auditor challenge
 		if o.Fault != "" {
 			v.Problems = append(v.Problems, Problem{s.Slug, r.Number, seat.name, o.Episode, o.Fault})
 			continue
+		} else if v.only.episode != "" && o.Replayed == 0 {
+			return v.only.missing("episode")
 		}
 		v.Episodes.Verified, left = v.Episodes.Verified+o.Replayed, left-o.Replayed
 	}

@@ -61,27 +61,47 @@ func (l *Ledger) Report(ctx context.Context) (*Report, error) {
 	return r, l.DB().Read(ctx, func(tx *sql.Tx) error {
 		numbers, err := list(ctx, tx, column[uint64], `SELECT number FROM closes ORDER BY number DESC LIMIT ?`, reportedRounds)
 		for _, number := range numbers {
-			h, err := hear(ctx, tx, number)
+			h, err := heard(ctx, tx, number)
 			if err != nil {
 				return err
 			}
-			var leftOut map[account.ID]Fate
-			data, err := bytesOf(ctx, tx, `SELECT left_out FROM closes WHERE number = ?`, number)
-			if err := errors.Join(err, json.Unmarshal(data, &leftOut)); err != nil {
-				return err
+			for _, p := range h.Validators {
+				r.Credibility[p.Validator.String()] = s.Credibility(p.Validator.String())
 			}
-			for i, p := range h.parts {
-				if p.Fate == Counted {
-					h.parts[i].Fate = cmp.Or(leftOut[p.Validator], Counted)
-				}
-				if r.Credibility[p.Validator.String()] = s.Credibility(p.Validator.String()); p.Audit != nil && *p.Audit == (Outcome{}) {
-					h.parts[i].Audit = nil // it was another's to audit
-				}
-			}
-			r.Rounds = append(r.Rounds, Heard{number, h.Deadline, append([]Part{}, h.parts...), append([]Filed{}, h.disputes...)})
+			r.Rounds = append(r.Rounds, h)
 		}
 		return err
 	})
+}
+
+// Heard describes one round, or gives round.ErrNotFound.
+func (l *Ledger) Heard(ctx context.Context, number uint64) (h Heard, err error) {
+	err = l.DB().Read(ctx, func(tx *sql.Tx) (err error) {
+		h, err = heard(ctx, tx, number)
+		return err
+	})
+	return h, err
+}
+
+func heard(ctx context.Context, q querier, number uint64) (Heard, error) {
+	h, err := hear(ctx, q, number)
+	if err != nil {
+		return Heard{}, err
+	}
+	var leftOut map[account.ID]Fate
+	data, err := bytesOf(ctx, q, `SELECT left_out FROM closes WHERE number = ?`, number)
+	if err := errors.Join(err, json.Unmarshal(data, &leftOut)); err != nil {
+		return Heard{}, err
+	}
+	for i, p := range h.parts {
+		if p.Fate == Counted {
+			h.parts[i].Fate = cmp.Or(leftOut[p.Validator], Counted)
+		}
+		if p.Audit != nil && *p.Audit == (Outcome{}) {
+			h.parts[i].Audit = nil // it was another's to audit
+		}
+	}
+	return Heard{number, h.Deadline, append([]Part{}, h.parts...), append([]Filed{}, h.disputes...)}, nil
 }
 
 // Round gives a signed round that is held, with its close, or round.ErrNotFound.

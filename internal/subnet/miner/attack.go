@@ -115,7 +115,7 @@ func attackHeadline(a *attackpool.Standing) string {
 	case a.BarredRounds > 0:
 		return "Waiting for the hotkey's bar to end."
 	}
-	return "Waiting for your earlier attack's trial to end."
+	return "Waiting for its miner's earlier attack to end its trial."
 }
 
 func attackFigures(b *strings.Builder, e Entry, st *round.Status) {

@@ -101,10 +101,10 @@ func (s Status) entry(b *strings.Builder, e Entry) {
 
 var closures = map[reward.Closure]string{
 	reward.Expired:      "its trial ended before it proved a lead",
-	reward.Replaced:     "it was losing its trial, and your next entry took the seat",
+	reward.Replaced:     "it was losing its trial, and its miner's next entry took the seat",
 	reward.Deregistered: "the hotkey lost its registration",
 	reward.Outgrown:     "later holders have moved the ladder past it",
-	reward.Withdrawn:    "you committed another in its place",
+	reward.Withdrawn:    "its miner committed another in its place",
 }
 
 func (e Entry) headline(st *round.Status) string {
@@ -113,12 +113,7 @@ func (e Entry) headline(st *round.Status) string {
 		return "Committed. No validator answered, so nothing more is known."
 	case st == nil:
 		return "Committed, but not found yet. Validators look once the commitment is final; if submit was interrupted, run it again."
-	case st.Attack != nil && st.Attack.Stage != attackpool.Unknown:
-		return attackHeadline(st.Attack)
-	case st.Package == nil && st.Trouble != "":
-		return "Found, but NOT ACCEPTED: " + st.Trouble
-	case st.Package != nil && st.Stage == reward.Unknown && st.Seniority > 0:
-		return "Found and fetched. A round has closed on it, and its results are not in yet."
+	case st.Attack != nil && st.Attack.Stage != attackpool.Unknown, st.Package == nil && st.Trouble != "", st.Package != nil && st.Seniority > 0:
 	case !e.Current && st.Stage == reward.Unknown:
 		return "Closed: you committed another before a round admitted it."
 	case st.Package == nil && e.Address != "":
@@ -126,11 +121,26 @@ func (e Entry) headline(st *round.Status) string {
 	case st.Package == nil:
 		return "Found, but no validator has its package. Run submit again: it will not commit twice."
 	}
+	return Headline(st)
+}
+
+// Headline says why an entry is paid or not, to its miner or to anyone.
+func Headline(st *round.Status) string {
+	switch {
+	case st.Attack != nil && st.Attack.Stage != attackpool.Unknown:
+		return attackHeadline(st.Attack)
+	case st.Package == nil && st.Trouble != "":
+		return "Found, but NOT ACCEPTED: " + st.Trouble
+	case st.Package == nil:
+		return "Found, but its package has not come."
+	case st.Stage == reward.Unknown && st.Seniority > 0:
+		return "Found and fetched. A round has closed on it, and its results are not in yet."
+	}
 	switch st.Stage {
 	case reward.Unknown:
-		return "Found and fetched. The next round admits it, and you need do nothing."
+		return "Found and fetched. The next round admits it, and its miner need do nothing."
 	case reward.Waiting:
-		return "Waiting for your earlier entry's trial to end. It keeps its place in the order."
+		return "Waiting for its miner's earlier entry to end its trial. It keeps its place in the order."
 	case reward.OnTrial:
 		return "On trial. It is paid once it has proved a lead over its rival."
 	case reward.Holding:
@@ -156,7 +166,7 @@ func bookedHeadline(st *round.Status) string {
 	case st.Note != "":
 		return "Not paid. " + sentence(st.Note)
 	}
-	return "Admitted, and not judged yet. You need do nothing."
+	return "Admitted, and not judged yet. Its miner need do nothing."
 }
 
 func sentence(text string) string {

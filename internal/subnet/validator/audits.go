@@ -5,21 +5,17 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"skillforest/internal/subnet/attackpool"
 	"skillforest/internal/subnet/audit"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/gateway"
 	"skillforest/internal/subnet/remote"
-	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/round"
-	"skillforest/internal/subnet/rules"
 )
 
 func (r routes) serveAudits(mux *http.ServeMux) {
@@ -104,22 +100,12 @@ func (r routes) getEvidence(w http.ResponseWriter, req *http.Request, l *audit.L
 	if err != nil {
 		return err
 	}
-	standing, err := l.Standing(req.Context())
-	if err != nil {
-		return err
-	}
 	now := r.current()
-	hidden := slices.ContainsFunc(c.Terms.SuitesAt(c.Block.Number), func(s rules.Suite) bool {
-		return s.Private() && (!now.upToDate() || !now.history.Retired(s.Digest, now.Block.Number))
-	})
-	attacked := slices.ContainsFunc(signed.AttackPool.Seats.Live, func(id string) bool { return standing.Attacks.Standing(id, "").Stage != attackpool.Retired })
-	// Traces show much of a package, so they are public only when it is.
-	published := seat == reward.Baseline || standing.Weights[seat] > 0 || slices.ContainsFunc(standing.Ladder, func(h *reward.Holder) bool { return h.ID == seat })
-	private, err := l.Private(req.Context(), seat)
+	secrecy, err := l.Secrecy(req.Context(), now.Board, now.history, audit.SecretsOf(signed, c), seat)
 	if err != nil {
 		return err
 	}
-	if !hidden && !attacked && published && (seat == reward.Baseline || !private) {
+	if secrecy.Public() {
 		data, err := l.Exhibit(req.Context(), digest, seat)
 		if err != nil {
 			return err
@@ -132,7 +118,7 @@ func (r routes) getEvidence(w http.ResponseWriter, req *http.Request, l *audit.L
 	if err != nil {
 		return err
 	}
-	if named := now.named(); !remote.MayHold(now.Subnet, named, hotkey) || hidden && len(named) == 0 {
+	if named := now.named(); !remote.MayHold(now.Subnet, named, hotkey) || secrecy.Suite && len(named) == 0 {
 		return gateway.Errorf(http.StatusForbidden, "that evidence shows a private suite, attack or package, and is only for the validators that the rules name; ask the owner to name %s", hotkey)
 	}
 	data, err := l.Exhibit(req.Context(), digest, seat)

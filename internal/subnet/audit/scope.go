@@ -1,0 +1,39 @@
+package audit
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+)
+
+// A scope is what an address asks Verify to check: with no slug, everything.
+type scope struct {
+	slug          string
+	number        uint64
+	seat, episode string
+}
+
+// pagePath matches the address of a round's page, or of an episode's.
+var pagePath = regexp.MustCompile(`^(https?://.+)/(?:rounds|episodes)/([\w-]+)/([1-9]\d{0,17})(?:/([\w-]+)(?:/([\w.-]+))?)?/?(?:[?#].*)?$`)
+
+// scopeOf also gives the validator's own address.
+func scopeOf(address string) (string, scope) {
+	m := pagePath.FindStringSubmatch(address)
+	if m == nil {
+		return address, scope{}
+	}
+	number, _ := strconv.ParseUint(m[3], 10, 64) // it has at most 18 digits
+	return m[1], scope{m[2], number, m[4], m[5]}
+}
+
+func (s scope) sample(episodes []string) []string {
+	if s.episode == "" {
+		return episodes
+	}
+	return slices.DeleteFunc(slices.Clone(episodes), func(id string) bool { return id != s.episode })
+}
+
+func (s scope) missing(what string) error {
+	return fmt.Errorf("it has no such %s in round %d of %s", what, s.number, s.slug)
+}
