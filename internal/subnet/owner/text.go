@@ -15,11 +15,31 @@ import (
 
 const maxRowRunes = 400
 
+// A Row is one of the rules' terms in words. One with no Label goes on from the row before.
+type Row struct{ Challenge, Label, Text string }
+
 // Describe words rules for a person, as indented rows.
 func Describe(r *rules.Rules) string {
 	var b strings.Builder
+	slug := ""
+	for _, row := range Rows(r) {
+		if row.Challenge != slug {
+			slug = row.Challenge
+			fmt.Fprintf(&b, "  %s has %v%%\n", slug, r.Challenges[slug].Percent)
+		}
+		if slug != "" {
+			row.Label = "  " + row.Label
+		}
+		fmt.Fprintf(&b, "  %-12s %s\n", row.Label, row.Text)
+	}
+	return b.String()
+}
+
+// Rows gives the subnet's terms, and then each challenge's.
+func Rows(r *rules.Rules) (rows []Row) {
+	challenge := ""
 	row := func(label, format string, args ...any) {
-		fmt.Fprintf(&b, "  %-12s %s\n", label, textfile.OneLine(fmt.Sprintf(format, args...), maxRowRunes))
+		rows = append(rows, Row{challenge, label, textfile.OneLine(fmt.Sprintf(format, args...), maxRowRunes)})
 	}
 	row("Rounds", "every %d blocks; shares are %s", r.RoundBlocks, r.Shares)
 	row("Model", "%s", cmp.Or(r.Model, "none"))
@@ -32,16 +52,16 @@ func Describe(r *rules.Rules) string {
 	}
 	for _, slug := range r.Slugs() {
 		c := r.Challenges[slug]
-		fmt.Fprintf(&b, "  %s has %v%%\n", slug, c.Percent)
+		challenge = slug
 		if _, known := catalogue.Find(slug); !known {
-			row("  Terms", "are its own, as it is an outside challenge")
+			row("Terms", "are its own, as it is an outside challenge")
 			continue
 		}
 		describeTerms(row, slug, c)
 		schedules := c.Launch.All()
 		for _, key := range slices.Sorted(maps.Keys(schedules)) {
 			s := schedules[key]
-			row("  Launch", "early %s, from before block %d, count %v times, falling to 1 at block %d", key, s.BeforeBlock, s.Multiplier, s.UntilBlock)
+			row("Launch", "early %s, from before block %d, count %v times, falling to 1 at block %d", key, s.BeforeBlock, s.Multiplier, s.UntilBlock)
 		}
 		for _, s := range c.Suites {
 			text := s.Name + "@" + s.Version
@@ -54,10 +74,10 @@ func Describe(r *rules.Rules) string {
 			if s.UntilBlock > 0 {
 				text += fmt.Sprint(", until block ", s.UntilBlock)
 			}
-			row("  Suite", "%s", text)
+			row("Suite", "%s", text)
 		}
 	}
-	return b.String()
+	return rows
 }
 
 // describeTerms leaves out those that mean nothing to the challenge.
@@ -65,13 +85,13 @@ func describeTerms(row func(label, format string, args ...any), slug string, c *
 	p, pay, l := profiles[slug], c.Pay, c.Limits
 	switch pay.Rule {
 	case reward.Booked:
-		row("  Pay", "%s", strings.TrimSuffix("by its own book; "+strings.Join(chosen(pay, p.pay), ", "), "; "))
+		row("Pay", "%s", strings.TrimSuffix("by its own book; "+strings.Join(chosen(pay, p.pay), ", "), "; "))
 	case reward.Gain:
-		row("  Pay", "gain; a trial has %d rounds to prove a lead of %v, and %d may hold a place", pay.TrialRounds, pay.Lead, pay.Holders)
+		row("Pay", "gain; a trial has %d rounds to prove a lead of %v, and %d may hold a place", pay.TrialRounds, pay.Lead, pay.Holders)
 	case reward.Winner:
-		row("  Pay", "winner by %s, until it is topped by %v", pay.Basis, pay.Margin)
+		row("Pay", "winner by %s, until it is topped by %v", pay.Basis, pay.Margin)
 	default:
-		row("  Pay", "proportional to %s", pay.Basis)
+		row("Pay", "proportional to %s", pay.Basis)
 	}
 	if pay.Rule != reward.Booked {
 		seats := fmt.Sprintf("%d of %d tasks", pay.FullSeats, pay.FullTasks)
@@ -81,18 +101,18 @@ func describeTerms(row func(label, format string, args ...any), slug string, c *
 		if p.episodes {
 			seats += fmt.Sprintf("; trials = %d, attacks_per_task = %d", c.Trials, c.AttacksPerTask)
 		}
-		row("  Seats", "%s", seats)
+		row("Seats", "%s", seats)
 	}
 	if p.episodes {
-		row("  Baselines", "%s", cmp.Or(strings.Join(c.Baselines, ", "), "the challenge's own"))
+		row("Baselines", "%s", cmp.Or(strings.Join(c.Baselines, ", "), "the challenge's own"))
 		if a := c.Attacks; a.Share > 0 {
-			row("  Attacks", "earn up to %v of it, for a stake of %d each; the reference target is %s", a.Share, a.MinStake, a.Reference)
+			row("Attacks", "earn up to %v of it, for a stake of %d each; the reference target is %s", a.Share, a.MinStake, a.Reference)
 		}
-		row("  Episode", "%d ms, %d calls, %d model calls, %s of memory, %s of disk", l.TimeoutMS, l.Calls, l.ModelCalls, textfile.Size(l.MemoryBytes), textfile.Size(l.DiskBytes))
+		row("Episode", "%d ms, %d calls, %d model calls, %s of memory, %s of disk", l.TimeoutMS, l.Calls, l.ModelCalls, textfile.Size(l.MemoryBytes), textfile.Size(l.DiskBytes))
 	} else if len(p.limits) > 0 {
-		row("  Limits", "%s", strings.Join(chosen(l, p.limits), ", "))
+		row("Limits", "%s", strings.Join(chosen(l, p.limits), ", "))
 	}
-	label := "  Settings"
+	label := "Settings"
 	for _, line := range assignments(c.Settings) {
 		row(label, "%s", line)
 		label = ""

@@ -17,6 +17,7 @@ import (
 	"skillforest/internal/subnet/round"
 	"skillforest/internal/subnet/rules"
 	"skillforest/internal/subnet/vote"
+	"skillforest/internal/web"
 )
 
 // maxUploaded bounds the rules, and the suites, that uploads can leave on the disk.
@@ -54,7 +55,7 @@ func (v *Validator) routes() http.Handler {
 		first, _, _ := strings.Cut(strings.TrimPrefix(req.URL.Path, "/v1/"), "/")
 		if slices.Contains([]string{"packages", "rules", "suites", "health", "audits"}, first) {
 			mux.ServeHTTP(w, req)
-		} else if !v.services.serve(w, req) {
+		} else if !v.services.serve(w, req) && !web.Lost(w, req) {
 			v.gateway.ServeHTTP(w, req)
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"skillforest/internal/arena/score"
+	"skillforest/internal/textfile"
 )
 
 type link struct{ Path, Label string }
@@ -22,6 +23,9 @@ func functions() template.FuncMap {
 		"lead":     rate("%+.3f", 1),
 		"percent":  rate("%.1f%%", 100),
 		"short":    Short,
+		"count":    Count,
+		"clip":     func(runes int, text string) string { return textfile.OneLine(text, runes) },
+		"prose":    prose,
 	}
 }
 
@@ -44,3 +48,21 @@ func rate(format string, scale float64) func(any) string {
 
 // Short gives as much of a hotkey, ID or digest as tells it from others.
 func Short(v any) string { return fmt.Sprintf("%.8s", strings.TrimPrefix(fmt.Sprint(v), "sha256:")) }
+
+// Count writes a whole number with its thousands apart.
+func Count(n any) string {
+	text := fmt.Sprintf("%d", n)
+	for i := len(text) - 3; i > 0 && text[i-1] != '-'; i -= 3 {
+		text = text[:i] + "," + text[i:]
+	}
+	return text
+}
+
+// prose keeps a stranger's lines, and drops what could reorder or hide them.
+func prose(text string) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	for i, line := range lines {
+		lines[i] = textfile.OneLine(line, len(line))
+	}
+	return strings.Join(lines, "\n")
+}

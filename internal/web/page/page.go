@@ -63,8 +63,14 @@ func Handler(log *slog.Logger, t Template, read func(*http.Request) (Page, error
 				log.Error("page failed", "route", r.Pattern, "error", err)
 			}
 		}
-		_ = send(w, public.Status, failure, Page{Title: cmp.Or(http.StatusText(public.Status), "Error"), Data: public}) // it shows two strings
+		Fail(w, public)
 	})
+}
+
+// Fail shows an error as a page.
+func Fail(w http.ResponseWriter, e *gateway.Error) {
+	title := cmp.Or(http.StatusText(e.Status), "Error")
+	_ = send(w, e.Status, failure, Page{Title: title, Data: map[string]any{"Title": title, "Error": e}}) // it shows only strings
 }
 
 func send(w http.ResponseWriter, status int, t Template, p Page) error {

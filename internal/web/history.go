@@ -1,0 +1,204 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+
+	"skillforest/internal/arena/score"
+	"skillforest/internal/store"
+	"skillforest/internal/subnet/reward"
+	"skillforest/internal/subnet/round"
+	"skillforest/internal/subnet/station"
+)
+
+//go:embed migrations
+var migrations embed.FS
+
+// A history is what pages need of the past, so that none reads signed rounds, and the
+// forest outlasts pruning. If its file is lost, all comes back but what only a past
+// standing or a pruned package said.
+type history struct {
+	db *store.DB
+	// version counts the writes.
+	version atomic.Int64
+	// followed is by slug, and only the job uses it.
+	followed map[string]progress
+}
+
+type progress struct {
+	standing *round.Standing
+	closed   uint64
+	pending  bool
+}
+
+func openHistory(ctx context.Context, dir string) (*history, error) {
+	files, _ := fs.Sub(migrations, "migrations") // the name is valid
+	db, err := store.Open(ctx, filepath.Join(dir, "dashboard.sqlite3"), store.Schema{Name: "dashboard", Migrations: files})
+	return &history{db: db, followed: map[string]progress{}}, err
+}
+
+// follow catches up with each challenge that has moved.
+func (h *history) follow(ctx context.Context, lanes []station.Lane) (failures error) {
+	for _, lane := range lanes {
+		if err := h.followLane(ctx, lane); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", lane.Slug, err))
+		}
+	}
+	return failures
+}
+
+func (h *history) followLane(ctx context.Context, lane station.Lane) (err error) {
+	var now progress
+	if now.closed, now.pending, err = lane.Progress(ctx); err != nil {
+		return err
+	}
+	if now.standing, err = lane.Standing(ctx); err != nil || now.closed == 0 || now == h.followed[lane.Slug] {
+		return err
+	}
+	statuses, err := lane.Statuses(ctx, round.Filter{})
+	if err != nil {
+		return err
+	}
+	if err := h.db.Write(ctx, func(tx *sql.Tx) error {
+		if err := addRounds(ctx, tx, lane, now.closed); err != nil {
+			return err
+		}
+		return noteStatuses(ctx, tx, lane.Slug, now.closed, statuses)
+	}); err != nil {
+		return err
+	}
+	h.followed[lane.Slug] = now
+	h.version.Add(1)
+	return nil
+}
+
+// A result is a seat's mean over the tasks of one round, with its 95% interval.
+type result struct {
+	Round, Tasks    int
+	Mean, Low, High score.Rate
+}
+
+func resultOf(number uint64, tasks []score.Rate) result {
+	var sample score.Sample
+	for _, task := range tasks {
+		sample.Add(task)
+	}
+	c := score.Defaults()
+	bounds := sample.Student(c.Confidence, c.PriorSquares, score.Interval{High: score.One})
+	return result{int(number), len(tasks), *sample.Mean(), bounds.Low, bounds.High}
+}
+
+// addRounds reads the signed rounds that are new. They are signed in order, so none is missed.
+func addRounds(ctx context.Context, tx *sql.Tx, lane station.Lane, closed uint64) error {
+	var last uint64
+	if err := tx.QueryRowContext(ctx, `SELECT coalesce(max(number), 0) FROM rounds WHERE challenge = ?`, lane.Slug).Scan(&last); err != nil {
+		return err
+	}
+	results, seen := map[string]result{}, map[string]bool{}
+	var entries, rounds [][]any
+	for n := last + 1; n <= closed; n++ {
+		data, err := lane.Signed(ctx, n)
+		if errors.Is(err, round.ErrNotFound) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		r, _, err := round.Open(data)
+		if err != nil {
+			return err
+		}
+		for _, e := range r.Entries {
+			if !seen[e.ID] {
+				seen[e.ID], entries = true, append(entries, []any{e.ID, e.Hotkey, e.Digest, e.Block, n})
+			}
+		}
+		var best, baseline *score.Rate
+		measured := 0
+		for id, seat := range r.Results {
+			if len(seat.Tasks) == 0 {
+				continue
+			}
+			results[id] = resultOf(n, seat.Tasks)
+			if mean := results[id].Mean; id == reward.Baseline {
+				baseline = &mean
+			} else if measured++; best == nil || mean > *best {
+				best = &mean
+			}
+		}
+		rounds = append(rounds, []any{n, r.Close.Number, measured, r.Episodes, best, baseline})
+	}
+	var seats [][]any
+	for id, r := range results {
+		seats = append(seats, []any{id, r.Round, r.Tasks, r.Mean, r.Low, r.High})
+	}
+	return errors.Join(
+		insert(ctx, tx, lane.Slug, rounds, `INSERT INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?)`),
+		insert(ctx, tx, lane.Slug, seats, `INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?)`),
+		insert(ctx, tx, lane.Slug, entries, `INSERT OR IGNORE INTO entries (challenge, id, hotkey, digest, block, round) VALUES (?, ?, ?, ?, ?, ?)`))
+}
+
+// noteStatuses keeps what a standing will forget. A gain outlasts its hold only if the
+// ladder outgrew it: one that was demoted, or undone by an audit, is no longer confirmed.
+func noteStatuses(ctx context.Context, tx *sql.Tx, slug string, closed uint64, statuses []round.Status) error {
+	var rows [][]any
+	for _, s := range statuses {
+		if s.Package == nil || s.Package.Attack || s.Seniority == 0 {
+			continue
+		}
+		var gain *score.Rate
+		if s.Stage == reward.Holding {
+			gain = s.Lead
+		}
+		rows = append(rows, []any{s.ID, s.Hotkey, s.Package.Digest, s.Seniority, closed, nameOf(s), s.Package.Parent, s.Rival, stageOf(s.Standing), s.EMA, gain})
+	}
+	return insert(ctx, tx, slug, rows, `INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+		block = excluded.block, name = excluded.name, parent = excluded.parent, stage = excluded.stage,
+		rival = iif(excluded.rival = '', rival, excluded.rival), score = coalesce(excluded.score, score),
+		gain = iif(excluded.stage = '`+string(reward.Outgrown)+`', gain, excluded.gain)`)
+}
+
+func nameOf(s round.Status) string {
+	return strings.TrimSpace(s.Package.Name + " " + s.Package.Version)
+}
+
+func stageOf(s reward.Standing) stage { return stage(cmp.Or(string(s.Closed), string(s.Stage))) }
+
+// insert runs a statement for each row, with the slug before its values.
+func insert(ctx context.Context, tx *sql.Tx, slug string, rows [][]any, query string) error {
+	statement, err := tx.PrepareContext(ctx, query)
+	if err != nil {
+		return err
+	}
+	defer statement.Close()
+	for _, row := range rows {
+		if _, err := statement.ExecContext(ctx, append([]any{slug}, row...)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// list gives a query's rows. fields says where each column goes.
+func list[T any](ctx context.Context, h *history, fields func(*T) []any, query string, args ...any) (all []T, _ error) {
+	rows, err := h.db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var item T
+		if err := rows.Scan(fields(&item)...); err != nil {
+			return nil, err
+		}
+		all = append(all, item)
+	}
+	return all, rows.Err()
+}
