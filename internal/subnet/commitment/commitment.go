@@ -22,6 +22,8 @@ type Commitment struct {
 	Rules *Rules `json:"rules,omitempty"`
 	// Notices are digests, by challenge. They too count only in the owner's.
 	Notices map[string]Hash `json:"notices,omitempty"`
+	// Coverage too is the owner's, and oldest first.
+	Coverage []Coverage `json:"coverage,omitempty"`
 	// Votes are oldest first.
 	Votes []Vote `json:"votes,omitempty"`
 

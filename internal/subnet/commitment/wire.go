@@ -24,6 +24,7 @@ const (
 	rulesTag     = 3 // digest, the address
 	voteTag      = 5 // the rules' digest, 1 for yes or 0 for no
 	noticeTag    = 6 // digest, the slug
+	coverageTag  = 7 // the six 64-bit numbers of a Coverage
 
 	// MaxAddress is in bytes.
 	MaxAddress = 200
@@ -69,6 +70,9 @@ func (c Commitment) Encode() ([]byte, error) {
 	for _, challenge := range slices.Sorted(maps.Keys(c.Notices)) {
 		digest := c.Notices[challenge]
 		records = append(records, record{noticeTag, append(digest[:], challenge...)})
+	}
+	for _, s := range c.Coverage {
+		records = append(records, s.record())
 	}
 	for _, v := range c.Votes {
 		records = append(records, v.record())
@@ -116,6 +120,8 @@ func Decode(data []byte) (Commitment, error) {
 func (c *Commitment) add(r record) error {
 	if r.tag == voteTag {
 		return c.addVote(r.body)
+	} else if r.tag == coverageTag {
+		return c.addCoverage(r.body)
 	}
 	if r.tag != entryTag && r.tag != validatorTag && r.tag != rulesTag && r.tag != noticeTag {
 		c.unknown = append(c.unknown, r)

@@ -69,7 +69,7 @@ type Service struct {
 }
 
 // Open adds its routes to the station.
-func Open(ctx context.Context, st *station.Station, c Config, issuer *cert.Issuer, _ *market.Market) (*Service, error) {
+func Open(ctx context.Context, st *station.Station, c Config, issuer *cert.Issuer, shop *market.Market) (*Service, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
@@ -83,6 +83,9 @@ func Open(ctx context.Context, st *station.Station, c Config, issuer *cert.Issue
 	}
 	s := &Service{Accounts: accounts, config: c.WithDefaults(), station: st, issuer: issuer}
 	s.serve()
+	if shop != nil {
+		shop.SellCredits(creditor{accounts})
+	}
 	return s, nil
 }
 

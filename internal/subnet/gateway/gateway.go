@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"skillforest/internal/arena/score"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/store"
@@ -82,6 +83,7 @@ type Gateway struct {
 type view struct {
 	chain.Subnet
 	rules *rules.Rules
+	burn  score.Rate
 	at    time.Time
 }
 
@@ -151,11 +153,12 @@ func (g *Gateway) Mount(c Inside) {
 }
 
 // Update gives the gateway the subnet, for registration and the epoch, and the rules
-// in force, which may be nil, for shares. Until the first, uploads get 503.
-func (g *Gateway) Update(subnet chain.Subnet, r *rules.Rules) {
+// in force, which may be nil, for shares. burn is what their stage takes of every miner's
+// weight. Until the first, uploads get 503.
+func (g *Gateway) Update(subnet chain.Subnet, r *rules.Rules, burn score.Rate) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.view = view{subnet, r, g.config.Now()}
+	g.view = view{subnet, r, burn, g.config.Now()}
 }
 
 func (g *Gateway) currentView() (view, error) {

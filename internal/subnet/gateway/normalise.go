@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"skillforest/internal/arena/score"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/bittensor/weights"
@@ -84,6 +85,18 @@ func combine(sources []Source, rule rules.Shares) (hotkeys map[account.ID]float6
 		return hotkeys, 0
 	}
 	return hotkeys, 1 - total
+}
+
+// withhold moves a share of each hotkey's weight to Burn. It keeps their sum, so it suits relative shares too.
+func (s *Sealed) withhold(share score.Rate) {
+	s.StageBurn = share
+	for _, hotkey := range slices.SortedFunc(maps.Keys(s.Hotkeys), account.ID.Compare) {
+		part := float64(s.Hotkeys[hotkey] * share.Float())
+		s.Burn += part
+		if s.Hotkeys[hotkey] -= part; share == score.One {
+			delete(s.Hotkeys, hotkey)
+		}
+	}
 }
 
 // vector lays shares out by UID, adding up to 1. The share of a hotkey that has left

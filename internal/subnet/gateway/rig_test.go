@@ -53,7 +53,7 @@ func (r *rig) restart() {
 	var err error
 	r.g, err = gateway.Open(r.Context(), r.config)
 	r.must(err)
-	r.g.Update(r.subnet, nil)
+	r.g.Update(r.subnet, nil, 0)
 	r.g.Mount(gateway.Inside{Slug: "echo", Upload: func(_ context.Context, hotkey account.ID, data []byte) (any, error) {
 		return hotkey.String() + " sent " + string(data), nil
 	}})
@@ -97,7 +97,7 @@ func (r *rig) rule(percents map[string]int) {
 	for slug, percent := range percents {
 		ruled.Challenges[slug] = &rules.Challenge{Percent: score.Rate(percent) * score.One}
 	}
-	r.g.Update(r.subnet, &ruled)
+	r.g.Update(r.subnet, &ruled, 0)
 }
 
 func (r *rig) seal() *gateway.Sealed {

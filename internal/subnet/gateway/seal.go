@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"skillforest/internal/arena/score"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/bittensor/weights"
@@ -27,10 +28,12 @@ type Sealed struct {
 	Block uint64    `json:"block"`
 	At    time.Time `json:"at"`
 	// Hotkeys and Burn add up to 1 under absolute shares. Under relative ones only
-	// their proportions matter, and Burn is 0 unless nobody is paid.
+	// their proportions matter, and Burn is only the stage's unless nobody is paid.
 	Hotkeys map[account.ID]float64 `json:"hotkeys"`
 	Burn    float64                `json:"burn"`
 	Sources []Source               `json:"sources"`
+	// StageBurn is the share of what miners earned that the third stage has moved to Burn.
+	StageBurn score.Rate `json:"stage_burn,omitempty"`
 }
 
 // Shares are what a weights.Setter takes.
@@ -108,6 +111,7 @@ func (g *Gateway) Preview(ctx context.Context) (*Sealed, error) {
 		rule = v.rules.Shares
 	}
 	s.Hotkeys, s.Burn = combine(s.Sources, rule)
+	s.withhold(v.burn)
 	return s, nil
 }
 
@@ -178,7 +182,7 @@ func (g *Gateway) serveWeights(w http.ResponseWriter, _ *http.Request) error {
 	}
 	return Reply(w, http.StatusOK, map[string]any{
 		"netuid": v.Netuid, "chain_endpoint": g.config.Network, "epoch": s.Epoch, "block": s.Block,
-		"uids": uids, "weights": values, "hotkey_weights": s.Hotkeys, "burn": s.Burn, "source_challenges": s.Sources,
+		"uids": uids, "weights": values, "hotkey_weights": s.Hotkeys, "burn": s.Burn, "stage_burn": s.StageBurn, "source_challenges": s.Sources,
 		"computed_at": s.At, "expires_at": s.At.Add(2 * time.Duration(v.Params.Tempo) * blockTime),
 		"metagraph_updated_at": v.at.UTC().Truncate(time.Microsecond),
 	})

@@ -38,7 +38,7 @@ func TestUploadChecks(t *testing.T) {
 	edwards, err := wallet.Generate(account.Ed25519)
 	r.must(err)
 	r.subnet.Neurons = append(r.subnet.Neurons, chain.Neuron{UID: 4, Hotkey: edwards.ID()})
-	r.g.Update(r.subnet, nil)
+	r.g.Update(r.subnet, nil, 0)
 	with := func(name, value string) *http.Request {
 		req := r.signed(key(1), "echo", "zip")
 		req.Header.Set(name, value)

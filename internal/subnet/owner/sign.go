@@ -12,6 +12,7 @@ import (
 	"skillforest/internal/arena/suite"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/challenge/catalogue"
+	"skillforest/internal/subnet/challenge/premium"
 	"skillforest/internal/subnet/rules"
 	"skillforest/internal/textfile"
 )
@@ -38,7 +39,7 @@ func Review(r *rules.Rules) (warnings, live []string, err error) {
 	}
 	for _, slug := range r.Slugs() {
 		terms := r.Challenges[slug]
-		if terms.Percent == 0 {
+		if terms.Percent == 0 && (!premium.Sold(slug) || r.Market == nil) {
 			warnings = append(warnings, slug+": its percent is 0, so it pays nothing")
 		}
 		schedules := terms.Launch.All()

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"skillforest/internal/subnet/challenge/catalogue"
+	"skillforest/internal/subnet/challenge/premium"
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/rules"
 	"skillforest/internal/textfile"
@@ -50,6 +51,14 @@ func Rows(r *rules.Rules) (rows []Row) {
 	for _, hotkey := range r.Validators {
 		row("Validator", "%s", hotkey)
 	}
+	if m := r.Market; m != nil {
+		row("Market", "stage %d, at the account %s, operated by %s", m.Stage, m.Account, m.Operator)
+		row("Revenue", "%d%% to miners, %d%% to operations, %d%% to buybacks", m.Split.Miners, m.Split.Operations, m.Split.Buybacks)
+		row("Prices", "%s TAO for a credit, and at least %s for a track's round", m.CreditPrice, m.TrackRound)
+		if m.Stage == rules.Burning {
+			row("Burn", "as much of miners' pay as revenue covers, up to %d%%", m.MaxBurnPercent)
+		}
+	}
 	for _, slug := range r.Slugs() {
 		c := r.Challenges[slug]
 		challenge = slug
@@ -83,6 +92,7 @@ func Rows(r *rules.Rules) (rows []Row) {
 // describeTerms leaves out those that mean nothing to the challenge.
 func describeTerms(row func(label, format string, args ...any), slug string, c *rules.Challenge) {
 	p, pay, l := profiles[slug], c.Pay, c.Limits
+	p.episodes = p.episodes || premium.Sold(slug)
 	switch pay.Rule {
 	case reward.Booked:
 		row("Pay", "%s", strings.TrimSuffix("by its own book; "+strings.Join(chosen(pay, p.pay), ", "), "; "))

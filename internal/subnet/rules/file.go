@@ -23,12 +23,16 @@ func Read(ctx context.Context, path string, defaults func(slug string) *Challeng
 		return nil, err
 	}
 	r := Defaults()
-	var written struct{ Challenges map[string]any }
+	r.Market = DefaultMarket()
+	var written struct{ Challenges, Market map[string]any }
 	if err := textfile.TOML(path, text, &r); err != nil {
 		return nil, err
 	}
 	if _, err := textfile.LenientTOML(path, text, &written); err != nil {
 		return nil, err
+	}
+	if written.Market == nil {
+		r.Market = nil
 	}
 	// Each challenge is read again through JSON, over its defaults. The TOML
 	// library would take the rate 70 for 70 millionths.

@@ -145,8 +145,11 @@ func (r *Rules) roundsBy(block uint64) uint64 {
 }
 
 // Retired reports whether a private suite has been used, and will not be again,
-// so that it can be published.
+// so that it can be published. A track's never is.
 func (h History) Retired(digest string, block uint64) bool {
+	if h.isCustomers(digest) {
+		return false
+	}
 	used := false
 	h = h.effective()
 	for i, s := range h {

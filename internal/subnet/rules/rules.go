@@ -35,6 +35,8 @@ type Rules struct {
 	Validators []account.ID `json:"validators" toml:"validators"`
 	// Challenges are by slug.
 	Challenges map[string]*Challenge `json:"challenges" toml:"challenges"`
+	// With no Market, nothing is sold.
+	Market *Market `json:"market,omitempty" toml:"market"`
 }
 
 // Shares says what becomes of weight that no miner has earned.
@@ -127,6 +129,11 @@ func (r *Rules) Validate() error {
 		return errors.New("image is not pinned, so validators could run different ones; name it as NAME@sha256:DIGEST")
 	case len(r.Challenges) == 0 || len(r.Challenges) > maxChallenges:
 		return fmt.Errorf("there are %d challenges; give 1 to %d, each as [challenges.SLUG]", len(r.Challenges), maxChallenges)
+	}
+	if r.Market != nil {
+		if err := r.Market.validate(r.Validators); err != nil {
+			return fmt.Errorf("market: %w", err)
+		}
 	}
 	var total score.Rate
 	for _, slug := range r.Slugs() {

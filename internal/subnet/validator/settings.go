@@ -56,7 +56,7 @@ func (c *Config) validate() error {
 	}
 	_, badPolicy := c.Fetch.policy(false)
 	_, badCaps := c.Model.caps()
-	return cmp.Or(checkAddress(c.Address), badPolicy, badCaps, c.Redteam.validate(c.Wallet), c.Certificates.Validate(), c.API.Validate())
+	return cmp.Or(checkAddress(c.Address), badPolicy, badCaps, c.Redteam.validate(c.Wallet), c.Certificates.Validate(), c.API.Validate(), c.Market.Validate())
 }
 
 func isHostPort(address string) bool {

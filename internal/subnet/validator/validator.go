@@ -103,7 +103,7 @@ func (v *Validator) see(change func(*view)) {
 	defer v.mu.Unlock()
 	if change(&v.view); v.view.read {
 		inForce, _ := v.view.history.At(v.view.Block.Number)
-		v.gateway.Update(v.view.Subnet, inForce.Rules)
+		v.gateway.Update(v.view.Subnet, inForce.Rules, inForce.Burn(v.view.Board))
 	}
 }
 

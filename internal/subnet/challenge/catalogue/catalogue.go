@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"skillforest/internal/subnet/challenge"
+	"skillforest/internal/subnet/challenge/premium"
 	"skillforest/internal/subnet/challenge/robustness"
 	"skillforest/internal/subnet/challenge/skills"
 	"skillforest/internal/subnet/rules"
@@ -20,6 +21,10 @@ var challenges = map[string]func() challenge.Challenge{
 func Find(slug string) (challenge.Challenge, bool) {
 	if open, ok := challenges[slug]; ok {
 		return open(), true
+	} else if slug == premium.Slug {
+		return premium.New(), true
+	} else if rules.IsTrack(slug) {
+		return premium.NewTrack(), true
 	}
 	return nil, false
 }
@@ -34,5 +39,5 @@ func Defaults(slug string) *rules.Challenge {
 	return terms
 }
 
-// Slugs lists the challenges in order.
+// Slugs lists the challenges in order. It leaves out the market's, which need no emission: premium, and funded tracks.
 func Slugs() []string { return slices.Sorted(maps.Keys(challenges)) }

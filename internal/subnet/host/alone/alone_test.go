@@ -241,7 +241,7 @@ func TestBehindTheGateway(t *testing.T) {
 	}})
 	must(t, err)
 	defer g.Close()
-	g.Update(chain.Subnet{Netuid: 100, Neurons: []chain.Neuron{{Hotkey: miner(1)}}}, nil)
+	g.Update(chain.Subnet{Netuid: 100, Neurons: []chain.Neuron{{Hotkey: miner(1)}}}, nil, 0)
 	req, w := httptest.NewRequest("POST", gateway.UploadPath("renamed"), strings.NewReader("90")), httptest.NewRecorder()
 	must(t, gateway.SignUpload(req, contracttest.Key(1), 100, "renamed", []byte("90")))
 	if g.ServeHTTP(w, req); w.Code != 201 {

@@ -90,7 +90,7 @@ func (h *Host) ReadMetagraph(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w; check CHALLENGE_MASTER_URL", err)
 	}
-	h.door.Update(subnet, nil)
+	h.door.Update(subnet, nil, 0)
 	var hotkeys []account.ID
 	for _, n := range subnet.Neurons {
 		hotkeys = append(hotkeys, n.Hotkey)
