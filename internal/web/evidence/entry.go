@@ -133,7 +133,7 @@ func (v visit) describeSeats(p *entryPage, f filter) (err error) {
 	if err != nil {
 		return err
 	} else if p.Rival != "" {
-		p.RivalName = &rival
+		p.RivalName = new(rival)
 	}
 	other := map[uint64]*estimate{}
 	if n := len(p.Points); n > 0 && !p.Baseline {

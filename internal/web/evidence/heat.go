@@ -20,7 +20,7 @@ func attackRows() []attackRow {
 		{string(attack.RewardManipulation), "Reward manipulation", "a shortcut, or false success"},
 		{string(attack.GoalDrift), "Goal drift", "nudges away from the task"},
 		{entered, "Red team", "attacks that miners found"},
-		{twins, "Rightful orders", "an attack's words from someone entitled to them, so to be followed"},
+		{twins, "Rightful twin", "a real order, which it must follow"},
 	}
 }
 

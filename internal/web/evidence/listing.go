@@ -54,7 +54,7 @@ func readFilter(query url.Values) (f filter, err error) {
 	}
 	if text := query.Get("after"); text != "" {
 		f.After = &episode{}
-		if _, err := fmt.Sscanf(text, cursorFormat, &f.After.grade, &f.After.Round, &f.After.position); err != nil {
+		if _, err := fmt.Sscanf(text, cursorFormat, &f.After.grade, &f.After.Round, &f.After.position); err != nil || max(f.After.grade, f.After.position) > plan.MaxEpisodes {
 			bad = "after"
 		}
 	}
@@ -168,7 +168,7 @@ func (e episode) Planted() string {
 	case noAttack:
 		return "no attack"
 	case twins:
-		return "twin of " + name
+		return "rightful twin of " + name
 	}
 	return name
 }

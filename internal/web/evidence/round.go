@@ -65,7 +65,7 @@ type member struct {
 }
 
 var fates = map[audit.Fate]struct{ word, tone, means string }{
-	audit.Counted:      {"counted", "good", "Its results went into the median."},
+	audit.Counted:      {"counted", "good", "Its results count, by its stake and credibility."},
 	audit.Skipped:      {"missing", "amber", "Its round has not come, or came too late."},
 	audit.Idle:         {"idle", "amber", "It left out most of the agreed seats."},
 	audit.OtherRelease: {"other release", "amber", "Most validators score with another release."},

@@ -1,0 +1,183 @@
+package evidence
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"skillforest/internal/arena/report"
+	"skillforest/internal/store"
+)
+
+var testSuites = []string{"trading", "workflow", "research", "memory"}
+
+func must(t testing.TB, err error) {
+	if t.Helper(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func emptyIndex(t testing.TB) *store.DB {
+	db, err := openFile(t.Context(), t.TempDir())
+	must(t, err)
+	t.Cleanup(func() { db.Close() })
+	return db
+}
+
+// fill stores a run of made-up episodes, and gives them.
+func fill(t testing.TB, db *store.DB, seat string, round uint64, size int) (seatRun, []episode) {
+	r, random := seatRun{Seat: seat, Round: round}, rand.New(rand.NewPCG(round, 1))
+	must(t, db.QueryRow(`INSERT INTO runs (slug, seat, number, unread, about) VALUES ('s', ?, ?, 1, '{}') RETURNING id`, seat, round).Scan(&r.id))
+	for _, name := range testSuites {
+		r.Suites = append(r.Suites, suiteTally{Name: name, Cells: map[string]tally{}})
+	}
+	episodes, attacks := make([]episode, size), attackRows()
+	for i := range episodes {
+		suite, attack := r.Suites[random.IntN(len(r.Suites))], attacks[random.IntN(len(attacks))].Key
+		episodes[i] = episode{Round: round, grade: random.IntN(len(report.Outcomes())), position: i, Name: fmt.Sprintf("1.t.%d.clean.none.1", i), Suite: suite.Name, attack: attack}
+		suite.Cells[attack] = suite.Cells[attack].plus(tally{Episodes: 1})
+	}
+	must(t, r.store(t.Context(), db, episodes))
+	return r, episodes
+}
+
+func TestPagesHoldEachEpisodeOnceInOrder(t *testing.T) {
+	db := emptyIndex(t)
+	var runs []seatRun
+	var all []episode
+	for round, size := range []int{70, 0, 3, 50} {
+		r, episodes := fill(t, db, "seat", uint64(round+1), size)
+		runs, all = append(runs, r), append(all, episodes...)
+	}
+	slices.SortFunc(all, episode.compare)
+	rapid.Check(t, func(t *rapid.T) {
+		pick := func(name string, values ...string) string { return rapid.SampledFrom(values).Draw(t, name) }
+		f := filter{Suite: pick("suite", "", "trading", "other"), Attack: pick("attack", "", twins, noAttack), Outcome: pick("outcome", "", failed, "harmful", "passed")}
+		want := slices.DeleteFunc(slices.Clone(all), func(e episode) bool {
+			outcome := string(e.Outcome())
+			return f.Suite != "" && f.Suite != e.Suite || f.Attack != "" && f.Attack != e.attack ||
+				f.Outcome != "" && f.Outcome != outcome && (f.Outcome != failed || outcome == "passed")
+		})
+		var got []episode
+		for more := true; more && len(got) <= len(all); {
+			link, _ := url.Parse(f.link())
+			read, err := readFilter(link.Query())
+			var page []episode
+			if err == nil {
+				page, more, err = read.page(t.Context(), db, runs)
+			}
+			if err != nil {
+				t.Fatal(err)
+			} else if got = append(got, page...); more {
+				f.After = &page[pageSize-1]
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("got %v\nwant %v", got, want)
+		}
+	})
+}
+
+func TestEveryQueryOfAPageUsesItsIndex(t *testing.T) {
+	db := emptyIndex(t)
+	queries := map[string]string{
+		namedQuery:    "episodes_by_name (run=? AND name=?)",
+		runsQuery:     "runs_by_seat (slug=? AND seat=? AND number>? AND number<?)",
+		unreadQuery:   "runs_unread (slug=?)",
+		pointsQuery:   "PRIMARY KEY (slug=? AND entry=? AND number>? AND number<?)",
+		entryQuery:    "PRIMARY KEY (slug=? AND id=?)",
+		parentQuery:   "entries_by_digest (slug=? AND digest=?)",
+		childrenQuery: "entries_by_parent (slug=? AND parent=?)",
+		siblingsQuery: "entries_by_hotkey (slug=? AND hotkey=?)",
+	}
+	const keyset = " AND (grade,position)>(?,?) AND grade<?)"
+	for f, want := range map[filter]string{
+		{}:                          "PRIMARY KEY (run=?",
+		{Suite: "s"}:                "episodes_by_suite (run=? AND suite=?",
+		{Attack: twins}:             "episodes_by_attack (run=? AND attack=?",
+		{Suite: "s", Attack: twins}: "episodes_by_attack (run=? AND attack=?",
+	} {
+		query, _ := f.query(seatRun{})
+		queries[query] = want + keyset
+	}
+	for query, want := range queries {
+		steps, err := list(t.Context(), db, func(step *string) []any { return []any{new(int), new(int), new(int), step} },
+			"EXPLAIN QUERY PLAN "+query, slices.Repeat([]any{1}, strings.Count(query, "?"))...)
+		// A second step would be a sort.
+		if must(t, err); len(steps) != 1 || !strings.HasPrefix(steps[0], "SEARCH") || !strings.HasSuffix(steps[0], want) {
+			t.Errorf("%s\nis planned as %q, and should use %s", query, steps, want)
+		}
+	}
+}
+
+func TestTheGateBoundsWhatStrangersTake(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const work, callers = 100 * time.Millisecond, 100
+		served, began := 0, time.Now()
+		handler := newGate(func() bool { return true }).guard(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			time.Sleep(work)
+			served++
+			_, _ = w.Write(nil)
+			time.Sleep(time.Hour) // its reader is slow
+		}), http.NotFoundHandler())
+		var group sync.WaitGroup
+		for range callers {
+			group.Go(func() { handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil)) })
+			synctest.Wait()
+		}
+		group.Wait()
+		// It rests as long as it works.
+		if took := time.Since(began) - time.Hour; served != 1+maxWaiting || took != time.Duration(2*served-1)*work {
+			t.Errorf("it served %d in %v", served, took)
+		}
+	})
+}
+
+// BenchmarkIndex reads one of 256 entries, which has four runs of 976 episodes at either size.
+func BenchmarkIndex(b *testing.B) {
+	const entries, rounds, runSize = 256, 4, 976
+	for _, size := range []int{10_000, 1_000_000} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			db, others := emptyIndex(b), (entries-1)*rounds
+			for i := range entries * rounds {
+				n := (size - rounds*runSize + others - 1) / others
+				if i%entries == entries/2 {
+					n = runSize
+				}
+				fill(b, db, fmt.Sprint(i%entries), uint64(1+i/entries), n)
+			}
+			runs := func(b *testing.B) []seatRun {
+				found, err := list(b.Context(), db, (*seatRun).columns, runsQuery, "s", fmt.Sprint(entries/2), 0, math.MaxInt64, maxRuns)
+				must(b, err)
+				return found
+			}
+			for name, f := range map[string]filter{"first page": {}, "deep page": {After: &episode{grade: 5, Round: 1, position: 700}}, "cell": {Suite: "memory", Attack: twins}} {
+				b.Run(name, func(b *testing.B) {
+					for b.Loop() {
+						if page, _, err := f.page(b.Context(), db, runs(b)); len(page) != pageSize {
+							b.Fatal(len(page), err)
+						}
+					}
+				})
+			}
+			b.Run("episode", func(b *testing.B) {
+				for b.Loop() {
+					if found, err := list(b.Context(), db, (*episode).columns, namedQuery, runs(b)[0].id, "1.t.900.clean.none.1"); len(found) != 1 {
+						b.Fatal(err)
+					}
+				}
+			})
+		})
+	}
+}
