@@ -10,7 +10,7 @@ import (
 // percents, so that they fit any width and their text keeps its size.
 type axis struct{ Low, High, step score.Rate }
 
-// axisOver spans the scores in at most six round steps.
+// axisOver spans the scores in at most eight round steps.
 func axisOver(scores []score.Rate) axis {
 	low, high := score.One, score.Rate(0)
 	for _, s := range scores {
@@ -23,7 +23,7 @@ func axisOver(scores []score.Rate) axis {
 	var a axis
 	for _, hundredths := range []score.Rate{1, 2, 5, 10, 20} {
 		step := hundredths * score.One / 100
-		if a = (axis{low / step * step, (high + step - 1) / step * step, step}); a.High-a.Low <= 6*step {
+		if a = (axis{low / step * step, (high + step - 1) / step * step, step}); a.High-a.Low <= 8*step {
 			break
 		}
 	}

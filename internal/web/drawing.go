@@ -70,7 +70,7 @@ func draw(nodes []node, baseline score.Rate) drawing {
 			d.Shelf, d.Foot = shelf, shelf
 		}
 	}
-	d.Foot += 26
+	d.Foot += 40
 	d.Height = d.Foot + 8
 	a := axisOver(span)
 	height := func(s *score.Rate) float64 {
@@ -105,7 +105,7 @@ func draw(nodes []node, baseline score.Rate) drawing {
 	d.Rounds = roundTicks(d.Leaves)
 	// Those that gained are drawn last, so that nothing covers them.
 	slices.SortStableFunc(d.Leaves, func(a, b leaf) int { return cmp.Compare(a.Radius, b.Radius) })
-	d.Narrow, d.Wide = d.labels(narrowPlot, 12), d.labels(widePlot, 18)
+	d.Narrow, d.Wide = d.labels(narrowPlot, 12), d.labels(widePlot, 22)
 	return d
 }
 
@@ -133,7 +133,7 @@ func (b box) meets(o box) bool {
 
 // labels names the latest gains first, and leaves out a label that has no room beside its leaf.
 func (d drawing) labels(width float64, nameRunes int) (labels []label) {
-	var taken []box
+	taken := []box{{0, letterWidth * 9, d.Baseline + 5, d.Baseline + 5 + lineSpace}} // the word under the root
 	named := slices.DeleteFunc(slices.Clone(d.Leaves), func(l leaf) bool { return d.Crowded && l.Gain == nil })
 	for _, l := range named {
 		x := l.x / 100 * width

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -147,7 +148,11 @@ func addRounds(ctx context.Context, tx *sql.Tx, lane station.Lane, closed uint64
 
 // noteStatuses keeps what a standing will forget. A gain outlasts its hold only if the
 // ladder outgrew it: one that was demoted, or undone by an audit, is no longer confirmed.
+// The next holder then inherits its ground, but keeps here the rival and the gain that were its own.
 func noteStatuses(ctx context.Context, tx *sql.Tx, slug string, closed uint64, statuses []round.Status) error {
+	slices.SortFunc(statuses, func(a, b round.Status) int {
+		return cmp.Or(cmp.Compare(a.Seniority, b.Seniority), cmp.Compare(a.ID, b.ID))
+	})
 	var rows [][]any
 	for _, s := range statuses {
 		if s.Package == nil || s.Package.Attack || s.Seniority == 0 {
@@ -159,10 +164,13 @@ func noteStatuses(ctx context.Context, tx *sql.Tx, slug string, closed uint64, s
 		}
 		rows = append(rows, []any{s.ID, s.Hotkey, s.Package.Digest, s.Seniority, closed, nameOf(s), s.Package.Parent, s.Rival, stageOf(s.Standing), s.EMA, gain})
 	}
+	const outgrown = `'` + string(reward.Outgrown) + `'`
+	const inherits = `(gain IS NOT NULL AND excluded.gain IS NOT NULL
+		AND (SELECT o.stage FROM entries o WHERE o.challenge = ?1 AND o.id = entries.rival) = ` + outgrown + `)`
 	return insert(ctx, tx, slug, rows, `INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-		block = excluded.block, name = excluded.name, parent = excluded.parent, stage = excluded.stage,
-		rival = iif(excluded.rival = '', rival, excluded.rival), score = coalesce(excluded.score, score),
-		gain = iif(excluded.stage = '`+string(reward.Outgrown)+`', gain, excluded.gain)`)
+		block = excluded.block, name = excluded.name, parent = excluded.parent, stage = excluded.stage, score = coalesce(excluded.score, score),
+		rival = iif(excluded.rival = '' OR `+inherits+`, rival, excluded.rival),
+		gain = iif(excluded.stage = `+outgrown+` OR `+inherits+`, gain, excluded.gain)`)
 }
 
 func nameOf(s round.Status) string {

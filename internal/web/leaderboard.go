@@ -5,11 +5,13 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/world"
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/round"
+	"skillforest/internal/textfile"
 	"skillforest/internal/web/page"
 )
 
@@ -91,6 +93,20 @@ func (l line) compare(other line) int {
 		cmp.Compare(low(other), low(l)), cmp.Compare(l.seniority, other.seniority), cmp.Compare(l.ID, other.ID))
 }
 
+// maxFind is an ID's length.
+const maxFind = 64
+
+// matching gives the lines whose name holds the text, or whose hotkey or ID starts with it.
+func (b *board) matching(text string) []line {
+	if text == "" {
+		return b.Lines
+	}
+	lower := strings.ToLower(text)
+	return slices.DeleteFunc(slices.Clone(b.Lines), func(l line) bool {
+		return !strings.Contains(strings.ToLower(l.Name), lower) && !strings.HasPrefix(l.Hotkey, text) && !strings.HasPrefix(l.ID, lower)
+	})
+}
+
 // Leaders are the first n that are paid.
 func (b *board) Leaders(n int) []line { return b.Lines[:min(n, b.Paid)] }
 
@@ -146,7 +162,8 @@ func (s *Site) leaderboard(r *http.Request, now view) (page.Page, error) {
 	if err != nil {
 		return page.Page{}, err
 	}
-	lines, p := pageOf(r, b.Lines, pageRows)
+	find := textfile.OneLine(r.URL.Query().Get("find"), maxFind)
+	lines, p := pageOf(r, b.matching(find), pageRows)
 	var span []score.Rate
 	var shown []stage
 	if b.Baseline != nil {
@@ -161,7 +178,7 @@ func (s *Site) leaderboard(r *http.Request, now view) (page.Page, error) {
 		}
 	}
 	return page.Page{Title: c.Slug + " leaderboard", Section: boardsSection, Data: map[string]any{
-		"Now": now, "Tab": c.Slug, "C": c, "Board": b, "Lines": lines, "Pager": p, "Axis": axisOver(span), "Stages": shown,
+		"Now": now, "Tab": c.Slug, "C": c, "Board": b, "Lines": lines, "Find": find, "Pager": p, "Axis": axisOver(span), "Stages": shown,
 		"Booked": c.Booked() || b.Rule == reward.Booked, "ByGain": b.Rule == reward.Gain,
 		"Founders": slices.ContainsFunc(lines, func(l line) bool { return l.Founder > 0 }),
 	}}, nil

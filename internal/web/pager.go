@@ -24,8 +24,10 @@ func paged(r *http.Request, total, size int) pager {
 	n = min(max(n, 1), last)
 	link := func(n int) string {
 		query := url.Values{"page": {strconv.Itoa(n)}}
-		if slug := r.URL.Query().Get("challenge"); slug != "" {
-			query.Set("challenge", slug)
+		for _, key := range []string{"challenge", "find"} {
+			if value := r.URL.Query().Get(key); value != "" {
+				query.Set(key, value)
+			}
 		}
 		return "?" + query.Encode()
 	}

@@ -2,8 +2,10 @@ package web
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"skillforest/internal/arena/score"
@@ -12,6 +14,7 @@ import (
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/rules"
 	"skillforest/internal/subnet/station"
+	"skillforest/internal/web/page"
 )
 
 // A view is the subnet as one request sees it.
@@ -70,7 +73,8 @@ func (v view) Running() []challenge {
 
 // Until words the wait for a block.
 func (v view) Until(block uint64) string {
-	return miner.Span(max(block, v.Block.Number)-v.Block.Number, v.blockTime)
+	blocks := max(block, v.Block.Number) - v.Block.Number
+	return strings.Replace(miner.Span(blocks, v.blockTime), fmt.Sprint(blocks), page.Count(blocks), 1)
 }
 
 // choose finds a challenge or, for an empty slug, the first, which is nil if there is none.

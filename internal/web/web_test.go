@@ -71,7 +71,7 @@ func TestBeforeAnythingHasHappened(t *testing.T) {
 	c.publish(100, map[string]*rules.Challenge{"robustness": share(60)})
 	c.get("/rules").says(`To come in 100 blocks \(about 20 minutes\)`).lacks("In force")
 	c.now.Block.Number = 100
-	c.get("/").says(`none yet`, `block 7,300 in 7200 blocks \(about 24 hours\)`, `no weights are set yet`, `waiting for the close`, `no challenge 40.0%`)
+	c.get("/").says(`none yet`, `block 7,300 in 7,200 blocks \(about 24 hours\)`, `no weights are set yet`, `waiting for the close`, `no challenge 40.0%`)
 	c.get("/leaderboards/robustness").says(`No entries yet`)
 	c.get("/forest").says(`Nothing grows here yet`)
 	c.get("/red-team").says(`No attacks yet`)
@@ -108,7 +108,7 @@ func TestRulesToComeAndVotes(t *testing.T) {
 		c.now.Neurons = append(c.now.Neurons, chain.Neuron{Hotkey: hotkey, Coldkey: hotkey, Stake: []chain.Rao{6, 3, 1}[i]})
 		c.now.Posted[hotkey] = commitment.Posted{Commitment: commitment.Commitment{Votes: []commitment.Vote{v}}}
 	}
-	c.get("/rules").says(`ends robustness Share 100.0% new robustness Share 70.0% Votes`, `Stake 60.0% 30.0%`, `Hotkeys 33.3% 33.3%`, `In force Since block 10 `,
+	c.get("/rules").says(`ends robustness , Share: 100.0% new robustness , Share: 70.0% Votes`, `Stake 60.0% 30.0%`, `Hotkeys 33.3% 33.3%`, `In force Since block 10 `,
 		`proposals .* ab000000 .* Stake 0.0% 10.0%`, `Earlier rules .* `+page.Short(first.Digest())).lacks(replaced.Digest())
 }
 
@@ -123,7 +123,7 @@ func TestLineageSurvivesLiesAndPruning(t *testing.T) {
 	c.enter("robustness", "self", stub{Name: "self", Parent: "self", Skill: 0.2})
 	c.play()
 	c.play()
-	c.get("/leaderboards/robustness").says(`1 seed by \w{8} founder holder holder 0.480 to 0.509 0.495 250 tasks , round 2 \+0.05\d 100.0% 2 `, `hen .* \(-0.\d+\) 0`, `The baseline .* 0.(29|30)\d`)
+	c.get("/leaderboards/robustness").says(`1 seed by \w{8} founder holder 0.480 to 0.509 0.495 250 tasks , round 2 \+0.05\d 100.0% 2 `, `hen .* \(-0.\d+\) 0`, `The baseline .* 0.(29|30)\d`)
 	c.enter("robustness", "ann", stub{Name: "sapling", Parent: "seed", Skill: 0.7})
 	c.enter("robustness", "bob", stub{Name: "graft", Parent: "seed", Skill: 0.4})
 	for range 4 {
@@ -131,10 +131,10 @@ func TestLineageSurvivesLiesAndPruning(t *testing.T) {
 	}
 	c.get("/leaderboards/robustness").lacks(seed)
 	lineage := []string{
-		`sapling by \w{8} founder 3 seed its miner's earlier entry holder 0.\d+ \+0.\d+`,
+		`sapling by \w{8} founder 3 seed its parent, by the same miner holder 0.\d+ \+0.\d+`,
 		`seed by \w{8} founder 1 the baseline its rival outgrown 0.\d+ \+0.\d+`,
-		`graft by \w{8} 3 seed another's, by its own claim on trial 0.\d+ –`,
-		`egg by \w{8} 1 hen another's`,
+		`graft by \w{8} 3 seed its claimed parent, by another miner on trial 0.\d+ –`,
+		`egg by \w{8} 1 hen its claimed parent`,
 		`hen by \w{8} 1 seed its rival; the parent that it names is no earlier entry`,
 		`self by \w{8} 1 seed its rival; the parent that it names is no earlier entry`,
 	}
@@ -149,8 +149,22 @@ func TestLineageSurvivesLiesAndPruning(t *testing.T) {
 	c.must(os.Remove(filepath.Join(c.station.Dir, "dashboard.sqlite3")))
 	c.open()
 	c.follow()
-	c.get("/forest").says(`sapling by \w{8} founder 3 ` + seed[:8] + ` its miner's`)
+	c.get("/forest").says(`sapling by \w{8} founder 3 ` + seed[:8] + ` its parent`)
 	c.get("/rounds").says(`robustness 6 43,200 .* robustness 1 7,200 4 3,750`)
+}
+
+func TestInheritedGroundIsNotDrawnAsGain(t *testing.T) {
+	c := newCrowd(t)
+	terms := share(100)
+	terms.Pay.Holders, terms.Pay.Smoothing = 2, score.One
+	c.publish(0, map[string]*rules.Challenge{"robustness": terms})
+	for i, name := range []string{"low", "middle", "high"} {
+		c.enter("robustness", name, stub{Name: name, Skill: 0.45 + 0.15*float64(i)})
+		c.play()
+		c.play()
+	}
+	c.get("/leaderboards/robustness").says(`middle by \w{8} holder [^+]* \+0.288 `)
+	c.get("/forest").says(`middle by \w{8} 3 low its rival holder 0.\d+ \+0.1[3-6]\d`)
 }
 
 func TestACrowdIsPaged(t *testing.T) {
@@ -177,6 +191,11 @@ func TestACrowdIsPaged(t *testing.T) {
 	for query, want := range map[string]string{"0": "1–50", "-1": "1–50", "x": "1–50", "2": "51–100", "99999999999999999999": "251–260"} {
 		c.get("/leaderboards/robustness?page=" + query).says(want + " of 260")
 	}
+	c.get("/leaderboards/robustness?find=+FIRST").says(`1 first by`).lacks("oak-")
+	if d := c.get("/leaderboards/robustness?find=oak").lacks(first); !strings.Contains(d.html, `href="?find=oak&amp;page=2"`) {
+		t.Error("the next page loses the search")
+	}
+	c.get("/leaderboards/robustness?find=%22%3E%3Cb%3E").says(`No entry matches`).lacks(`"><b>"`)
 	d := c.get("/forest").says(`1–256 of 260`, `Confirmed gains .* first by`)
 	if leaves := strings.Count(d.html, "<circle"); leaves != 257 || !strings.Contains(d.html, first) {
 		t.Errorf("the forest has %d leaves; want a page, and the older holder", leaves)
@@ -270,10 +289,10 @@ func TestASubnet(t *testing.T) {
 		}
 		shown[path] = d.lacks(secretWords, "rubber-stamp", live.ID.String()[:8], "<script", "<img src=x", "\u202e", "ZgotmplZ", " style=")
 	}
-	short := func(name string) string { return page.Short(subnettest.Key(name).ID()) }
-	shown["/"].says(`Last round closed 2 `, `20.0% 10.0% 10.0%`, `trusting 1 by `+short("ann"), `robustness 2 2,000 1 `)
-	shown["/red-team"].says(`Live attacks 1 `, `1 `+short("red")+` 1 0 0 `, `None has retired`)
-	shown["/validators"].says(short("validator a")+` this one 10,\d+ 50.0% 100.0% ✓ ✓ –`, short("validator b")+` 10,\d+ 50.0% 100.0% ✓ ✓ [12] passed 0 0 0`)
+	hotkey := func(name string) string { return subnettest.Key(name).ID().String() }
+	shown["/"].says(`Last round closed 2 `, `20.0% 10.0% 10.0%`, `trusting 1 by `+hotkey("ann")[:8], `robustness 2 2,000 1 `)
+	shown["/red-team"].says(`Live attacks 1 `, `1 `+hotkey("red")+` 1 0 0 `, `None has retired`)
+	shown["/validators"].says(hotkey("validator a")+` this one 10,\d+ 50.0% 100.0% ✓ ✓ –`, hotkey("validator b")+` 10,\d+ 50.0% 100.0% ✓ ✓ [12] passed 0 0 0`)
 	shown["/bounties"].says(`A faster parser open .* --brief parser .* An essay </title><script>.* awarded .* First line .* 50.0% 50.0%`)
 	shown["/leaderboards/bounty"].says(`Awarded by the owner. 50.0%`)
 
