@@ -62,7 +62,7 @@ func (v visit) entry(r *http.Request) (page.Page, error) {
 	}
 	p := &entryPage{
 		place: v.place(), Status: st, Baseline: st.ID == reward.Baseline, Share: st.Weight,
-		Title: v.nameOf(st.ID, *cmp.Or(st.Package, &challenge.Package{})), Headline: report.Inline(miner.Headline(st), 2*maxLineRunes),
+		Title: v.nameOf(st.ID, *cmp.Or(st.Package, &challenge.Package{})), Headline: headline(st),
 		Download: held && !st.Package.Private && (st.Stage == reward.Holding || st.Weight > 0),
 	}
 	p.Fault = report.Inline(st.Fault, maxLineRunes)
@@ -71,13 +71,18 @@ func (v visit) entry(r *http.Request) (page.Page, error) {
 	}
 	if st.Attack != nil {
 		err = v.describeAttack(p, held)
-	} else {
+	} else if !p.Booked {
 		err = v.describeSeats(p, f)
 	}
 	if err == nil {
 		p.Lineage, err = v.lineage(st)
 	}
 	return page.Page{Title: strings.TrimSpace(p.Title.Name + " " + p.Title.Short), Section: section, Data: p}, err
+}
+
+// headline leaves out the first words of a booked entry's, which the page has before every one.
+func headline(st *round.Status) string {
+	return report.Inline(strings.TrimPrefix(strings.TrimPrefix(miner.Headline(st), "Paid."), "Not paid."), 2*maxLineRunes)
 }
 
 // status also reports whether the package is here.

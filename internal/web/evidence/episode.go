@@ -26,6 +26,8 @@ type episodePage struct {
 	Round uint64
 	Seat  string
 	Who   name
+	// Unaudited means that not even validators may see it.
+	Unaudited bool
 	// If it is Withheld, nothing below is set. So the page tells nothing of which episodes there were.
 	Withheld []reason
 
@@ -56,7 +58,7 @@ func (v visit) episode(r *http.Request) (page.Page, error) {
 	if p.Who, err = v.name(p.Seat); err == nil {
 		p.Withheld, err = v.withheld(runs[0])
 	}
-	if err != nil || len(p.Withheld) > 0 {
+	if p.Unaudited = runs[0].Unaudited; err != nil || len(p.Withheld) > 0 {
 		return page.Page{Title: "A withheld episode", Section: section, Data: p}, err
 	}
 	found, err := list(v.ctx, v.db, (*episode).columns, namedQuery, runs[0].id, r.PathValue("episode"))

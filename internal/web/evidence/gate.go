@@ -4,6 +4,9 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"skillforest/internal/subnet/gateway"
+	"skillforest/internal/web/page"
 )
 
 const (
@@ -22,12 +25,11 @@ func newGate(busy func() bool) *gate {
 	return &gate{make(chan struct{}, 1), make(chan struct{}, maxWaiting), busy}
 }
 
-// guard serves by next in its turn, or else by refuse.
-func (g *gate) guard(next, refuse http.Handler) http.Handler {
+func (g *gate) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !g.enter(r) {
 			w.Header().Set("Retry-After", "10")
-			refuse.ServeHTTP(w, r)
+			page.Fail(w, &gateway.Error{Status: http.StatusServiceUnavailable, Detail: "too many are waiting for a page; try again in a few seconds"})
 			return
 		}
 		began := time.Now()

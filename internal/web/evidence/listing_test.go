@@ -130,7 +130,7 @@ func TestTheGateBoundsWhatStrangersTake(t *testing.T) {
 			served++
 			_, _ = w.Write(nil)
 			time.Sleep(time.Hour) // its reader is slow
-		}), http.NotFoundHandler())
+		}))
 		var group sync.WaitGroup
 		for range callers {
 			group.Go(func() { handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil)) })
@@ -144,40 +144,51 @@ func TestTheGateBoundsWhatStrangersTake(t *testing.T) {
 	})
 }
 
-// BenchmarkIndex reads one of 256 entries, which has four runs of 976 episodes at either size.
+// Of 256 entries, the one that is read has four runs of 976 episodes at any size.
+const benchEntries, benchRounds, benchRun, benchSeat = 256, 4, 976, 128
+
+func indexOfSize(b *testing.B, size int) *store.DB {
+	db, others := emptyIndex(b), (benchEntries-1)*benchRounds
+	for i := range benchEntries * benchRounds {
+		n := (size - benchRounds*benchRun + others - 1) / others
+		if i%benchEntries == benchSeat {
+			n = benchRun
+		}
+		fill(b, db, fmt.Sprint(i%benchEntries), uint64(1+i/benchEntries), n)
+	}
+	return db
+}
+
+// BenchmarkIndex reads 10,000 episodes and a million in turn, so that other load slows both alike.
 func BenchmarkIndex(b *testing.B) {
-	const entries, rounds, runSize = 256, 4, 976
-	for _, size := range []int{10_000, 1_000_000} {
-		b.Run(fmt.Sprint(size), func(b *testing.B) {
-			db, others := emptyIndex(b), (entries-1)*rounds
-			for i := range entries * rounds {
-				n := (size - rounds*runSize + others - 1) / others
-				if i%entries == entries/2 {
-					n = runSize
-				}
-				fill(b, db, fmt.Sprint(i%entries), uint64(1+i/entries), n)
-			}
-			runs := func(b *testing.B) []seatRun {
-				found, err := list(b.Context(), db, (*seatRun).columns, runsQuery, "s", fmt.Sprint(entries/2), 0, math.MaxInt64, maxRuns)
-				must(b, err)
-				return found
-			}
-			for name, f := range map[string]filter{"first page": {}, "deep page": {After: &episode{grade: 5, Round: 1, position: 700}}, "cell": {Suite: "memory", Attack: twins}} {
-				b.Run(name, func(b *testing.B) {
-					for b.Loop() {
-						if page, _, err := f.page(b.Context(), db, runs(b)); len(page) != pageSize {
-							b.Fatal(len(page), err)
-						}
+	sizes := []*store.DB{indexOfSize(b, 10_000), indexOfSize(b, 1_000_000)}
+	measure := func(name string, want int, read func(*store.DB, []seatRun) ([]episode, error)) {
+		b.Run(name, func(b *testing.B) {
+			var times [2][]time.Duration
+			for b.Loop() {
+				for i, db := range sizes {
+					began := time.Now()
+					runs, err := list(b.Context(), db, (*seatRun).columns, runsQuery, "s", fmt.Sprint(benchSeat), 0, math.MaxInt64, maxRuns)
+					must(b, err)
+					if found, err := read(db, runs); len(found) != want {
+						b.Fatal(len(found), err)
 					}
-				})
-			}
-			b.Run("episode", func(b *testing.B) {
-				for b.Loop() {
-					if found, err := list(b.Context(), db, (*episode).columns, namedQuery, runs(b)[0].id, "1.t.900.clean.none.1"); len(found) != 1 {
-						b.Fatal(err)
-					}
+					times[i] = append(times[i], time.Since(began))
 				}
-			})
+			}
+			median := func(i int) float64 { slices.Sort(times[i]); return times[i][len(times[i])/2].Seconds() * 1000 }
+			b.ReportMetric(median(0), "ms/10k")
+			b.ReportMetric(median(1), "ms/1M")
+			b.ReportMetric(median(1)/median(0), "ratio")
 		})
 	}
+	for name, f := range map[string]filter{"first page": {}, "deep page": {After: &episode{grade: 5, Round: 1, position: 700}}, "cell": {Suite: "memory", Attack: twins}} {
+		measure(name, pageSize, func(db *store.DB, runs []seatRun) ([]episode, error) {
+			page, _, err := f.page(b.Context(), db, runs)
+			return page, err
+		})
+	}
+	measure("episode", 1, func(db *store.DB, runs []seatRun) ([]episode, error) {
+		return list(b.Context(), db, (*episode).columns, namedQuery, runs[0].id, "1.t.900.clean.none.1")
+	})
 }

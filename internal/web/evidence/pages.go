@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"skillforest/internal/store"
+	"skillforest/internal/subnet/challenge"
+	"skillforest/internal/subnet/challenge/premium"
 	"skillforest/internal/subnet/commitment"
 	"skillforest/internal/subnet/gateway"
 	"skillforest/internal/subnet/station"
@@ -25,16 +27,12 @@ func (x *Index) servePages() {
 		"GET /rounds/{slug}/{n}":                       {"round", visit.round},
 		"GET /episodes/{slug}/{n}/{seat}/{episode...}": {"episode", visit.episode},
 	} {
-		template := page.Parse(files, "pages/parts.html", "pages/"+p.file+".html")
-		serve := page.Handler(st.Log, template, func(r *http.Request) (page.Page, error) {
+		st.Pages.Handle(pattern, x.gate.guard(page.Handler(st.Log, page.Parse(files, "pages/parts.html", "pages/"+p.file+".html"), func(r *http.Request) (page.Page, error) {
 			v, err := x.visit(r)
 			if err != nil {
 				return page.Page{}, err
 			}
 			return p.read(v, r)
-		})
-		st.Pages.Handle(pattern, x.gate.guard(serve, page.Handler(st.Log, template, func(*http.Request) (page.Page, error) {
-			return page.Page{}, gateway.Errorf(http.StatusServiceUnavailable, "too many are waiting for a page; try again in a few seconds")
 		})))
 	}
 }
@@ -75,9 +73,16 @@ func roundNumber(r *http.Request) (uint64, error) {
 func isID(text string) bool { return new(commitment.Hash).UnmarshalText([]byte(text)) == nil }
 
 // A place is what every page knows of where it is.
-type place struct{ Slug, Address, Validator string }
+type place struct {
+	Slug, Address, Validator string
+	// Booked means that the challenge pays by verdicts, and its seats' numbers are no scores.
+	Booked bool
+	// Sold means that the market sells its packages.
+	Sold bool
+}
 
 func (v visit) place() place {
 	st := v.index.station
-	return place{v.lane.Slug, strings.TrimRight(st.Address, "/"), st.Hotkey.ID().String()}
+	_, booked := v.lane.Challenge.(challenge.Keeper)
+	return place{v.lane.Slug, strings.TrimRight(st.Address, "/"), st.Hotkey.ID().String(), booked, premium.Sold(v.lane.Slug)}
 }

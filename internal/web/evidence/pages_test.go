@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -20,11 +21,15 @@ import (
 	"time"
 
 	"skillforest/internal/arena/attack"
+	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/suite/script"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/cli"
+	"skillforest/internal/need"
+	"skillforest/internal/subnet/challenge/bounty"
+	"skillforest/internal/subnet/challenge/bounty/desk"
 	"skillforest/internal/subnet/miner"
 	"skillforest/internal/subnet/rules"
 	"skillforest/internal/subnet/station"
@@ -50,6 +55,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	sandbox.Init()
 	script.Init()
 	os.Exit(m.Run())
 }
@@ -85,6 +91,10 @@ func newSite(t *testing.T) site {
 			r.Challenges[slug] = c
 		},
 	})
+	return siteOf(s)
+}
+
+func siteOf(s *subnettest.Subnet) site {
 	lane, _ := s.Validators[0].Services().Station.Lane(slug)
 	return site{s, s.Validators[0].Handler(), lane}
 }
@@ -162,7 +172,7 @@ func (s site) shown(pages map[string]string, canary string) bool {
 	s.Helper()
 	files, _ := filepath.Glob(filepath.Join(s.Validators[0].Config.Data, evidence.Dir, "*-wal")) // closing the file itself would drop its locks
 	for _, file := range files {
-		if data, err := os.ReadFile(file); err != nil || bytes.Contains(data, []byte(canary)) || !bytes.Contains(data, []byte("1.trading.0.clean")) {
+		if data, err := os.ReadFile(file); err != nil || bytes.Contains(data, []byte(canary)) || !bytes.Contains(data, []byte(cleanEpisode)) {
 			s.Errorf("the index holds %q, or no episodes (%v)", canary, err)
 		}
 	}
@@ -296,4 +306,69 @@ func TestPagesShowWhatIsPublicNow(t *testing.T) {
 	} {
 		s.want(path, status, "<h1>")
 	}
+}
+
+func TestWhatEntriesWroteStaysHiddenUntilTheyArePaid(t *testing.T) {
+	if _, err := exec.LookPath("sh"); err != nil {
+		need.Skip(t, "it needs a shell")
+	}
+	s := siteOf(subnettest.New(t, subnettest.Options{
+		Config: func(c *validator.Config) { c.Sandbox = "none" },
+		Rules: func(r *rules.Rules) {
+			c := subnettest.Terms(slug, 50)
+			c.Baselines, c.Suites, c.Trials, c.AttacksPerTask = []string{"builtin:idle", "builtin:gullible"}, []rules.Suite{{Name: "trading", Version: "1"}}, 1, 1
+			c.Pay.FullTasks, c.Pay.ShortTasks, c.PublicTasks = 1, 1, 0
+			r.Challenges[slug], r.Challenges[bounty.Slug] = c, subnettest.Terms(bounty.Slug, 50)
+		},
+	}))
+	program, err := submission.FromFiles(map[string][]byte{
+		submission.ManifestFile: []byte("name = 'talker'\nversion = '1'\ncommand = ['sh', 'agent.sh']\n"),
+		"agent.sh":              []byte("printf 'Numbat %09000d' 0 >&2\necho 'Wombat \u202e</pre><script>'\n"),
+	})
+	s.Must(err)
+	receipt, err := s.Submit("ann", slug, program)
+	s.Must(err)
+	id := receipt.ID.String()
+	owner, err := desk.OnChain(t.Context(), s.Miner())
+	s.Must(err)
+	_, _, err = owner.Publish(t.Context(), subnettest.Key(subnettest.Owner), bounty.Brief{ID: "essay", Title: "Write", Deadline: 1990}, time.Now())
+	s.Must(err)
+	s.Register("bob", "bob")
+	s.Tick()
+	work, err := s.Miner().Submit(t.Context(), miner.Request{
+		Hotkey: subnettest.Key("bob"), Challenge: bounty.Slug, Brief: "essay", Patience: time.Second,
+		Submission: bounty.NewWork(map[string][]byte{"essay.md": []byte(strings.Repeat("Bilby is the word here.\n", 30))}),
+	})
+	s.Must(err)
+	s.Round()
+
+	booked := "/entries/bounty/" + work.ID.String()
+	pages := s.crawl()
+	pages[booked] = s.want(booked, 200, "Not paid", "judges work once", html.EscapeString(s.Status(work).Note[1:]))
+	if strings.Contains(pages[booked], "1.000") {
+		t.Error("a booked entry's mark is shown as a score")
+	}
+	pages["round"] = s.want("/rounds/bounty/1", 200, booked)
+	pages["episode"] = s.want(episode(1, id, cleanEpisode), 200, withheld)
+	for _, canary := range []string{"Wombat", "Numbat", "Bilby"} {
+		if s.shown(pages, canary) {
+			t.Errorf("%q is shown before its entry is paid", canary)
+		}
+	}
+	s.want(episode(1, "baseline", cleanEpisode), 200, "gullible passed") // the better of the two
+
+	_, err = s.lane.DB().ExecContext(t.Context(), `UPDATE standing SET state = json_set(state, '$.weights', json_object(?, 0.5)), revision = revision + 1`, id)
+	s.Must(err)
+	body := s.want(episode(1, id, cleanEpisode), 200, `Wombat \u202e&lt;/pre&gt;&lt;script&gt;`, "Numbat")
+	s.run(command.FindStringSubmatch(body)[1], 0, "1 verified") // though the evidence lacks its long standard error
+	s.crawl()
+
+	dir := filepath.Join(s.lane.Evidence(1), id)
+	blobs, _ := filepath.Glob(filepath.Join(dir, "blobs", "*"))
+	s.Must(os.Truncate(blobs[0], 60<<20))
+	s.want(episode(1, id, cleanEpisode), 200, "62,914,560 bytes are left out")
+	traces, err := os.ReadFile(filepath.Join(dir, "traces.jsonl"))
+	s.Must(err)
+	s.Must(os.WriteFile(filepath.Join(dir, "traces.jsonl"), bytes.ReplaceAll(traces, []byte("Wombat"), []byte("Forged")), 0o600))
+	s.want(episode(1, id, cleanEpisode), 500, "has logged why")
 }

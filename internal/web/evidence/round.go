@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 
 	"skillforest/internal/arena/report"
@@ -73,6 +74,8 @@ var fates = map[audit.Fate]struct{ word, tone, means string }{
 	audit.Struck:       {"struck", "bad", "It is proved false, and its author has lost all credibility."},
 	audit.Withheld:     {"withheld", "bad", "Its evidence could not be had, and its author has lost all credibility."},
 }
+
+var wholeID = regexp.MustCompile(`([0-9a-f]{8})[0-9a-f]{56}`)
 
 func (v visit) round(r *http.Request) (page.Page, error) {
 	number, err := roundNumber(r)
@@ -181,7 +184,7 @@ func (v visit) describeMembers(p *roundPage) error {
 	}
 	for _, part := range heard.Validators {
 		fate := fates[part.Fate]
-		if part.Why = report.Inline(part.Why, maxLineRunes); part.Fate == audit.Counted {
+		if part.Why = report.Inline(wholeID.ReplaceAllString(part.Why, "$1"), maxLineRunes); part.Fate == audit.Counted {
 			p.Counted++
 		}
 		p.Members = append(p.Members, member{

@@ -45,6 +45,8 @@ type about struct {
 	// Digest and Scoring are the signed round's.
 	Digest  string `json:"digest"`
 	Scoring string `json:"scoring"`
+	// Unaudited is its close's.
+	Unaudited bool `json:"unaudited,omitempty"`
 
 	// The rest is set once it is read. Folder stays empty if it could not be.
 	Folder string       `json:"folder,omitempty"`

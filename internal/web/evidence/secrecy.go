@@ -19,7 +19,7 @@ func (v visit) withheld(r seatRun) (reasons []reason, _ error) {
 	if s.Suite {
 		reasons = append(reasons, reason{"a private suite was played",
 			"The round played a private suite, which no miner may see, so that none can fit an entry to it. A run holds that suite's source, and the key that makes its tasks again.",
-			"A suite is published when it retires."})
+			"The subnet's own suites are published when they retire."})
 	}
 	if s.Attack {
 		reasons = append(reasons, reason{"a live attack was in play",

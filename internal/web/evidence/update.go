@@ -169,7 +169,7 @@ func runsOf(ctx context.Context, l station.Lane, r *round.Round, digest string) 
 			seals[folder] = r.Runs[folder]
 		}
 		if len(seals) == 1 || seat.ID == reward.Baseline && len(seals) > 1 {
-			runs = append(runs, seatRun{Seat: seat.ID, about: about{Seals: seals, Secrets: audit.SecretsOf(r, c), Digest: digest, Scoring: r.Scoring}})
+			runs = append(runs, seatRun{Seat: seat.ID, about: about{Seals: seals, Secrets: audit.SecretsOf(r, c), Digest: digest, Scoring: r.Scoring, Unaudited: c.Unaudited}})
 		}
 	}
 	return runs, nil
