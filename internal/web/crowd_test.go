@@ -21,12 +21,14 @@ import (
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/commitment"
 	"skillforest/internal/subnet/gateway"
+	"skillforest/internal/subnet/market"
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/round"
 	"skillforest/internal/subnet/rules"
 	"skillforest/internal/subnet/station"
 	"skillforest/internal/subnet/subnettest"
 	"skillforest/internal/web"
+	"skillforest/internal/web/api"
 )
 
 // A stub is a package that says how good it is. Its digest is its name's, so that parents can form a cycle.
@@ -106,9 +108,11 @@ func newCrowd(t testing.TB) *crowd {
 }
 
 func (c *crowd) open() {
-	var err error
 	c.station.Pages = http.NewServeMux()
-	c.site, err = web.Open(c.Context(), c.station, nil, nil)
+	c.station.API = api.New(c.station.Pages)
+	m, err := market.Open(c.Context(), c.station, market.Config{})
+	c.must(err)
+	c.site, err = web.Open(c.Context(), c.station, nil, m)
 	c.must(err)
 }
 

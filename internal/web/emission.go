@@ -17,8 +17,8 @@ type split struct {
 	Sealed     *gateway.Sealed
 	Challenges map[string]emission
 	// Rest is what the rules give to no challenge.
-	Rest   emission
-	Earned float64
+	Rest           emission
+	Earned, Burned float64
 	// Widest is the longest bar.
 	Widest float64
 	// Chain is nil until an epoch has paid miners.
@@ -39,7 +39,11 @@ func splitOf(now view, sealed *gateway.Sealed) split {
 			s.Challenges[c.Slug] = emission{Share: c.Share.Float()}
 		}
 	} else {
-		s.Earned = 1 - sealed.Burn
+		for _, weight := range sealed.Hotkeys {
+			s.Earned += weight
+		}
+		s.Burned = sealed.Burn / max(sealed.Burn+s.Earned, dust)
+		s.Earned = 1 - s.Burned
 		s.addSources()
 	}
 	burned := 0.0
@@ -49,7 +53,7 @@ func splitOf(now view, sealed *gateway.Sealed) split {
 	if s.Rest.Share < dust {
 		s.Rest.Share = 0
 	} else if sealed != nil {
-		s.Rest.Burned = max(0, sealed.Burn-burned)
+		s.Rest.Burned = max(0, s.Burned-burned)
 	}
 	s.Widest = max(s.Widest, s.Rest.Share, dust)
 	return s
@@ -70,7 +74,7 @@ func (s *split) addSources() {
 		if total > 0 {
 			e.Earned = s.Earned * paid[source.Slug] / total
 		}
-		e.Burned = min(max(0, e.Share-e.Earned), s.Sealed.Burn)
+		e.Burned = min(max(0, e.Share-e.Earned), s.Burned)
 		s.Challenges[source.Slug] = e
 	}
 }

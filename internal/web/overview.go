@@ -37,12 +37,15 @@ func (s *Site) overview(r *http.Request, now view) (page.Page, error) {
 			if a.Word, a.Tone, err = doing(r.Context(), one); err != nil {
 				return p, err
 			}
-			entries, paid = entries+len(one.Board.Lines), paid+one.Board.Paid
+			entries += len(one.Board.Lines)
+		}
+		if one.Here && one.Share > 0 {
+			paid += one.Board.Paid
 			leaders = append(leaders, one.Board.Leaders(max(1, 4/len(all)))...)
 		}
 		activities = append(activities, a)
 	}
-	data["Closed"], data["Next"], data["Split"], data["Market"] = closed, now.History.Round(closed+1), split, marketStage(now)
+	data["Closed"], data["Next"], data["Split"] = closed, now.History.Round(closed+1), split
 	data["Challenges"], data["Leaders"], data["Entries"], data["Paid"] = activities, leaders, entries, paid
 	data["Rounds"], err = s.history.rounds(r.Context(), "", 0, latestRounds)
 	return p, err

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"skillforest/internal/arena/score"
+	"skillforest/internal/subnet/challenge/premium"
 	"skillforest/internal/subnet/gateway"
 	"skillforest/internal/subnet/miner"
 	"skillforest/internal/subnet/reward"
@@ -102,7 +103,12 @@ var abouts = map[string]string{
 }
 
 // About says what miners enter.
-func (c challenge) About() string { return abouts[c.Slug] }
+func (c challenge) About() string {
+	if rules.IsTrack(c.Slug) {
+		return "Skills for a customer's private tasks."
+	}
+	return abouts[c.Slug]
+}
 
 // Pays says for what, by the rules.
 func (c challenge) Pays() string {
@@ -110,6 +116,10 @@ func (c challenge) Pays() string {
 		return "The rules in force give it no share."
 	} else if !c.Here {
 		return "Another server runs it, and gives its weights."
+	} else if c.Share == 0 && rules.IsTrack(c.Slug) {
+		return "The customer's fee pays for proven gains."
+	} else if c.Share == 0 && c.Slug == premium.Slug {
+		return "Their sales pay for them."
 	}
 	return map[reward.Rule]string{
 		reward.Gain:         "An entry is paid for its proven gain over the best that came before it.",

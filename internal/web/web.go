@@ -26,6 +26,7 @@ type Site struct {
 
 	boards memo[*board]
 	audits memo[*audits]
+	goods  memo[*goods]
 }
 
 // A reader gives what a page shows.

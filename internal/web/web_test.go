@@ -89,11 +89,14 @@ func TestEmission(t *testing.T) {
 	c := newCrowd(t)
 	c.publish(0, map[string]*rules.Challenge{"robustness": share(60), "skills": share(30)})
 	c.now.Neurons = []chain.Neuron{{Hotkey: c.now.OwnerHotkey, Incentive: 10}, {Coldkey: c.now.OwnerColdkey, Incentive: 10}, {Incentive: 60}}
+	paid := map[account.ID]float64{{2}: 0.3, {3}: 0.15}
 	sources := []gateway.Source{{Slug: "robustness", Percent: 60, OK: true, Weights: map[account.ID]float64{{2}: 0.5, {3}: 0.25}}, {Slug: "skills", Percent: 30}}
-	c.sealed = &gateway.Sealed{Burn: 0.55, Sources: sources}
+	c.sealed = &gateway.Sealed{Hotkeys: paid, Burn: 0.55, Sources: sources}
 	c.get("/").says(`45.0% 55.0% burns`, `60.0% 45.0% 15.0%`, `gave no weights.* 30.0% 0.0% 30.0%`, `no challenge 10.0% – 10.0%`, `burned 25.0% .* keeps 75.0%`)
-	c.sealed = &gateway.Sealed{Sources: sources} // as under relative shares
+	c.sealed = &gateway.Sealed{Hotkeys: map[account.ID]float64{{2}: 0.75}, Sources: sources} // as under relative shares
 	c.get("/").says(`60.0% 100.0% 0.0%`, `30.0% 0.0% 0.0%`, `no challenge 10.0% – 0.0%`)
+	c.sealed = &gateway.Sealed{Hotkeys: map[account.ID]float64{{2}: 0.15}, Burn: 0.6, StageBurn: 800_000, Sources: sources}
+	c.get("/").says(`20.0% 80.0% burns`, `also burns 80.0%`, `60.0% 20.0% 40.0%`)
 }
 
 func TestRulesToComeAndVotes(t *testing.T) {
