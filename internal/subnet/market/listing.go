@@ -247,7 +247,7 @@ func (s *shop) dropUnsold(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		invoiced[l.Digest] = invoiced[l.Digest] || len(invoices) == ledger.MaxRows || slices.ContainsFunc(invoices, stands)
+		invoiced[l.Digest] = invoiced[l.Digest] || len(invoices) == ledger.MaxRows || slices.ContainsFunc(invoices, Stands)
 	}
 	for digest, keep := range invoiced {
 		if !keep && err == nil {

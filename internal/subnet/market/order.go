@@ -65,8 +65,8 @@ func (s *shop) deliverCredits(ctx context.Context, inv ledger.Invoice) error {
 	return s.creditor.Grant(ctx, o.Key, o.Count, inv.ID)
 }
 
-// stands reports whether an invoice is paid, or can be.
-func stands(inv ledger.Invoice) bool { return inv.State == ledger.Paid || inv.State == ledger.Unpaid }
+// Stands reports whether an invoice is paid, or can be.
+func Stands(inv ledger.Invoice) bool { return inv.State == ledger.Paid || inv.State == ledger.Unpaid }
 
 // bill leaves a payer one open invoice. A transfer has no memo, so an older one would take the money.
 func (s *shop) bill(ctx context.Context, payer account.ID, o Order) (ledger.Invoice, error) {
@@ -81,7 +81,7 @@ func (s *shop) bill(ctx context.Context, payer account.ID, o Order) (ledger.Invo
 	if err != nil {
 		return ledger.Invoice{}, err
 	}
-	if i := slices.IndexFunc(earlier, stands); i >= 0 && (earlier[i].State == ledger.Paid || earlier[i].Amount == o.Amount) {
+	if i := slices.IndexFunc(earlier, Stands); i >= 0 && (earlier[i].State == ledger.Paid || earlier[i].Amount == o.Amount) {
 		return earlier[i], nil
 	}
 	sale := ledger.Sale{Key: rand.Text(), Payer: payer, Reference: o.Reference(), Amount: o.Amount}

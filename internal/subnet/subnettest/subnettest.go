@@ -58,7 +58,9 @@ type Options struct {
 // A Subnet fails its test on any error.
 type Subnet struct {
 	*testing.T
-	Chain      *local.Chain
+	Chain *local.Chain
+	// ChainFile lets a command reach it, as --network local:FILE.
+	ChainFile  string
 	Client     *remote.Client
 	Validators []*Validator
 	names      map[account.ID]string
@@ -83,9 +85,10 @@ func New(t *testing.T, o Options) *Subnet {
 	t.Helper()
 	settings := local.DefaultSettings()
 	settings.Tempo = tempo
-	c, err := local.Open(t.Context(), filepath.Join(t.TempDir(), "chain.db"),
+	file := filepath.Join(t.TempDir(), "chain.db")
+	c, err := local.Open(t.Context(), file,
 		local.Genesis{Subnets: []local.NewSubnet{{OwnerColdkey: account.ID{1}, OwnerHotkey: Key(Owner).ID(), Settings: settings}}})
-	s := &Subnet{T: t, Chain: c, Client: remote.New(remote.Policy{AllowPrivate: true}), names: map[account.ID]string{Key(Owner).ID(): Owner}}
+	s := &Subnet{T: t, Chain: c, ChainFile: file, Client: remote.New(remote.Policy{AllowPrivate: true}), names: map[account.ID]string{Key(Owner).ID(): Owner}}
 	s.Must(err)
 	t.Cleanup(func() { c.Close() })
 	for i := range cmp.Or(o.Validators, 1) {

@@ -1,0 +1,149 @@
+package market_test
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"skillforest/internal/arena/model/modeltest/player"
+	"skillforest/internal/arena/submission"
+	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/store"
+	"skillforest/internal/subnet/market"
+	"skillforest/internal/subnet/market/client"
+	"skillforest/internal/subnet/subnettest"
+)
+
+func TestASkillGoesFromListingToPayout(t *testing.T) {
+	b := open(t, 1, player.Respond, withPremium(100))
+	skill, account := b.skill("check-first"), cold("market").ID().String()
+	entry, err := b.Submit("ann", "premium", skill)
+	b.Must(err)
+	_, err = b.Submit("bob", "premium", skill)
+	b.Must(err)
+	id := entry.ID.String()
+	b.try("market sell src/check-first --price 3", "ann").exits(2).says("has no score")
+	b.Round()
+
+	b.try("market sell src/check-first --price 1", "bob").exits(2).says("entered that very skill first")
+	first := decoded[market.Listing](b.run("market sell src/check-first --price 3 --description Careful --json", "ann"))
+	if first.ID != id || first.Lift <= 0 || first.Round != 1 {
+		t.Fatalf("the listing is %+v", first)
+	}
+	b.run("market sell "+id[:8]+" --price 2", "ann").says("Each sale pays 1.4 TAO to " + cold("ann").ID().String())
+	b.refuses(subnettest.Key("ann"), http.MethodPost, market.Path+"/listings", first.Offer.JSON(), "serial is 1, and the next is 3")
+	b.refuses(subnettest.Key("bob"), http.MethodPost, market.Path+"/listings", first.Offer.JSON(), "a request that this hotkey signs")
+	b.run("market list", "").says(id[:12]+" check-first", "1 2 0 Careful")
+
+	if b.Status(entry).Weight == 0 {
+		t.Fatal("the entry is not paid, so it would be hidden in any challenge")
+	}
+	b.hides("premium", id)
+	view, err := b.Miner().Look(t.Context())
+	b.Must(err)
+	if _, err := b.Miner().Leader(t.Context(), view, "premium"); err == nil || !strings.Contains(err.Error(), "private") {
+		t.Errorf("fetching the leader gives %v", err)
+	}
+	download := market.Path + "/listings/" + id + "/package"
+	b.refuses(nil, http.MethodGet, download, nil, "not signed")
+
+	buy := "market buy " + id[:8]
+	b.try(buy, "buyer").exits(2).says("costs 2 TAO", "nothing was spent")
+	b.try(buy+" --yes --max-price 1.9", "buyer").exits(2).says("raise --max-price")
+	b.try(buy+" --yes --max-price 2", "pauper").exits(2).says("has 0; send it more")
+	b.run(buy+" --invoice", "buyer").says("Send 2 TAO")
+	b.run("chain transfer 0.5 "+account+" --yes", "buyer")
+	b.run("market account", "buyer").says("balance of 0.5 TAO", "skill 2 open 1.5")
+	b.refuses(cold("buyer"), http.MethodGet, download, nil, "has not bought")
+	b.run("market sell "+id[:8]+" --price 50", "ann")
+	b.run(buy+" --yes --max-price 2", "buyer").says("Sent 1.5 TAO", "is in check-first")
+	b.refuses(cold("pauper"), http.MethodGet, download, nil, "has not bought")
+
+	// A transfer lands, and its reply is lost.
+	b.Must(b.Chain.Faucet(t.Context(), cold("unlucky").ID(), 200*tao))
+	m, journal := b.Miner(), store.Folder(t.TempDir())
+	m.Chain = &deaf{Chain: b.Chain}
+	c, err := client.Dial(t.Context(), m, journal)
+	b.Must(err)
+	listing, err := c.Listing(t.Context(), id)
+	b.Must(err)
+	if _, _, err := c.Buy(t.Context(), client.Buyer{Key: cold("unlucky")}, listing, 50*tao); !errors.As(err, new(client.Unfinished)) {
+		t.Fatalf("got %v", err)
+	}
+	if _, got, err := c.Buy(t.Context(), client.Buyer{Key: cold("unlucky")}, listing, 50*tao); err != nil || got.Digest != skill.Digest || b.balance(cold("unlucky").ID()) != 150*tao {
+		t.Fatalf("after a second try the buyer has %s TAO: %v", b.balance(cold("unlucky").ID()), err)
+	}
+
+	// The listing keeps its score, and the buyers their skill, when the challenge has forgotten it.
+	for _, name := range []string{"ann", "bob"} {
+		_, err = b.Submit(name, "premium", b.skill("by-"+name))
+		b.Must(err)
+	}
+	lane, _ := b.Validators[0].Services().Station.Lane("premium")
+	for range 3 {
+		b.Round()
+	}
+	b.Must(lane.Prune(t.Context(), 1))
+	if _, err := lane.Package(t.Context(), id); err == nil {
+		t.Fatal("the entry is not pruned")
+	}
+	if l := decoded[market.Listing](b.run("market unlist "+id[:8]+" --json", "ann")); l.Score != first.Score || l.Round != 1 || l.Sales != 2 {
+		t.Errorf("the listing is %+v", l)
+	}
+	b.Round()
+	b.run("market list", "").says("No skill is on sale")
+	b.try(buy, "pauper").exits(2).says("no longer on sale")
+	b.try(buy+" --out src", "buyer").exits(2).says("holds something else")
+	b.run(buy, "buyer")
+	b.run(buy+" --out again", "buyer")
+	if got, err := submission.Load("again"); err != nil || got.Digest != skill.Digest || b.balance(cold("buyer").ID()) != 98*tao {
+		t.Errorf("the buyer has %s TAO, and the skill: %v", b.balance(cold("buyer").ID()), err)
+	}
+
+	b.run("chain transfer 2 "+account+" --yes", "buyer")
+	b.run("market refund", "buyer").says("owes 2 TAO")
+	b.try("market pay --daily-cap 100 --yes", "buyer").exits(2).says("that is for the operator")
+	b.run("market withdraw buybacks 7.8 "+cold("operator").ID().String()+" --yes", "market")
+	before := b.balance(cold("ann").ID())
+	b.try("market pay --daily-cap 10 --first --yes", "market").exits(3).says("raise the cap")
+	b.run("market pay --daily-cap 100 --yes", "market").says("36.4 sent")
+	b.run("market pay --daily-cap 100 --yes", "market").says("Nothing is to be paid")
+	if ann, buyer := b.balance(cold("ann").ID())-before, b.balance(cold("buyer").ID()); ann != 364*tao/10 || buyer != 98*tao {
+		t.Errorf("the seller got %s TAO, and the buyer has %s", ann, buyer)
+	}
+	b.run("market check", "market").says("has 7.81 TAO on the chain, and 7.81 in the ledger", "operations 7.81")
+	b.run("market status", "").says("Stage 2", "Revenue so far is 52 TAO, of which miners earned 36.4")
+	if own := b.run("market statement", "ann").stdout; strings.Count(own, "\n") != 4 || !strings.Contains(own, ",payout,") {
+		t.Error("the seller's statement is not its two sales and its payout")
+	}
+	b.run("market statement --out all.csv", "market")
+	if all, _ := os.ReadFile("all.csv"); !strings.Contains(string(all), ",refund,") {
+		t.Error("the operator's statement lacks the refund")
+	}
+
+	// A transfer that nobody ordered stops the payouts until it is written off.
+	b.run("chain transfer 7.805 "+cold("thief").ID().String()+" --yes", "market")
+	b.try("market check", "market").exits(1).says("more than it was owed")
+	b.try("market pay --daily-cap 100 --yes", "market").exits(2).says("fails its check")
+	b.run("market write-off "+cold("thief").ID().String(), "market")
+	b.run("chain transfer 1 "+account+" --yes", "buyer")
+	b.run("market contribute --yes", "buyer")
+	b.run("market check", "market").says("operations 1.005")
+}
+
+// A deaf chain loses its first reply.
+type deaf struct {
+	chain.Chain
+	lost bool
+}
+
+func (d *deaf) Submit(ctx context.Context, tx chain.Tx) (chain.Receipt, error) {
+	receipt, err := d.Chain.Submit(ctx, tx)
+	if !d.lost {
+		d.lost, err = true, errors.New("the connection broke")
+	}
+	return receipt, err
+}
