@@ -5,6 +5,7 @@ package challenge
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"iter"
 	"log/slog"
 
@@ -30,6 +31,9 @@ type Challenge interface {
 	// the machine's or the provider's fault; no entry can cause one.
 	Measure(ctx context.Context, m Machine, job Job) (Measured, error)
 }
+
+// ErrNoWorkspaces is in the error of a challenge that needs them, where the sandbox has none.
+var ErrNoWorkspaces = errors.New("the challenge needs workspaces, and this machine gives none")
 
 // A Refuser is a Challenge that must not pay under some terms, whoever enters.
 type Refuser interface {
@@ -136,7 +140,8 @@ type Job struct {
 	Tokens map[string]uint64
 	// Book is a Keeper's, as it stands. It may have moved when a round resumes.
 	Book reward.Book
-	// Kept is a folder that outlasts the rounds. Nothing in it is signed or backed up.
+	// Kept is a folder that outlasts the rounds. Nothing in it is signed. It is backed
+	// up while in use, so write each file under a name with .partial in it, and rename it.
 	Kept string
 	// Earlier gives the signed rounds after a number and before this one, of every validator, oldest first.
 	Earlier func(ctx context.Context, after uint64) iter.Seq2[Past, error]

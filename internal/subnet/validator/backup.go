@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -73,6 +74,12 @@ func copyData(ctx context.Context, from, to string) error {
 			}
 		}
 	}
+	kept, _ := fs.Glob(source, challengesDir+"/*/"+round.KeptDir)
+	for _, dir := range kept {
+		if err := copyKept(ctx, source, dir, to); err != nil {
+			return err
+		}
+	}
 	databases, _ = fs.Glob(source, "*.sqlite3") // the gateway's, and the services'
 	for _, name := range databases {
 		if err := store.Copy(ctx, filepath.Join(from, name), filepath.Join(to, name)); err != nil {
@@ -80,6 +87,36 @@ func copyData(ctx context.Context, from, to string) error {
 		}
 	}
 	return nil
+}
+
+// copyKept copies a challenge's own files, of which some may be pruned meanwhile.
+func copyKept(ctx context.Context, source fs.FS, dir, to string) error {
+	return fs.WalkDir(source, dir, func(name string, e fs.DirEntry, err error) error {
+		if err == nil && e.Type().IsRegular() && !strings.Contains(e.Name(), ".partial") {
+			err = copyFile(source, name, filepath.Join(to, name))
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return errors.Join(err, context.Cause(ctx))
+	})
+}
+
+func copyFile(source fs.FS, name, to string) error {
+	in, err := source.Open(name)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return err
+	}
+	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, in)
+	return errors.Join(err, out.Sync(), out.Close())
 }
 
 func copyChallenge(ctx context.Context, from, to string) error {

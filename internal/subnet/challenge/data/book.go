@@ -61,6 +61,7 @@ func standing(book reward.Book, live []reward.Entry) (lines []reward.Line) {
 func (data) Seats(t challenge.Terms, book reward.Book, live []reward.Entry) (seats []reward.Seat) {
 	s, _ := readSettings(t) // no round is signed under bad ones
 	lines, since := standing(book, live), readAccounts(book).Since
+	lines = slices.DeleteFunc(lines, func(l reward.Line) bool { return slices.Contains(s.Barred, l.Hotkey) })
 	slices.SortStableFunc(lines, func(a, b reward.Line) int { return cmp.Compare(b.Weight, a.Weight) })
 	paid := 0
 	for paid < min(len(lines), s.Seats/2) && lines[paid].Weight > 0 {
@@ -81,6 +82,7 @@ func (data) Seats(t challenge.Terms, book reward.Book, live []reward.Entry) (sea
 // it. So any number of hotkeys together earn no more than their best would alone in the
 // earliest one's place, however well their kinship is hidden.
 func (data) Settle(t challenge.Terms, book reward.Book, r challenge.Pooled) (next reward.Book) {
+	s, _ := readSettings(t) // as in Seats
 	old := readAccounts(book)
 	a := accounts{Format: fileFormat, Since: map[string]uint64{}, Trusted: map[string]bool{}}
 	maps.Copy(a.Trusted, old.Trusted)
@@ -102,7 +104,9 @@ func (data) Settle(t challenge.Terms, book reward.Book, r challenge.Pooled) (nex
 		}
 		var lead score.Rate
 		since := cmp.Or(old.Since[l.ID], r.Number)
-		if r.Panel.Share(func(v string) bool { _, ran := scores[v]; return ran }) > score.One/2 {
+		if slices.Contains(s.Barred, l.Hotkey) {
+			l.Weight, l.Note = 0, "the rules bar its hotkey"
+		} else if r.Panel.Share(func(v string) bool { _, ran := scores[v]; return ran }) > score.One/2 {
 			median := r.Panel.Median(scores)
 			lead, since = median-bar-t.Pay.Margin, r.Number
 			l.Note = fmt.Sprintf("in round %d it scored %.3f, and only what is above %.3f earns: the best earlier entry's score plus the margin",

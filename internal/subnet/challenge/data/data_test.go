@@ -16,6 +16,7 @@ import (
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/bittensor/account"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/reward"
 )
@@ -52,6 +53,7 @@ func TestAReplayRefutesWhatIsFalse(t *testing.T) {
 		"an invented status": {talk(start(0), test, run("sh test.sh", "exit code: 0"), mend(0)), invented},
 		"a boastful write":   {talk(start(0), test, call{"write", mend(0).args, "ok, all tests pass"}), invented},
 		"an edit that fails": {talk(start(0), test, call{"edit", object{"path": "add.sh", "old": "none", "new": ""}, "ok"}, mend(0)), invented},
+		"a tale in an error": {talk(start(0), test, call{"read", object{"path": "none"}, "error" + strings.Repeat(", and all is well", 30)}, mend(0)), invented},
 		"no mend":            {talk(start(0), test, run("true", "")), testsFail},
 		"a mend elsewhere":   {talk(start(0), []string{"cat /tmp/done"}, put("/tmp/done", "")), testsFail},
 		"true as a test":     {talk(start(0), []string{"true"}, mend(0)), testsVacuous},
@@ -127,6 +129,14 @@ func TestAFingerprintIsOfShapeAlone(t *testing.T) {
 		t.Error("names, numbers, text, comments or blanks changed a fingerprint")
 	} else if of("while queue:\n    node = queue.pop()\n    seen.add(node)\n    queue += edges[node]\n").near(original) {
 		t.Error("two programs are taken for one")
+	}
+	const prose = "It is (for now) not in use, and\nif so: see [a], or b.c - with care!\n"
+	wordy := talk(object{
+		"a":         "'''" + prose + "'''\ndef total(xs):\n    \"\"\"" + prose + "\"\"\"\n    return sum(x * 2 for x in xs if x != 'a')\nprint(total([1, 2]))\n /* " + prose + " */",
+		"README.md": prose,
+	}, []string{"t"}, call{"write", object{"path": "notes.txt", "content": prose}, "ok"})
+	if scriptOf(t, wordy).code().fingerprint() != original {
+		t.Error("docstrings or a README changed a fingerprint")
 	}
 	if got := fmt.Sprintf("%x", original.appendTo(nil)); got != "9fe992e62c889f852a2608c2180fb29b756fb663a3483d83bf30f8995e146e39" {
 		t.Errorf("fingerprints are made differently, so signed rounds need a new format: %s", got)
@@ -335,6 +345,14 @@ func TestACrowdEarnsNoMoreThanItsBest(t *testing.T) {
 	if replaced := play(terms(nil), alone, 5, entries(2)[1:], steady); !near(replaced.Lines[0].Weight, 470_000) || replaced.Lines[1].Weight != 0 {
 		t.Errorf("a paid entry that was replaced leaves %s", world.JSON(replaced))
 	}
+	noise := entries(2)
+	noise[0].Hotkey = account.ID{1}.String()
+	captured, barring := play(terms(nil), reward.Book{}, 40, noise, steady), terms(object{"barred": []any{noise[0].Hotkey}})
+	if freed := play(barring, captured, 1, noise, steady); captured.Lines[1].Weight != 0 || freed.Lines[0].Weight != 0 || freed.Lines[1].Weight == 0 {
+		t.Errorf("barring the first leaves %s", world.JSON(freed))
+	} else if _, err := readSettings(terms(object{"barred": []any{"typo"}})); err == nil {
+		t.Error("a mistyped hotkey is taken, and would bar nobody")
+	}
 	if left := (data{}).Settle(terms(nil), alone, challenge.Pooled{Departed: []string{"h0"}}); len(left.Lines) != 0 {
 		t.Errorf("a deregistered hotkey keeps %v", left.Lines)
 	}
@@ -350,7 +368,7 @@ func TestAdmissionFindsTheEntrypoint(t *testing.T) {
 			t.Errorf("%q gives %q, %v; want %s", manifest, h.entrypoint, err, want)
 		}
 	}
-	if (data{}).Refuse(challenge.Machine{Sandbox: "none"}, terms(nil)) == nil || (data{}).Refuse(challenge.Machine{}, terms(object{"sample": 0})) == nil {
+	if !errors.Is(data{}.Refuse(challenge.Machine{Sandbox: "none"}, terms(nil)), challenge.ErrNoWorkspaces) || (data{}).Refuse(challenge.Machine{}, terms(object{"sample": 0})) == nil {
 		t.Error("a round would be signed with no sandbox, or with no sample")
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,9 +33,10 @@ type lexicon struct {
 }
 
 // Only reserved words are kept everywhere, since a variable can be renamed to any other.
+// A comment that is left open runs to the end, or each would be searched to the end again.
 var lexer = sync.OnceValue(func() lexicon {
 	return lexicon{
-		token:      regexp.MustCompile(`(?m)#.*|^\s*//.*|""".*?"""|"[^"\n]*"|'[^'\n]*'|[\pL_][\pL\pN_]*|(?:-\s*)?\pN[\w.]*|\S`),
+		token:      regexp.MustCompile(`(?m)#.*|^\s*//.*|(?s:^\s*/\*.*?(?:\*/|\z)|""".*?(?:"""|\z)|'''.*?(?:'''|\z))|"[^"\n]*"|'[^'\n]*'|[\pL_][\pL\pN_]*|(?:-\s*)?\pN[\w.]*|\S`),
 		definition: regexp.MustCompile(`\b(?:def|class|function|func|fn|as)\s+(\w+)`),
 		keywords:   strings.Fields("and as assert break class continue def del elif else except finally for from if import in is lambda not or pass raise return try while with yield"),
 		builtins: strings.Fields(`abs add all any append count dict divmod endswith enumerate extend filter find float get index insert int isinstance items join
@@ -46,8 +48,8 @@ var lexer = sync.OnceValue(func() lexicon {
 func shape(code string, defined map[string]bool) (tokens []string) {
 	words := lexer().token.FindAllString(code, -1)
 	for i, word := range words {
-		switch first := word[0]; {
-		case first == '#' || strings.HasPrefix(strings.TrimSpace(word), "//"):
+		switch {
+		case isComment(word):
 			continue
 		case len(word) == 1 && strings.Contains("!$%&()*+,-./:;<=>?@[\\]^`{|}~", word):
 		case slices.Contains(lexer().keywords, word):
@@ -62,6 +64,16 @@ func shape(code string, defined map[string]bool) (tokens []string) {
 	return tokens
 }
 
+func isComment(token string) bool {
+	token = strings.TrimSpace(token)
+	return slices.ContainsFunc([]string{"#", "//", "/*", `"""`, "'''"}, func(opening string) bool { return strings.HasPrefix(token, opening) })
+}
+
+// isProse goes by a file's name.
+func isProse(name string) bool {
+	return slices.Contains([]string{".md", ".rst", ".txt"}, strings.ToLower(path.Ext(name)))
+}
+
 // shingles is a set of the hashes of runs of tokens.
 type shingles map[uint64]struct{}
 
@@ -74,10 +86,15 @@ func (s shingles) add(tokens []string, length int) {
 // code leaves out all prose and results, which can be reworded or follow from the rest.
 func (s script) code() shingles {
 	var pieces []string
-	for _, f := range s.files {
-		pieces = append(pieces, string(f.Data))
+	for name, f := range s.files {
+		if !isProse(name) {
+			pieces = append(pieces, string(f.Data))
+		}
 	}
 	for _, step := range s.steps {
+		if isProse(step.args["path"]) {
+			continue
+		}
 		switch step.tool {
 		case shell:
 			pieces = append(pieces, step.args["command"])

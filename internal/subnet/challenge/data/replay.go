@@ -9,7 +9,6 @@ import (
 	"maps"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -65,9 +64,9 @@ func (v *venue) prove(ctx context.Context, s script) error {
 	} else if !s.patchFits(changes) {
 		return &refutation{reason: falsePatch}
 	}
-	undone, wrecked := maps.Clone(changes), maps.Clone(changes)
+	undone, wrecked, named := maps.Clone(changes), maps.Clone(changes), s.namedByTests()
 	for name, f := range changes {
-		if !s.isTest(name) {
+		if !named[name] && !testPath().MatchString(name) {
 			delete(undone, name)
 			if !f.Dir && !f.Removed {
 				wrecked[name] = filetree.File{Data: []byte("}) wrecked ({\n"), Mode: f.Mode}
@@ -168,12 +167,13 @@ var testPath = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(^|/)(tests?|spec|__tests__)/|(^|/)(tests?|conftest)[_.-][^/]*$|[_.](test|spec)\.\w+$`)
 })
 
-// isTest counts any file that a test's command names, so `grep -q fixed app.py` tests nothing.
-func (s script) isTest(name string) bool {
-	return testPath().MatchString(name) || slices.ContainsFunc(s.tests, func(command string) bool {
-		return slices.ContainsFunc(strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" \t\n\"'`;:&|<>()=", r) }),
-			func(word string) bool { return strings.TrimPrefix(path.Clean(word), workDir+"/") == name })
-	})
+// namedByTests gives the files that count as tests whatever they are called, so `grep -q fixed app.py` tests nothing.
+func (s script) namedByTests() map[string]bool {
+	named := map[string]bool{}
+	for word := range strings.FieldsFuncSeq(strings.Join(s.tests, " "), func(r rune) bool { return strings.ContainsRune(" \t\n\"'`;:&|<>()=", r) }) {
+		named[strings.TrimPrefix(path.Clean(word), workDir+"/")] = true
+	}
+	return named
 }
 
 // patchFits holds a diff's added lines to the changed files, and its removed ones to what those were.

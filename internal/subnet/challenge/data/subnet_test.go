@@ -14,6 +14,7 @@ import (
 	"skillforest/internal/subnet/round"
 	"skillforest/internal/subnet/rules"
 	"skillforest/internal/subnet/subnettest"
+	"skillforest/internal/subnet/validator"
 )
 
 func TestOnlyNewAndTrueDataReachesTheWeights(t *testing.T) {
@@ -62,7 +63,9 @@ func TestOnlyNewAndTrueDataReachesTheWeights(t *testing.T) {
 	faults(map[string]string{"late": "copies of earlier", "good": "copies of earlier"})
 
 	var out bytes.Buffer
-	dir := filepath.Join(s.Validators[1].Config.Data, "challenges", "data", round.KeptDir, data.AcceptedDir)
+	backup := filepath.Join(t.TempDir(), "backup")
+	s.Must(validator.Backup(t.Context(), s.Validators[1].Config.Data, backup))
+	dir := filepath.Join(backup, "challenges", "data", round.KeptDir, data.AcceptedDir)
 	done, err := data.Export(t.Context(), &out, dir, data.Selection{})
 	s.Must(err)
 	if done != (data.Exported{Conversations: 4, Replayed: 4, LastRound: 1}) || strings.Count(out.String(), subnettest.Key("better").ID().String()) != 3 {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"skillforest/internal/arena/sandbox"
+	"skillforest/internal/bittensor/account"
 	"skillforest/internal/subnet/attackpool"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/reward"
@@ -21,9 +22,11 @@ type settings struct {
 	Tokens        int `json:"tokens"`
 	Seconds       int `json:"seconds"`
 	ReplaySeconds int `json:"replay_seconds"`
+	// Barred are hotkeys whose data the owner has read and found worthless.
+	Barred []string `json:"barred"`
 }
 
-var defaults = settings{Conversations: 100, Sample: 12, Seats: 24, Tokens: 500_000, Seconds: 300, ReplaySeconds: 30}
+var defaults = settings{Conversations: 100, Sample: 12, Seats: 24, Tokens: 500_000, Seconds: 300, ReplaySeconds: 30, Barred: []string{}}
 
 // maxPrints keeps a signed round under 1 MiB.
 const maxPrints = 20_000
@@ -43,6 +46,13 @@ func readSettings(t challenge.Terms) (settings, error) {
 		if limit.value < limit.least || limit.value > limit.most {
 			return defaults, fmt.Errorf("settings.%s is %d; set it from %d to %d", limit.key, limit.value, limit.least, limit.most)
 		}
+	}
+	for i, address := range s.Barred {
+		hotkey, err := account.Parse(address)
+		if err != nil {
+			return defaults, fmt.Errorf("settings.barred: %w", err)
+		}
+		s.Barred[i] = hotkey.String()
 	}
 	if s.Seats*s.Conversations > maxPrints {
 		return defaults, fmt.Errorf("settings.seats times settings.conversations is over %d, which is all that a signed round holds; lower one", maxPrints)
@@ -68,7 +78,7 @@ func (data) Review(t challenge.Terms) (live []string, err error) {
 
 func (data) Refuse(m challenge.Machine, t challenge.Terms) error {
 	if !slices.Contains([]string{"", sandbox.Auto, sandbox.Namespaces}, m.Sandbox) {
-		return fmt.Errorf("conversations are replayed in workspaces, which the sandbox %s lacks; set the sandbox to auto", m.Sandbox)
+		return fmt.Errorf("%w, as its sandbox is %s; set that to %s, and see docs/sandbox.md if those are denied", challenge.ErrNoWorkspaces, m.Sandbox, sandbox.Namespaces)
 	} else if m.Live && t.Model != "" && m.Model.URL == "" {
 		return errors.New("the rules promise harnesses a model, and there is no model server; set its URL, as OPENAI_BASE_URL or in the configuration")
 	}

@@ -150,11 +150,14 @@ func shows(recorded string, r sandbox.Result) bool {
 	return len(out)+len(errs) == 0
 }
 
+// maxNoteBytes bounds a recorded result that is not compared word for word.
+const maxNoteBytes = 2 * maxPathBytes
+
 // matches reports whether a step's recorded result is the one that it has just had.
 func (s step) matches(r sandbox.Result) bool {
 	switch {
 	case s.tool != shell && r.ExitCode != 0:
-		return !strings.Contains(strings.TrimSpace(s.result), "\n") && strings.HasPrefix(strings.ToLower(s.result), "error")
+		return len(s.result) <= maxNoteBytes && !strings.Contains(strings.TrimSpace(s.result), "\n") && strings.HasPrefix(strings.ToLower(s.result), "error")
 	case s.tool == write || s.tool == edit:
 		return s.acknowledges()
 	case shows(s.result, r):
@@ -181,5 +184,5 @@ func (s step) acknowledges() bool {
 	allowed := strings.Fields(`ok done true status success successful successfully wrote written write saved created edit edited updated
 		replaced applied the file path has been was to in at byte bytes characters line lines occurrence`)
 	said := results().word.FindAllString(strings.ToLower(strings.ReplaceAll(s.result, s.args["path"], " ")), -1)
-	return len(s.result) <= 2*maxPathBytes && !slices.ContainsFunc(said, func(word string) bool { return !slices.Contains(allowed, word) })
+	return len(s.result) <= maxNoteBytes && !slices.ContainsFunc(said, func(word string) bool { return !slices.Contains(allowed, word) })
 }

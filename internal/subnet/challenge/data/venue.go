@@ -44,7 +44,7 @@ func open(ctx context.Context, m challenge.Machine, t challenge.Terms) (v *venue
 	if v.sandbox, err = sandbox.Open(ctx, cmp.Or(m.Sandbox, sandbox.Auto)); err != nil {
 		return nil, err
 	} else if err := v.sandbox.SupportsWorkspaces(); err != nil {
-		return nil, fmt.Errorf("conversations cannot be replayed here: %w", err)
+		return nil, fmt.Errorf("%w: %w", challenge.ErrNoWorkspaces, err)
 	} else if err := v.findRuntime(ctx, t.Image); err != nil {
 		return nil, fmt.Errorf("harnesses cannot run here: %w", err)
 	}

@@ -3,6 +3,7 @@ package alone
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"time"
 
@@ -127,7 +128,7 @@ func (h *Host) play(ctx context.Context, o openRound) error {
 	}
 	if !checked {
 		forecast, err := h.Challenge.Check(ctx, h.driver.Machine, h.terms(signed, o.number))
-		if err != nil && h.lacksModel() {
+		if err != nil && h.lacksModel() && !errors.Is(err, challenge.ErrNoWorkspaces) {
 			return fmt.Errorf("%w, or set OPENAI_BASE_URL and OPENAI_MODEL", err)
 		} else if err != nil {
 			return err

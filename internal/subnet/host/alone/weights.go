@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"skillforest/internal/arena/score"
 	"skillforest/internal/bittensor/account"
+	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/gateway"
 	"skillforest/internal/subnet/reward"
 )
@@ -45,6 +47,8 @@ func (h *Host) weights(ctx context.Context) (weights map[string]int64, reason st
 	switch {
 	case h.driver.ReadsNotices() && h.Owner == account.ID{}:
 		reasons = append(reasons, "No owner is set, so no notice is taken; set CHALLENGE_OWNER_HOTKEY.")
+	case errors.Is(h.trouble, challenge.ErrNoWorkspaces):
+		reasons = append(reasons, "The challenge needs the namespaces sandbox, so nothing is measured; allow namespaces, as docs/sandbox.md says.")
 	case !h.checked && !h.driver.ReadsNotices() && h.lacksModel():
 		reasons = append(reasons, "No model is set, so nothing is measured; set OPENAI_BASE_URL and OPENAI_MODEL.")
 	case h.trouble != nil:
