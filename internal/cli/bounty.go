@@ -27,7 +27,7 @@ func init() { later = append(later, (*app).bountyCommand) }
 
 func (a *app) bountyCommand() *cobra.Command {
 	return commandGroup("bounty", "Publish briefs, read sealed entries and sign awards", a.bountyNewCommand(), a.bountyPublishCommand(), a.bountyListCommand(),
-		a.bountySealCommand(), a.bountyEntriesCommand(), a.bountyOpenCommand(), a.bountyAwardCommand(), a.bountyRevokeCommand(), a.bountyCancelCommand())
+		a.bountySealCommand(), a.bountyEntriesCommand(), a.bountyOpenCommand(), a.bountyAwardCommand(), a.bountyRevokeCommand(), a.bountyCancelCommand(), a.bountyRestartCommand())
 }
 
 // bountyFlags choose a subnet, or a challenge that runs alone.
@@ -36,6 +36,8 @@ type bountyFlags struct {
 	subnet subnetFlags
 	wallet walletFlags
 	url    string
+	// restarting lets the announced notice be missing.
+	restarting bool
 }
 
 func (f *bountyFlags) register(set *pflag.FlagSet) {
@@ -46,8 +48,10 @@ func (f *bountyFlags) register(set *pflag.FlagSet) {
 
 func (f *bountyFlags) use(ctx context.Context, a *app, do func(*desk.Desk) error) error {
 	run := func(d *desk.Desk, err error) error {
-		if err == nil {
+		if lost := errors.Is(err, remote.ErrNoNotice); err == nil || lost && f.restarting {
 			err = do(d)
+		} else if lost {
+			err = fmt.Errorf("%w. If it is lost for good, the owner runs: %s bounty restart", err, program())
 		}
 		if _, passing := errors.AsType[desk.Unreached](err); passing {
 			return exitError{exitUnfinished, err}
@@ -74,7 +78,10 @@ func (a *app) reading(cmd *cobra.Command, do func(ctx context.Context, d *desk.D
 
 // signing gives it a hotkey too.
 func (a *app) signing(cmd *cobra.Command, do func(ctx context.Context, d *desk.Desk, hotkey desk.Hotkey, operand string) error) *cobra.Command {
-	var f bountyFlags
+	return a.signingWith(new(bountyFlags), cmd, do)
+}
+
+func (a *app) signingWith(f *bountyFlags, cmd *cobra.Command, do func(ctx context.Context, d *desk.Desk, hotkey desk.Hotkey, operand string) error) *cobra.Command {
 	f.register(cmd.Flags())
 	f.wallet.register(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

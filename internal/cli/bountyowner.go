@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -144,5 +145,28 @@ func (a *app) bountyCancelCommand() *cobra.Command {
 			return err
 		}
 		return a.printPosted(posted, "cancelled", id, "The brief %s is cancelled. Its awards end at the next close.", id)
+	})
+}
+
+func (a *app) bountyRestartCommand() *cobra.Command {
+	var yes bool
+	cmd := &cobra.Command{
+		Use:   "restart [DIGEST]",
+		Short: "Announce a notice in place of one that nobody has any more",
+		Long: `It has the briefs and awards of the earlier notice DIGEST, which a signed round names as
+detail.facts.notice. With no DIGEST it has none. Entries to a brief that it lacks are forgotten.`,
+		Example: "  skillforest bounty restart --yes --wallet-name owner --netuid 2",
+		Args:    operands(0, 1),
+	}
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "confirm it, since it cannot be undone")
+	return a.signingWith(&bountyFlags{restarting: true}, cmd, func(ctx context.Context, d *desk.Desk, hotkey desk.Hotkey, digest string) error {
+		if !yes {
+			return errors.New("a restart drops the briefs and awards that only the lost notice has, for good; give --yes to do that")
+		}
+		posted, err := d.Restart(ctx, hotkey, digest)
+		if err != nil {
+			return err
+		}
+		return a.printPosted(posted, "restarted", d.Notice, "The new notice has %s and %s. Rounds go on from the next close.", counted(len(d.Briefs), "brief"), counted(len(d.Awards), "award"))
 	})
 }

@@ -56,7 +56,7 @@ To start one, see: skillforest new entry DIR --challenge SLUG`,
 	set.StringVar(&r.File, "out", "", "with --address, write the package to `FILE` (default SLUG.zip)")
 	set.StringArrayVar(&f.allowed, "allow-secret", nil, "overrule the finding at `FILE:LINE`; repeatable")
 	set.BoolVar(&r.Replace, "replace", false, "drop an unfinished submission of another package, and its place in the order")
-	set.BoolVarP(&f.yes, "yes", "y", false, "do not ask, where another entry would lose its place in the order")
+	set.BoolVarP(&f.yes, "yes", "y", false, "do not ask, where another entry would lose its place, or this one may be refused")
 	set.DurationVar(&r.Patience, "wait", miner.DefaultPatience, "try validators that lag the chain for this `TIME`")
 	set.StringVar(&r.Sandbox, "sandbox", sandbox.Auto, "try a program in the sandbox `NAME`: "+strings.Join(sandboxes, ", "))
 	f.subnet.register(set)

@@ -38,6 +38,27 @@ type Sealing struct {
 	Work  *submission.Submission
 }
 
+// An Adviser is a Challenge that can foresee a refusal.
+type Adviser interface {
+	// Advise gives warnings, each with its cure. They bar nothing, since they rest on
+	// one validator's word, and on what may change before the close.
+	Advise(p Prospect) []string
+}
+
+// A Prospect is an entry that is about to be committed.
+type Prospect struct {
+	Terms
+	Package Package
+	Hotkey  string
+	Tokens  uint64
+	// Coldkeys are by hotkey.
+	Coldkeys map[string]string
+	// Replaces is the hotkey's entry that a close has listed, if it has one.
+	Replaces string
+	// Get asks a validator for one of the challenge's routes.
+	Get func(route string) ([]byte, error)
+}
+
 // A Server is a Challenge with public routes of its own.
 type Server interface {
 	// Routes are by pattern of http.ServeMux. A *gateway.Error is the caller's to see.

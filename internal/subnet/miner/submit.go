@@ -36,7 +36,7 @@ type Request struct {
 	Sandbox string
 	// Vet may refuse the package before anything is signed.
 	Vet func(*submission.Submission) error
-	// Confirm may stop a commitment that would cost an entry its place in the order.
+	// Confirm may stop a commitment that would cost an entry its place in the order, or be refused.
 	Confirm func() error
 	// Replace gives up an unfinished submission of another package.
 	Replace bool
@@ -111,7 +111,7 @@ func (m Miner) Submit(ctx context.Context, r Request) (Receipt, error) {
 	}
 	if receipt.Resumed {
 		m.report(Note, "%s %s was committed by an earlier submit, and keeps its place in the order.", p.Package.Name, p.Package.Version)
-	} else if m.warnOfCosts(ctx, view, hotkey, entry) && r.Confirm != nil && !r.DryRun {
+	} else if costly, doubtful := m.warnOfCosts(ctx, view, hotkey, entry), m.warnOfRefusal(ctx, view, hotkey, entry, p.Package); (costly || doubtful) && r.Confirm != nil && !r.DryRun {
 		if err := r.Confirm(); err != nil {
 			return receipt, err
 		}

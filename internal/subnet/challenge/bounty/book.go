@@ -68,7 +68,7 @@ func (bounty) Settle(t challenge.Terms, book reward.Book, pooled challenge.Poole
 		return book
 	}
 	old := ledgerOf(book)
-	s := settling{facts: f, Settings: settings, own: ledger{Format, map[string]uint64{}, map[string]place{}}, taken: map[quota]int{}}
+	s := settling{facts: f, Settings: settings, own: ledger{Format, map[string]uint64{}, map[string]place{}}, taken: quotas{}}
 	for id, b := range f.Briefs {
 		if deadline, closed := old.Closed[id]; closed {
 			s.own.Closed[id] = deadline
@@ -102,11 +102,33 @@ type settling struct {
 	Settings
 	own   ledger
 	lines []reward.Line
-	taken map[quota]int
+	taken quotas
 }
 
 // A quota counts a brief's entries: a hotkey's, a coldkey's, or with neither all.
 type quota struct{ brief, hotkey, coldkey string }
+
+type quotas map[quota]int
+
+func (taken quotas) add(hotkey string, p place) {
+	taken[quota{brief: p.Brief}]++
+	taken[quota{p.Brief, hotkey, ""}]++
+	if p.Coldkey != "" {
+		taken[quota{p.Brief, "", p.Coldkey}]++
+	}
+}
+
+func (taken quotas) bar(s Settings, hotkey string, p place) string {
+	switch {
+	case taken[quota{p.Brief, hotkey, ""}] >= s.PerHotkey:
+		return fmt.Sprintf("its hotkey has used its quota of %d for this brief", s.PerHotkey)
+	case p.Coldkey != "" && taken[quota{p.Brief, "", p.Coldkey}] >= s.PerColdkey:
+		return fmt.Sprintf("its coldkey has used its quota of %d for this brief", s.PerColdkey)
+	case taken[quota{brief: p.Brief}] >= s.PerBrief:
+		return fmt.Sprintf("the brief is full, with %d", s.PerBrief)
+	}
+	return ""
+}
 
 func (s *settling) award(e reward.Entry, p place) (Award, bool) {
 	i := slices.IndexFunc(s.Awards, func(a Award) bool {
@@ -135,22 +157,12 @@ func (s *settling) bar(e reward.Entry, p place) string {
 		return "it was committed after the deadline"
 	case status != Active:
 		return "the brief is " + string(status)
-	case s.taken[quota{p.Brief, e.Hotkey, ""}] >= s.PerHotkey:
-		return fmt.Sprintf("its hotkey has used its quota of %d for this brief", s.PerHotkey)
-	case p.Coldkey != "" && s.taken[quota{p.Brief, "", p.Coldkey}] >= s.PerColdkey:
-		return fmt.Sprintf("its coldkey has used its quota of %d for this brief", s.PerColdkey)
-	case s.taken[quota{brief: p.Brief}] >= s.PerBrief:
-		return fmt.Sprintf("the brief is full, with %d", s.PerBrief)
 	}
-	return ""
+	return s.taken.bar(s.Settings, e.Hotkey, p)
 }
 
 func (s *settling) enter(e reward.Entry, p place, departed bool) {
-	s.taken[quota{brief: p.Brief}]++
-	s.taken[quota{p.Brief, e.Hotkey, ""}]++
-	if p.Coldkey != "" {
-		s.taken[quota{p.Brief, "", p.Coldkey}]++
-	}
+	s.taken.add(e.Hotkey, p)
 	line := reward.Line{Entry: e}
 	_, closed := s.own.Closed[p.Brief]
 	switch a, awarded := s.award(e, p); {

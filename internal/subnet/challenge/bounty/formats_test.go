@@ -98,6 +98,10 @@ func TestSizeAndStake(t *testing.T) {
 		if must(t, err); m.Results["e"].Fault != want {
 			t.Errorf("the fault is %q, want %q", m.Results["e"].Fault, want)
 		}
+		advice := bounty.New().(challenge.Adviser).Advise(challenge.Prospect{Terms: job.Terms, Tokens: c.tokens, Get: func(string) ([]byte, error) { return []byte("{}"), nil }})
+		if len(advice) > 0 != strings.Contains(want, "stake") {
+			t.Errorf("with a stake of %d, submit says %q", c.tokens, advice)
+		}
 	}
 }
 

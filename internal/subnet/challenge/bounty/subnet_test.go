@@ -2,6 +2,7 @@ package bounty_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -81,6 +82,20 @@ func (s subnet) enter(name, brief string, w *submission.Submission) miner.Receip
 	r, err := s.Miner().Submit(s.Context(), miner.Request{Hotkey: subnettest.Key(name), Challenge: bounty.Slug, Brief: brief, Submission: w, Patience: time.Second})
 	s.Must(err)
 	return r
+}
+
+// warnings are those of a submit that commits nothing.
+func (s subnet) warnings(name, brief string) (all string) {
+	s.Helper()
+	m := s.Miner()
+	m.Report = func(step miner.Step, text string) {
+		if step == miner.Warning {
+			all += text
+		}
+	}
+	_, err := m.Submit(s.Context(), miner.Request{Hotkey: subnettest.Key(name), Challenge: bounty.Slug, Brief: brief, Submission: work("new", "new"), DryRun: true})
+	s.Must(err)
+	return all
 }
 
 // force enters a package with none of submit's checks.
@@ -164,6 +179,11 @@ func TestFromSubmitToWeights(t *testing.T) {
 
 	s.Round()
 	s.notes(map[*miner.Receipt]string{&good: "sealed until", &spam: "sealed until", &moreSpam: "coldkey has used its quota"})
+	for name, want := range map[string]string{"good": "hotkey has used its quota", "spammer 2": "coldkey has used its quota", "late": ""} {
+		if got := s.warnings(name, "essay"); !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("submit warns %s of %q, want %q", name, got, want)
+		}
+	}
 	refused(t, s.ask(subnettest.Owner, good), "sealed until")
 	_, err = s.Client.Signed(ownerKey, s.Validators[0].Hotkey.ID()).Get(ctx, s.Validators[0].Config.Address+"/v1/packages/bounty/"+good.ID.String(), 1<<20)
 	refused(t, err, "only after its deadline")
@@ -276,4 +296,31 @@ func TestARoundWaitsForItsNotice(t *testing.T) {
 	if kept, _ := os.ReadDir(filepath.Join(backup, "challenges", bounty.Slug, round.NoticesDir)); len(kept) != 1 {
 		t.Errorf("the backup has %d notices", len(kept))
 	}
+}
+
+func TestTheOwnerRestartsAfterALostNotice(t *testing.T) {
+	s, ctx := newSubnet(t, 1), t.Context()
+	s.publish(s.desk(), "essay", 9000)
+	s.Register("good", "good")
+	good, earlier := s.enter("good", "", work("a", "a")), s.desk().Digest
+	_, err := s.desk().Restart(ctx, ownerKey, "")
+	refused(t, err, "no notice is lost")
+
+	announce := func(c *commitment.Commitment) { s.Must(c.SetNotice(bounty.Slug, strings.Repeat("1", 64))) }
+	_, err = commitment.Update(ctx, s.Chain, ownerKey, subnettest.Netuid, announce)
+	s.Must(err)
+	s.Round()
+	d, err := desk.OnChain(ctx, s.Miner())
+	if !errors.Is(err, remote.ErrNoNotice) {
+		t.Fatal(err)
+	}
+	_, err = d.Restart(ctx, subnettest.Key("good"), earlier)
+	refused(t, err, "for the owner's")
+	_, err = d.Restart(ctx, ownerKey, earlier)
+	s.Must(err)
+	if s.Tick(); !strings.Contains(s.warnings("good", "essay"), "no round has heard") {
+		t.Error("submit does not warn that an entry would be withdrawn")
+	}
+	s.Round()
+	s.notes(map[*miner.Receipt]string{&good: "sealed until"})
 }

@@ -42,7 +42,7 @@ type Desk struct {
 // usualBlock stands in where blocks are stepped.
 const usualBlock = 12 * time.Second
 
-// OnChain reads a subnet's bounties.
+// OnChain reads a subnet's bounties. With remote.ErrNoNotice it also gives a desk, which can only Restart.
 func OnChain(ctx context.Context, m miner.Miner) (*Desk, error) {
 	view, err := m.Look(ctx)
 	if err != nil {
@@ -58,7 +58,7 @@ func OnChain(ctx context.Context, m miner.Miner) (*Desk, error) {
 	return d, err
 }
 
-// At reads those of a challenge that runs alone, by the address of its routes.
+// At reads those of a challenge that runs alone, by the address of its routes, and is otherwise as OnChain.
 func At(ctx context.Context, client *remote.Client, address string) (d *Desk, err error) {
 	if err := remote.CheckURL(address); err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func At(ctx context.Context, client *remote.Client, address string) (d *Desk, er
 		return nil, errors.New("that is a validator, whose subnet is on a chain; give --network and --netuid in place of --url")
 	}
 	if d.signed, err = client.Notice(ctx, d.Noticeboard, nil); err != nil {
-		return nil, Unreached{err}
+		return d, Unreached{err}
 	}
 	d.Notice, err = bounty.Read(d.signed)
 	return d, err
@@ -79,6 +79,8 @@ func At(ctx context.Context, client *remote.Client, address string) (d *Desk, er
 
 // An Unreached error is the network's or a host's, and may pass.
 type Unreached struct{ error }
+
+func (u Unreached) Unwrap() error { return u.error }
 
 // When words a time by the challenge's clock.
 func (d *Desk) When(clock uint64) string {
@@ -144,6 +146,30 @@ func (d *Desk) post(ctx context.Context, hotkey Hotkey) (owner.Posted, error) {
 		err = Unreached{err}
 	}
 	return posted, err
+}
+
+// Restart announces a notice in place of one that is lost. It has the briefs and awards
+// of the earlier one with a digest, or with no digest none.
+func (d *Desk) Restart(ctx context.Context, hotkey Hotkey, digest string) (_ owner.Posted, err error) {
+	if d.signed != nil || d.Digest == "" {
+		return owner.Posted{}, errors.New("no notice is lost, so nothing was changed; use bounty publish, award, revoke or cancel")
+	} else if digest != "" && !rules.IsDigest(digest) {
+		return owner.Posted{}, fmt.Errorf("%.80q is no digest; give sha256: and 64 digits, as a signed round has in detail.facts.notice", digest)
+	}
+	board := d.Noticeboard
+	board.Digest = digest
+	earlier, err := d.way.Client.Notice(ctx, board, d.way.Journal)
+	if err != nil {
+		return owner.Posted{}, fmt.Errorf("nobody serves the notice %s; name another", digest)
+	} else if earlier != nil {
+		if err := board.Check(earlier); err != nil {
+			return owner.Posted{}, err
+		}
+	}
+	if d.Notice, err = bounty.Read(earlier); err != nil {
+		return owner.Posted{}, err
+	}
+	return d.post(ctx, hotkey)
 }
 
 // makeRoom drops the oldest awards and briefs that are over, if the notice is too full.
