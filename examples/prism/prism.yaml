@@ -1,2 +1,2 @@
-name: small-gru
+name: gru-with-counts
 version: "0.1.0"

@@ -87,6 +87,8 @@ func (a *app) setUp(ctx context.Context, f *evalFlags, g ground, r *practice.Rou
 		s, e, err := admit(r.Challenge, arg)
 		if err != nil {
 			return err
+		} else if err := challenge.Fit(r.Challenge, r.Terms, e.Data); err != nil {
+			return fmt.Errorf("validators would score %s 0: %w", arg, err)
 		}
 		for _, w := range s.Warnings {
 			a.note("warning: %s: %s", e.Name, w)

@@ -16,6 +16,20 @@ func Load(c Challenge, path string) (*submission.Submission, error) {
 	return submission.Load(path)
 }
 
+// A Fitter is a Challenge whose terms can rule out a package that Admit takes.
+type Fitter interface {
+	// Fit says why it would score 0 under them, with the cure.
+	Fit(t Terms, data []byte) error
+}
+
+// Fit asks c, if it is a Fitter.
+func Fit(c Challenge, t Terms, data []byte) error {
+	if f, ok := c.(Fitter); ok {
+		return f.Fit(t, data)
+	}
+	return nil
+}
+
 // A Starter is a Challenge for which `new entry` can write an entry that works.
 type Starter interface {
 	// Starter gives its files by slash path. The name has only a-z, 0-9 and dashes.

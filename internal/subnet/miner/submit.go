@@ -170,6 +170,8 @@ func (m Miner) check(ctx context.Context, view View, r Request) (*pending, error
 	}
 	if p.Package, err = c.Admit(p.Data); err != nil {
 		return nil, fmt.Errorf("validators would refuse it: %w", err)
+	} else if err := challenge.Fit(c, terms, p.Data); err != nil {
+		return nil, fmt.Errorf("validators would score it 0: %w", err)
 	}
 	if rehearser, ok := c.(challenge.Rehearser); ok {
 		if err := start(ctx, rehearser, terms, p.Data, cmp.Or(r.Sandbox, sandbox.Auto)); err != nil {

@@ -52,10 +52,30 @@ func (prism) Load(path string) (*submission.Submission, error) {
 	} else if err := setCommand(s); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if n, usual := size(s), defaults().PackageBytes; n > usual {
-		s.Warnings = append(s.Warnings, fmt.Sprintf("the files have %d bytes, and score 0 unless the rules raise package_bytes from %d; leave out what is not needed", n, usual))
-	}
 	return s, nil
+}
+
+// Fit implements challenge.Fitter.
+func (prism) Fit(t challenge.Terms, data []byte) error {
+	terms, err := readSettings(t)
+	if err != nil {
+		return err
+	}
+	s, err := read(data)
+	if err != nil {
+		return err
+	} else if err := terms.checkSize(s); err != nil {
+		return fmt.Errorf("%w; leave out what is not needed", err)
+	}
+	return challenge.Startable(s, t.Image)
+}
+
+// checkSize gives an error that may be published.
+func (s settings) checkSize(entry *submission.Submission) error {
+	if n := size(entry); n > s.PackageBytes {
+		return fmt.Errorf("its files have %d bytes, and the rules allow %d", n, s.PackageBytes)
+	}
+	return nil
 }
 
 // Admit implements challenge.Challenge.

@@ -109,9 +109,9 @@ func (s *sitting) play(ctx context.Context, id string, r *record) error {
 	if err != nil {
 		r.Fault, r.Stderr = "its package cannot be read", err.Error()
 		return nil //nolint:nilerr // the entry's failure is its score
-	} else if n := size(entry); n > s.settings.PackageBytes {
-		r.Fault = fmt.Sprintf("its files have %d bytes, and the rules allow %d", n, s.settings.PackageBytes)
-		return nil
+	} else if err := s.settings.checkSize(entry); err != nil {
+		r.Fault = err.Error()
+		return nil //nolint:nilerr // likewise
 	}
 	if s.venue == nil {
 		if s.venue, err = openVenue(ctx, s.machine, s.Terms); err != nil {

@@ -163,6 +163,9 @@ func TestAFailureIsAScore(t *testing.T) {
 	}
 	for want, entry := range entries {
 		job := jobOf(t, settings{Streams: 8, TrainBytes: 2048, HeldOutBytes: 2048, Window: 2, PackageBytes: 1000}, map[string]*submission.Submission{"a": entry})
+		if err := (prism{}).Fit(job.Terms, must(entry.Pack())); (err != nil) != (strings.Contains(want, "allow") || strings.Contains(want, "interpreter")) {
+			t.Errorf("before %q, its miner is told %v", want, err)
+		}
 		if strings.Contains(want, "timed out") {
 			job.Limits.TimeoutMS = 100
 			stopped, stop := context.WithCancel(t.Context())
@@ -195,8 +198,8 @@ func TestPyTorch(t *testing.T) {
 	if fault := cmp.Or(example.Fault, cheat.Fault); fault != "" {
 		t.Fatal(fault, example.Stderr, cheat.Stderr)
 	}
-	if train, heldOut := figure("example", 1), figure("example", 2); heldOut > 3.5 || heldOut > train {
-		t.Errorf("the example has %v bits per byte in training, and %v held out", train, heldOut)
+	if train, heldOut := figure("example", 1), figure("example", 2); heldOut > 3 || train > 1.1*figure(reward.Baseline, 1) { // it takes a longer text to win
+		t.Errorf("the example has %v bits per byte in training against the baseline's %v, and %v held out", train, figure(reward.Baseline, 1), heldOut)
 	}
 	if !strings.Contains(cheat.Stderr, "my loss is 0.000") || figure("cheat", 0) < 8 || m.Results["cheat"].Mean() != 0 {
 		t.Errorf("a model that reads ahead has %v bits per byte, and says %q", figure("cheat", 0), cheat.Stderr)

@@ -19,6 +19,8 @@ import (
 const (
 	recordFormat    = 1
 	keptStderrBytes = 16 << 10
+	// A miner is warned of an entry that takes over a third of its time.
+	safeShareOfTime = 3
 )
 
 // A record is a seat's file in the round's folder. It is never served, as Stderr may quote the text.
@@ -67,11 +69,15 @@ func (prism) Explain(job challenge.Job, measured challenge.Measured, id string) 
 	bits := func(key, label string, own, usual score.Rate) challenge.Figure {
 		return challenge.Figure{Key: key, Value: own, Label: label, Text: fmt.Sprintf("%.3f (baseline %.3f)", own.Float(), usual.Float())}
 	}
+	took := fmt.Sprintf("%.1f s of %d", float64(r.Milliseconds)/1000, job.Limits.TimeoutMS/1000)
+	if r.Fault == "" && r.Milliseconds > job.Limits.TimeoutMS/safeShareOfTime {
+		took += "; the limit is in wall time, so a slower or busier validator may stop it"
+	}
 	figures := []challenge.Figure{
 		bits("bits_per_byte", "Bits per byte", own.All, usual.All),
 		bits("train_bits_per_byte", "In training", own.Train, usual.Train),
 		bits("held_out_bits_per_byte", "Held out", own.HeldOut, usual.HeldOut),
-		{Key: "time_ms", Value: r.Milliseconds, Label: "Time", Text: fmt.Sprintf("%.1f s of %d", float64(r.Milliseconds)/1000, job.Limits.TimeoutMS/1000)},
+		{Key: "time_ms", Value: r.Milliseconds, Label: "Time", Text: took},
 	}
 	if stderr := strings.TrimSpace(r.Stderr); r.Fault != "" {
 		last := cmp.Or(textfile.OneLine(stderr[strings.LastIndexByte(stderr, '\n')+1:], 300), "(empty)")
