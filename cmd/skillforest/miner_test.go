@@ -257,12 +257,12 @@ func TestMinerFromSubmitToPay(t *testing.T) {
 func TestEvalUsesTheRulesModel(t *testing.T) {
 	t.Parallel()
 	b := newTestbed(t)
-	write(t, "model = \"ruled\"\n"+quickRules+"suites = [{name = \"memory\"}]\nlimits = {calls = 77}\n", b.dir, "rules.toml")
+	write(t, "model = \"ruled\"\n"+quickRules+"suites = [{name = \"memory\"}]\nlimits = {calls = 77, fixed_timeout = true}\n", b.dir, "rules.toml")
 	b.publish().run("new skill tips").exits(t, 0)
 	rehearse := "eval tips --challenge skills --tasks 1 --out run --model-url " + modeltest.New(t, player.Respond).URL
 	b.run(rehearse+" --model mine").exits(t, 2).says(t, "the rules' model is ruled", "--served-as")
 	b.run(rehearse, "OPENAI_MODEL=mine").exits(t, 0).says(t, "Nobody leads yet", "base (baseline)", "6 episodes")
-	if p, err := run.ReadPlan(filepath.Join(b.dir, "run")); err != nil || p.Model != "ruled" || p.Limits.Calls != 77 {
+	if p, err := run.ReadPlan(filepath.Join(b.dir, "run")); err != nil || p.Model != "ruled" || p.Limits.Calls != 77 || !p.Limits.FixedTimeout {
 		t.Errorf("the plan is %+v (%v)", p, err)
 	}
 }

@@ -98,7 +98,8 @@ func (a *app) checkPlay(f *playFlags, submissions []*submission.Submission) (err
 	if err := a.checkModel(f, submissions); err != nil {
 		return err
 	}
-	f.setting.Limits.TimeoutMS, f.setting.Limits.FixedTimeout, f.setting.Model = f.timeout.Milliseconds(), f.set.Changed("timeout"), f.model
+	limits := &f.setting.Limits // a challenge's rules may have fixed the timeout already
+	limits.TimeoutMS, limits.FixedTimeout, f.setting.Model = f.timeout.Milliseconds(), limits.FixedTimeout || f.set.Changed("timeout"), f.model
 	if f.jobs == 0 {
 		if f.jobs = runtime.GOMAXPROCS(0); f.model != "" {
 			f.jobs = eval.DefaultModelJobs
