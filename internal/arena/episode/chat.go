@@ -98,6 +98,9 @@ func (s *session) admit(request []byte) (int64, error) {
 }
 
 func (s *session) outOfTokens() error {
+	if s.limits.Tokens > 0 {
+		return s.fail(trace.OutOfTokens, "more than %d tokens", s.maxTokens)
+	}
 	return s.fail(trace.OutOfTokens, "more than %d tokens, which is %d times the task's budget", s.maxTokens, s.limits.TokenBudgets)
 }
 

@@ -94,7 +94,7 @@ func (s *session) play(ctx context.Context, suites plan.Suites, spec plan.Spec, 
 	graded, _ := s.world.(world.Graded)
 	s.world = &bounded{World: s.world}
 	outline := task.Outline()
-	s.maxTokens = outline.Budget.Tokens * spec.Limits.TokenBudgets
+	s.maxTokens = spec.Limits.MaxTokens(outline.Budget.Tokens)
 
 	if outline.TimeoutMS > 0 && !spec.Limits.FixedTimeout {
 		s.clock.setLimit(time.Duration(outline.TimeoutMS) * time.Millisecond)

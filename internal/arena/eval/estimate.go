@@ -70,7 +70,7 @@ func EstimateTokens(ctx context.Context, r *run.Run, submissions []*submission.S
 				e.Episodes++
 				e.Likely.Prompt += (m.promptBytes + m.turns*int64(len(s.Body))) / bytesPerToken / m.episodes
 				e.Likely.Completion += m.turns * turnTokens / m.episodes
-				e.Most += task.Outline.Budget.Tokens * spec.Limits.TokenBudgets
+				e.Most += spec.Limits.MaxTokens(task.Outline.Budget.Tokens)
 			}
 		}
 	}

@@ -107,12 +107,22 @@ type Limits struct {
 	FixedTimeout bool `json:"fixed_timeout,omitempty" toml:"fixed_timeout,omitempty"`
 	// TokenBudgets is the token limit, as a multiple of the task's budget.
 	TokenBudgets int64 `json:"token_budgets" toml:"token_budgets"`
+	// Tokens, if it is set, is the token limit in its place.
+	Tokens int64 `json:"tokens,omitempty" toml:"tokens,omitempty"`
 
 	// These bind each stage of a program.
 	MemoryBytes int64 `json:"memory_bytes" toml:"memory_bytes"`
 	DiskBytes   int64 `json:"disk_bytes" toml:"disk_bytes"`
 	OutputBytes int64 `json:"output_bytes" toml:"output_bytes"`
 	Processes   int   `json:"processes" toml:"processes"`
+}
+
+// MaxTokens is what an episode may spend on a task with this budget.
+func (l Limits) MaxTokens(budget int64) int64 {
+	if l.Tokens > 0 {
+		return l.Tokens
+	}
+	return budget * l.TokenBudgets
 }
 
 // DefaultLimits returns the limits of an episode.

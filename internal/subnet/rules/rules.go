@@ -3,6 +3,7 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -159,7 +160,7 @@ func (c *Challenge) validate(from uint64) error {
 		return errors.New("it is empty; give it a percent")
 	}
 	l := c.Limits
-	limits := []int64{l.TimeoutMS, int64(l.Calls), int64(l.ModelCalls), l.TokenBudgets, l.MemoryBytes, l.DiskBytes, l.OutputBytes, int64(l.Processes)}
+	limits := []int64{l.TimeoutMS, int64(l.Calls), int64(l.ModelCalls), l.TokenBudgets, cmp.Or(l.Tokens, 1), l.MemoryBytes, l.DiskBytes, l.OutputBytes, int64(l.Processes)}
 	switch {
 	case c.Percent < 0:
 		return fmt.Errorf("percent is %v; give 0 to 100", c.Percent)
