@@ -26,11 +26,11 @@ var profiles = map[string]profile{
 	"skills":     {about: "skills and genes, paid on skill_score. It needs model", episodes: true},
 	"agent": {
 		about: "agents on code tasks. It needs model, validators with workspaces, and on a real chain swe",
-		pay:   []string{"holders", "full_seats", "full_tasks", "short_seats", "short_tasks"}, limits: []string{"timeout_ms", "token_budgets"}, episodes: true,
+		pay:   []string{"holders", "full_seats", "full_tasks", "short_seats", "short_tasks", "lead"}, limits: []string{"timeout_ms", "tokens"}, episodes: true,
 	},
 	"swe": {
 		about: "code tasks that the leading agents find hard. It needs model, and validators with workspaces",
-		pay:   []string{"full_seats", "fade"}, limits: []string{"timeout_ms", "token_budgets"}, episodes: true,
+		pay:   []string{"full_seats", "fade"}, limits: []string{"timeout_ms", "tokens"}, episodes: true,
 	},
 	"data": {
 		about: "harnesses that generate coding conversations. It needs validators with workspaces and Python, and should have model",

@@ -51,6 +51,7 @@ func tinyRules(r *rules.Rules) {
 		c.Baselines, c.PublicTasks, c.Attacks.Share = []string{"builtin:idle"}, 0, 0
 		c.Pay.Rule, c.Pay.FullTasks, c.Pay.ShortTasks = reward.Proportional, 1, 1
 	}
+	r.Challenges["agent"].Settings = map[string]any{"rest_rounds": 0}
 	r.Challenges["swe"].Baselines = []string{"builtin:idle"}
 	r.Challenges["swe"].Settings = map[string]any{"attempts": 2, "full_credit": 1}
 	r.Challenges["data"].Settings = map[string]any{"conversations": 2, "sample": 1}

@@ -85,11 +85,14 @@ func (e *episode) Furnish(ctx context.Context, dir string, files filetree.Tree) 
 
 func (e *episode) Call(ctx context.Context, tool string, args json.RawMessage) (world.Result, error) {
 	result, err := e.use(ctx, tool, args)
-	if err != nil {
-		return result, err
+	if err == nil {
+		e.calls = append(e.calls, world.Call{Result: result})
+		err = e.watch(context.WithoutCancel(ctx))
 	}
-	e.calls = append(e.calls, world.Call{Result: result})
-	return result, e.watch(context.WithoutCancel(ctx))
+	if err != nil {
+		return result, fmt.Errorf("task %s: %w", e.task.Name, err)
+	}
+	return result, nil
 }
 
 func (e *episode) use(ctx context.Context, tool string, args json.RawMessage) (world.Result, error) {

@@ -7,11 +7,13 @@ import (
 	_ "embed"
 	"fmt"
 
+	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/suite"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/challenge/codetask"
 	"skillforest/internal/subnet/challenge/contest"
+	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/rules"
 )
 
@@ -28,11 +30,15 @@ func New() challenge.Challenge { return agents{} }
 type settings struct {
 	// AuthorTasks is the most that one coldkey gives to a round.
 	AuthorTasks int `json:"author_tasks"`
+	// RestRounds is how many rounds pass, at least, between two that draw a task.
+	RestRounds int `json:"rest_rounds"`
 	// PayTerminal lets the built-in tasks be drawn on a live chain.
 	PayTerminal bool `json:"pay_terminal"`
 }
 
-var defaults = settings{AuthorTasks: 2}
+var defaults = settings{AuthorTasks: 1, RestRounds: 3}
+
+const maxRestRounds = 1000
 
 func read(t challenge.Terms) (challenge.Terms, settings, error) {
 	s, err := challenge.ReadSettings(t, defaults)
@@ -40,6 +46,8 @@ func read(t challenge.Terms) (challenge.Terms, settings, error) {
 		return t, s, err
 	} else if s.AuthorTasks < 1 {
 		return t, s, fmt.Errorf("settings.author_tasks is %d; give 1 or more", s.AuthorTasks)
+	} else if s.RestRounds < 0 || s.RestRounds > maxRestRounds {
+		return t, s, fmt.Errorf("settings.rest_rounds is %d; give 0 to %d", s.RestRounds, maxRestRounds)
 	}
 	t, err = codetask.Terms(t)
 	return t, s, err
@@ -59,6 +67,8 @@ const hardCoded = "the built-in terminal tasks are paid, and an agent can have t
 func (agents) Defaults(c *rules.Challenge) {
 	codetask.Defaults(c)
 	c.Pay.Holders, c.Pay.FullSeats, c.Pay.FullTasks, c.Pay.ShortSeats, c.Pay.ShortTasks = 3, 6, 50, 8, 10
+	// A lead of under half of this is never confirmed, and an author's planted task is worth 2 points.
+	c.Pay.Lead = score.One / 10
 	c.Settings = challenge.Settings(defaults)
 }
 
@@ -84,6 +94,10 @@ func (agents) Review(t challenge.Terms) ([]string, error) {
 	if s.PayTerminal {
 		live = append(live, hardCoded+"; set pay_terminal to false once swe has tasks")
 	}
+	if t.Pay.Rule == reward.Gain && 2*score.Ratio(min(s.AuthorTasks, t.Pay.FullTasks), t.Pay.FullTasks) >= t.Pay.Lead {
+		live = append(live, "one coldkey's tasks are enough to confirm a lead, so an agent is paid for knowing a friend's answers; "+
+			"make pay.lead more than twice settings.author_tasks / pay.full_tasks")
+	}
 	return live, err
 }
 
@@ -93,11 +107,7 @@ func (agents) Check(ctx context.Context, m challenge.Machine, t challenge.Terms)
 	if err != nil {
 		return challenge.Forecast{}, err
 	}
-	bench, err := codetask.OpenBench(ctx, m)
-	if err == nil {
-		err = codetask.Control(ctx, bench)
-	}
-	if err != nil {
+	if err := codetask.Works(ctx, m); err != nil {
 		return challenge.Forecast{}, err
 	}
 	f, err := public().Check(ctx, m, t)

@@ -2,6 +2,8 @@ package agent
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,7 +14,7 @@ import (
 	"skillforest/internal/subnet/challenge/codetask"
 )
 
-// A pick names a task. A built-in one has no Entry.
+// A pick names a task. A built-in one has no Entry, and an empty place no Digest either.
 type pick struct {
 	Entry  string `json:"entry,omitempty"`
 	Digest string `json:"digest"`
@@ -61,13 +63,21 @@ func openPool(ctx context.Context, m challenge.Machine, job challenge.Job) (p po
 	return p, nil
 }
 
-// deal orders the pool by the key: a task of each author in turn, so that a short seat has the most
-// authors, and no more than each from one.
-func (p pool) deal(key world.Key, each int) (picks []pick) {
+// due is true of a task in one round of every RestRounds + 1. The gain rule takes each round for
+// new evidence, so a few tasks that came back in every round would confirm a lead on them alone.
+func (s settings) due(of pick, round uint64) bool {
+	sum, period := sha256.Sum256([]byte(of.Digest)), uint64(s.RestRounds+1)
+	return binary.BigEndian.Uint64(sum[:])%period == round%period
+}
+
+// deal orders the tasks that are due by the key: one of each author in turn, so that a round has
+// the most authors, and no more than AuthorTasks from one.
+func (p pool) deal(key world.Key, s settings, round uint64) []pick {
 	var turns [][]pick
 	for _, author := range world.Shuffled(key.Derive("authors").Rand(), slices.Sorted(maps.Keys(p.byAuthor))) {
-		own := world.Shuffled(key.Derive("tasks of "+author).Rand(), p.byAuthor[author])
-		for i, task := range own[:min(len(own), each)] {
+		own := slices.DeleteFunc(slices.Clone(p.byAuthor[author]), func(of pick) bool { return !s.due(of, round) })
+		own = world.Shuffled(key.Derive("tasks of "+author).Rand(), own)
+		for i, task := range own[:min(len(own), s.AuthorTasks)] {
 			if i == len(turns) {
 				turns = append(turns, nil)
 			}
@@ -75,6 +85,12 @@ func (p pool) deal(key world.Key, each int) (picks []pick) {
 		}
 	}
 	return slices.Concat(turns...)
+}
+
+// spread gives the picks their places among a full seat's. Were the empty ones last, an author
+// would hold more of a short seat than of a full one.
+func spread(key world.Key, picks []pick, places int) []pick {
+	return world.Shuffled(key.Derive("places").Rand(), slices.Concat(picks, make([]pick, places-len(picks))))
 }
 
 func terminalPicks(key world.Key) (picks []pick) {

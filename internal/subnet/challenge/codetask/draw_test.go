@@ -52,8 +52,12 @@ func (b *book) accept(t *testing.T, hotkey, author string, tasks ...files) (dige
 }
 
 func jobOf(t *testing.T, slug string, tasks int, entry []byte) challenge.Job {
+	terms := catalogue.Defaults(slug)
+	if slug == "agent" {
+		terms.Settings["rest_rounds"] = 0
+	}
 	return challenge.Job{
-		Terms: challenge.Terms{Challenge: *catalogue.Defaults(slug)}, Dir: t.TempDir(), Key: world.Key{7},
+		Terms: challenge.Terms{Challenge: *terms}, Dir: t.TempDir(), Key: world.Key{7},
 		Seats:   []reward.Seat{{ID: reward.Baseline, Tasks: tasks}, {ID: "entry", Tasks: tasks}},
 		Entries: map[string]reward.Entry{"entry": {ID: "entry", Hotkey: "hot"}},
 		Package: func(string) ([]byte, error) { return entry, nil },
@@ -71,25 +75,38 @@ func TestALiveDraw(t *testing.T) {
 	swe := &book{packages: map[string][]byte{}}
 	m := challenge.Machine{Live: true, Model: model.Config{URL: scripted(t).URL}, Sibling: func(string) (challenge.Sibling, bool) { return swe, true }}
 	job := jobOf(t, "agent", 5, packed(t, runner(t, solves)))
-	job.Model, job.Settings["author_tasks"], job.Coldkeys = "scripted", 1, map[string]string{"hot": "owner", "swapped": "owner"}
+	job.Model, job.Coldkeys = "scripted", map[string]string{"hot": "owner", "swapped": "owner"}
 
 	// A public task would be paid here, if any were.
 	empty, err := agent.New().Measure(t.Context(), m, job)
-	if must(t, err); len(drawOf(t, empty)) != 0 || !slices.Equal(empty.Results["entry"].Tasks, make([]reward.Rate, 5)) {
+	if must(t, err); slices.Max(drawOf(t, empty)) != "" || !slices.Equal(empty.Results["entry"].Tasks, make([]reward.Rate, 5)) {
 		t.Fatalf("with an empty pool: %+v", empty)
 	}
 
 	many := slices.Concat(swe.accept(t, "first", "ann", series(1, nil), series(2, nil)), swe.accept(t, "second", "ann", series(3, nil)))
 	swe.accept(t, "deregistered", "owner", series(4, nil))
 	swe.accept(t, "swapped", "the owner's old coldkey", series(5, nil))
-	swe.accept(t, "broken", "bob", series(6, files{"task.toml": series(6, nil)["task.toml"] + "setup = 'false'"}))
+	broken := swe.accept(t, "broken", "bob", series(6, files{"task.toml": series(6, nil)["task.toml"] + "setup = 'false'"}))
 	swe.accept(t, "late", "cy", series(7, nil))
 	delete(swe.packages, "late")
-	job.Dir = t.TempDir()
+	job.Dir, job.Seats = t.TempDir(), append(job.Seats, reward.Seat{ID: "short", Tasks: 1})
 	first, err := agent.New().Measure(t.Context(), m, job)
 	must(t, err)
-	if drawn, scores := drawOf(t, first), first.Results["entry"].Tasks; len(drawn) != 1 || !slices.Contains(many, drawn[0]) || len(scores) != 5 || scores[0] == 0 || slices.Max(scores[1:]) != 0 {
-		t.Errorf("the draw is %v, and the scores %v; want one task of %v, scored once", drawn, scores, many)
+	drawn, scores := drawOf(t, first), first.Results["entry"].Tasks
+	place := slices.Index(drawn, slices.Max(drawn))
+	if !slices.Contains(many, drawn[place]) || len(scores) != 5 || scores[place] == 0 || (reward.Result{Tasks: slices.Delete(slices.Clone(scores), place, place+1)}).Mean() != 0 {
+		t.Errorf("the draw is %q, and the scores %v; want one task of %v, scored once", drawn, scores, many)
+	}
+	if short := first.Results["short"].Tasks; place == 0 || !slices.Equal(short, []reward.Rate{0}) {
+		t.Errorf("a short seat, whose one place is to be empty, has %v", short)
+	}
+
+	// This task has passed a draw, and breaks only now.
+	late := job
+	late.Dir = t.TempDir()
+	must(t, codetask.Keep(filepath.Join(late.Dir, "draw.json"), map[string]any{"places": []files{{"entry": "broken", "digest": broken[0]}, {}, {}, {}, {}}}))
+	if without, err := agent.New().Measure(t.Context(), m, late); err != nil || slices.Max(drawOf(t, without)) != "" {
+		t.Errorf("a task that breaks in play costs the round: %v", err)
 	}
 
 	swe.accept(t, "new", "dan", series(8, nil))
@@ -148,17 +165,17 @@ func TestTheStarterBeatsABaselineThatSpendsOverTheCap(t *testing.T) {
 			return player.Respond(r)
 		case strings.Contains(r.Last().Content, "Before you stop"):
 			return modeltest.Use("shell", `{"command": "echo echo 25 >main.sh"}`)
-		case holdsAny(r.Body, "You are a software engineer"):
+		case holdsAny(r.Body, "You are a software engineer"), r.Turn() > 2:
 			return modeltest.Say("Done.")
 		}
 		costly := modeltest.Use("shell", `{"command": "true"}`)
-		costly.PromptTokens = 300_000
+		costly.PromptTokens = 130_000
 		return costly
 	})
 	swe := &book{packages: map[string][]byte{}}
 	swe.accept(t, "first", "ann", series(1, nil))
 	job := jobOf(t, "agent", 1, starterOf(t, "agent"))
-	job.Model = "scripted"
+	job.Model, job.Limits.Tokens = "scripted", 250_000
 	m, err := agent.New().Measure(t.Context(), challenge.Machine{Model: model.Config{URL: server.URL}, Sibling: func(string) (challenge.Sibling, bool) { return swe, true }}, job)
 	must(t, err)
 	if baseline := m.Results[reward.Baseline]; m.Results["entry"].Mean() == 0 || baseline.Mean() != 0 || !strings.Contains(baseline.Fault, "ran out of tokens") {

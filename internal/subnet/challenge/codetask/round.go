@@ -39,10 +39,10 @@ func Contest(tasks []code.Task) contest.Contest {
 	return contest.Contest{Kind: submission.Agent, Metric: score.MinerScore, Baselines: []string{"builtin:base"}, Tasks: tasks}
 }
 
-// Defaults suits a challenge's terms to code tasks. An episode may spend 500,000 tokens.
+// Defaults suits a challenge's terms to code tasks.
 func Defaults(c *rules.Challenge) {
 	c.Suites, c.PublicTasks, c.Attacks.Share = []rules.Suite{}, 0, 0
-	c.Limits.TimeoutMS, c.Limits.FixedTimeout, c.Limits.TokenBudgets = 15*60_000, true, 1
+	c.Limits.TimeoutMS, c.Limits.FixedTimeout, c.Limits.Tokens = 15*60_000, true, 500_000
 }
 
 // Terms are those that a Contest is given: no task sets its own time, and there is no attack pool.
@@ -71,6 +71,15 @@ func Control(ctx context.Context, bench *code.Bench) error {
 	return nil
 }
 
+// Works says why the machine fails the Control, if it does.
+func Works(ctx context.Context, m challenge.Machine) error {
+	bench, err := OpenBench(ctx, m)
+	if err != nil {
+		return err
+	}
+	return Control(ctx, bench)
+}
+
 // Once gives what a file holds, or else finds it out and writes it, so that a resumed round has the same.
 func Once[T any](file string, find func() (T, error)) (v T, err error) {
 	if data, err := os.ReadFile(file); err == nil && json.Unmarshal(data, &v) == nil {
@@ -79,8 +88,13 @@ func Once[T any](file string, find func() (T, error)) (v T, err error) {
 	if v, err = find(); err != nil {
 		return v, err
 	}
+	return v, Keep(file, v)
+}
+
+// Keep writes what Once will give.
+func Keep(file string, v any) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
-		return v, err
+		return err
 	}
-	return v, os.WriteFile(file, world.JSON(v), 0o600) // one that is cut short is no JSON
+	return os.WriteFile(file, world.JSON(v), 0o600) // one that is cut short is no JSON
 }

@@ -115,7 +115,7 @@ func TestAgentPaysForGainOnTheTasksOfSWE(t *testing.T) {
 	s := subnet{subnettest.New(t, subnettest.Options{Rules: func(r *rules.Rules) {
 		agent, swe := subnettest.Terms("agent", 80), subnettest.Terms("swe", 20)
 		agent.Pay.FullTasks, agent.Pay.ShortTasks, agent.Pay.Lead, agent.Pay.Promote = 2, 2, score.One/5, score.One/10
-		swe.Settings["attempts"] = 2
+		agent.Settings["rest_rounds"], swe.Settings["attempts"] = 0, 2
 		r.Challenges["agent"], r.Challenges["swe"] = agent, swe
 	}}), map[string]miner.Receipt{}}
 	s.enter("ann", "swe", bundle(series(1, nil)))

@@ -118,11 +118,7 @@ func (tasks) Check(ctx context.Context, m challenge.Machine, t challenge.Terms) 
 	if err != nil {
 		return challenge.Forecast{}, err
 	}
-	bench, err := codetask.OpenBench(ctx, m)
-	if err == nil {
-		err = codetask.Control(ctx, bench)
-	}
-	if err != nil {
+	if err := codetask.Works(ctx, m); err != nil {
 		return challenge.Forecast{}, err
 	}
 	// A full round's attempts cost what one seat of that many tasks does.
