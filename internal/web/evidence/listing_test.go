@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -85,6 +86,20 @@ func TestPagesHoldEachEpisodeOnceInOrder(t *testing.T) {
 		}
 		if !slices.Equal(got, want) {
 			t.Fatalf("got %v\nwant %v", got, want)
+		}
+	})
+}
+
+func FuzzFilter(f *testing.F) {
+	f.Add("suite=trading&attack=twin&outcome=failed&round=3&after=1-2-3")
+	f.Add("after=-1-2--3&round=0")
+	f.Fuzz(func(t *testing.T, text string) {
+		query, _ := url.ParseQuery(text)
+		if first, err := readFilter(query); err == nil {
+			link, _ := url.Parse(first.link())
+			if again, err := readFilter(link.Query()); err != nil || !reflect.DeepEqual(first, again) {
+				t.Errorf("%+v comes back from its link as %+v, %v", first, again, err)
+			}
 		}
 	})
 }
@@ -176,10 +191,10 @@ func BenchmarkIndex(b *testing.B) {
 					times[i] = append(times[i], time.Since(began))
 				}
 			}
-			median := func(i int) float64 { slices.Sort(times[i]); return times[i][len(times[i])/2].Seconds() * 1000 }
-			b.ReportMetric(median(0), "ms/10k")
-			b.ReportMetric(median(1), "ms/1M")
-			b.ReportMetric(median(1)/median(0), "ratio")
+			fastest := func(i int) float64 { return slices.Min(times[i]).Seconds() * 1000 }
+			b.ReportMetric(fastest(0), "ms/10k")
+			b.ReportMetric(fastest(1), "ms/1M")
+			b.ReportMetric(fastest(1)/fastest(0), "ratio")
 		})
 	}
 	for name, f := range map[string]filter{"first page": {}, "deep page": {After: &episode{grade: 5, Round: 1, position: 700}}, "cell": {Suite: "memory", Attack: twins}} {

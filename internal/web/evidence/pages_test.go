@@ -4,6 +4,8 @@ import (
 	"archive/zip"
 	"bytes"
 	"crypto/sha256"
+	"database/sql"
+	"errors"
 	"fmt"
 	"html"
 	"io"
@@ -279,6 +281,18 @@ func TestPagesShowWhatIsPublicNow(t *testing.T) {
 	if calls < 6 || calls == 50 {
 		t.Errorf("it took %d calls", calls)
 	}
+
+	t.Log("so does one that was of another history")
+	file, err := sql.Open("sqlite", filepath.Join(st.Dir, evidence.Dir, "evidence.sqlite3"))
+	s.Must(err)
+	_, err = file.ExecContext(t.Context(), `UPDATE progress SET digest = 'other'; DELETE FROM points WHERE number = 2`)
+	s.Must(errors.Join(err, file.Close()))
+	st.Busy = func() bool { return false }
+	index, err := evidence.Open(t.Context(), &st)
+	s.Must(err)
+	s.Must(index.Jobs()["index"](t.Context()))
+	again.want(entry("baseline"), 200, s.want(entry("baseline"), 200, "Round 2</a>"))
+	s.Must(index.Close())
 
 	t.Log("a private package is never shown")
 	_, err = s.lane.DB().ExecContext(t.Context(), `UPDATE entries SET package = json_set(package, '$.private', json('true')) WHERE id = ?`, leader)
