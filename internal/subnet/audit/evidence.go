@@ -276,5 +276,3 @@ func subjects(c *round.Close, r *round.Round) (all []subject) {
 	}
 	return all
 }
-
-func all(episodes []string) []string { return episodes }
