@@ -38,10 +38,7 @@ const tao = chain.TAO
 func cold(name string) *wallet.Key { return subnettest.Key("cold " + name) }
 
 // A bazaar is a subnet whose first validator operates a market. Its commands run in a folder of their own.
-type bazaar struct {
-	*subnettest.Subnet
-	rules rules.Rules
-}
+type bazaar struct{ *subnettest.Subnet }
 
 func open(t *testing.T, validators int, respond func(modeltest.Request) modeltest.Response, change func(*rules.Rules)) *bazaar {
 	t.Chdir(t.TempDir())
@@ -57,7 +54,6 @@ func open(t *testing.T, validators int, respond func(modeltest.Request) modeltes
 			}
 			r.Market.Operator, r.Market.Account = r.Validators[0], cold("market").ID()
 			change(r)
-			b.rules = *r
 		},
 	})
 	b.Must(b.Chain.Faucet(t.Context(), cold("buyer").ID(), 100*tao))

@@ -83,17 +83,17 @@ func TestASkillGoesFromListingToPayout(t *testing.T) {
 		b.Must(err)
 	}
 	lane, _ := b.Validators[0].Services().Station.Lane("premium")
-	for range 3 {
+	for range 2 {
 		b.Round()
-	}
-	b.Must(lane.Prune(t.Context(), 1))
-	if _, err := lane.Package(t.Context(), id); err == nil {
-		t.Fatal("the entry is not pruned")
 	}
 	if l := decoded[market.Listing](b.run("market unlist "+id[:8]+" --json", "ann")); l.Score != first.Score || l.Round != 1 || l.Sales != 2 {
 		t.Errorf("the listing is %+v", l)
 	}
 	b.Round()
+	b.Must(lane.Prune(t.Context(), 1))
+	if _, err := lane.Package(t.Context(), id); err == nil {
+		t.Fatal("the entry is not pruned")
+	}
 	b.run("market list", "").says("No skill is on sale")
 	b.try(buy, "pauper").exits(2).says("no longer on sale")
 	b.try(buy+" --out src", "buyer").exits(2).says("holds something else")

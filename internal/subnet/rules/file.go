@@ -24,7 +24,10 @@ func Read(ctx context.Context, path string, defaults func(slug string) *Challeng
 	}
 	r := Defaults()
 	r.Market = DefaultMarket()
-	var written struct{ Challenges, Market map[string]any }
+	var written struct {
+		Challenges map[string]any
+		Market     *struct{}
+	}
 	if err := textfile.TOML(path, text, &r); err != nil {
 		return nil, err
 	}

@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"skillforest/internal/arena/world"
@@ -200,11 +202,15 @@ func fixed(amount chain.Rao) func(ledger.Invoice) (chain.Rao, error) {
 	return func(ledger.Invoice) (chain.Rao, error) { return amount, nil }
 }
 
+var keyID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^key_[a-z0-9]{1,32}$`) })
+
 // BuyCredits adds credits to an API key. Until it has returned a paid invoice, a repeat is the same purchase.
 func (c *Client) BuyCredits(ctx context.Context, b Buyer, key string, count int64) (inv ledger.Invoice, _ error) {
 	price, err := market.CreditsPrice(c.Terms, count)
 	if err != nil {
 		return inv, err
+	} else if !keyID().MatchString(key) { // it is neither quoted nor sent, as it may be the secret
+		return inv, errors.New("that is no API key's ID; give the one that begins with key_, which GET /api/v1/account shows")
 	}
 	err = c.once(ctx, c.memoName(b.Key.ID(), "credits", key, count), func(nonce string) (_ bool, err error) {
 		inv, err = c.purchase(ctx, b, market.Order{Credits: &market.CreditOrder{Key: key, Count: count, Nonce: nonce}}, fixed(price))
