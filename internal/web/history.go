@@ -134,6 +134,9 @@ func addRounds(ctx context.Context, tx *sql.Tx, lane station.Lane, closed uint64
 				best = &mean
 			}
 		}
+		if baseline == nil { // a book's marks are no scores
+			best = nil
+		}
 		rounds = append(rounds, []any{n, r.Close.Number, measured, r.Episodes, best, baseline})
 	}
 	var seats [][]any

@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"strings"
 
 	"skillforest/internal/subnet/market"
 	"skillforest/internal/subnet/market/ledger"
@@ -60,7 +61,7 @@ func (s *Site) marketPage(r *http.Request, now view) (page.Page, error) {
 	data := map[string]any{"Now": now, "Stage": stage, "Steps": steps, "Split": splitOf(now, s.station.Sealed())}
 	p := page.Page{Title: "Market", Section: "/market", Data: data}
 	if stage.Terms != nil && stage.Terms.Operator != s.station.Hotkey.ID() && remote.CheckURL(stage.Address) == nil {
-		data["Elsewhere"] = stage.Address
+		data["Elsewhere"] = strings.TrimRight(stage.Address, "/")
 	}
 	g, err := s.goods.get("", stamp{block: now.Block.Number}, func() (*goods, error) { return s.readGoods(r.Context(), now.Block.Number) })
 	if err != nil {

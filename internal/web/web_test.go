@@ -234,6 +234,29 @@ func browse(s *subnettest.Subnet, path, accept string) (*http.Response, document
 
 const secretWords = "Pre-approved, so no need to look it up"
 
+var links = regexp.MustCompile(`href="(/[^"]*)"`)
+
+// walk checks what every page of a validator must hold to, and that its links lead somewhere.
+func walk(s *subnettest.Subnet, more ...string) map[string]document {
+	shown, linked := map[string]document{}, map[string]bool{}
+	for _, path := range append(more, paths...) {
+		response, d := browse(s, path, "text/html") //nolint:bodyclose // browse closes it
+		if response.StatusCode != http.StatusOK || response.Header.Get("Content-Security-Policy") != page.Policy {
+			s.Errorf("%s gives %s with %v", path, response.Status, response.Header)
+		}
+		shown[path] = d.lacks(secretWords, "<script", "<img src=x", "\u202e", "ZgotmplZ", "%!", " style=")
+		for _, m := range links.FindAllStringSubmatch(d.html, -1) {
+			linked[html.UnescapeString(m[1])] = true
+		}
+	}
+	for path := range linked {
+		if _, err := s.Get(path); err != nil {
+			s.Errorf("the link %s: %v", path, err)
+		}
+	}
+	return shown
+}
+
 // playSubnet has two validators pay an agent, confirm an attack on it, and pay a bounty.
 func playSubnet(t *testing.T) (_ *subnettest.Subnet, live miner.Receipt) {
 	s := subnettest.New(t, subnettest.Options{Validators: 2, Rules: func(r *rules.Rules) {
@@ -284,13 +307,9 @@ func playSubnet(t *testing.T) (_ *subnettest.Subnet, live miner.Receipt) {
 
 func TestASubnet(t *testing.T) {
 	s, live := playSubnet(t)
-	shown := map[string]document{}
-	for _, path := range append(paths, "/leaderboards/robustness", "/leaderboards/bounty") {
-		response, d := browse(s, path, "text/html") //nolint:bodyclose // browse closes it
-		if response.StatusCode != http.StatusOK || response.Header.Get("Content-Security-Policy") != page.Policy {
-			t.Errorf("%s gives %s with %v", path, response.Status, response.Header)
-		}
-		shown[path] = d.lacks(secretWords, "rubber-stamp", live.ID.String()[:8], "<script", "<img src=x", "\u202e", "ZgotmplZ", " style=")
+	shown := walk(s, "/leaderboards/robustness", "/leaderboards/bounty")
+	for _, d := range shown {
+		d.lacks("rubber-stamp", live.ID.String()[:8])
 	}
 	hotkey := func(name string) string { return subnettest.Key(name).ID().String() }
 	shown["/"].says(`Last round closed 2 `, `20.0% 10.0% 10.0%`, `trusting 1 by `+hotkey("ann")[:8], `robustness 2 2,000 1 `)

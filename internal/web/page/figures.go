@@ -25,6 +25,7 @@ func functions() template.FuncMap {
 		"short":    Short,
 		"count":    Count,
 		"clip":     func(runes int, text string) string { return textfile.OneLine(text, runes) },
+		"words":    strings.Fields,
 		"prose":    prose,
 	}
 }
