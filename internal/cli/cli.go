@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -50,10 +51,15 @@ type app struct {
 	printed        bool // the one JSON document is out
 }
 
+// ballastBytes is never touched, so it takes no memory, but the collector counts it. It
+// would otherwise run every few episodes, as the heap is small and nearly all short-lived.
+const ballastBytes = 16 << 20
+
 // Main runs the process's command line, and returns its exit code.
 func Main() int {
 	sandbox.Init()
 	script.Init()
+	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	signals := make(chan os.Signal, 1)

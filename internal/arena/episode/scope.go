@@ -22,6 +22,9 @@ func identify(spec plan.Spec) [sha256.Size]byte {
 // sample of its own. Another attempt at the episode gets the same ones, so a
 // void is no second draw.
 func (s *session) scope(req *model.Request) string {
+	if !s.client.Caches() {
+		return ""
+	}
 	digest := req.Digest()
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -114,6 +114,9 @@ func New(cfg Config) (*Client, error) {
 // Name is the model that answers, whichever a request asks for.
 func (c *Client) Name() string { return c.name }
 
+// Caches reports whether a call's scope matters.
+func (c *Client) Caches() bool { return c.cache != nil }
+
 // Send answers req. A positive maxCompletion bounds the completion's tokens.
 // Calls with the same request and scope may share a cached reply; one with no
 // scope shares none.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"skillforest/internal/arena/trace"
+	"skillforest/internal/fastjson"
 )
 
 const (
@@ -82,7 +83,7 @@ func readCompletion(data []byte) (*Completion, error) {
 
 func readDocument(data []byte) (*document, error) {
 	var doc document
-	err := json.Unmarshal(data, &doc)
+	err := fastjson.Unmarshal(data, &doc)
 	switch {
 	case present(doc.Error) || present(doc.Detail) && len(doc.Choices) == 0:
 		return nil, readComplaint(200, data)

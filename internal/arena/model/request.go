@@ -9,6 +9,9 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"unicode/utf8"
+
+	"skillforest/internal/fastjson"
 )
 
 // MaxRequestBytes bounds a request: about a million tokens of English.
@@ -72,13 +75,13 @@ func Parse(api API, data []byte) (*Request, error) {
 		return nil, &RequestError{http.StatusRequestEntityTooLarge,
 			fmt.Sprintf("the request has %d bytes; the limit is %d", len(data), MaxRequestBytes)}
 	}
-	if countValues(data) > maxRequestValues {
+	if len(data) > maxRequestValues && countValues(data) > maxRequestValues {
 		return nil, &RequestError{http.StatusRequestEntityTooLarge,
 			fmt.Sprintf("the request has more than %d JSON values", maxRequestValues)}
 	}
-	data = bytes.ToValidUTF8(data, []byte("\uFFFD"))
+	data = validUTF8(data)
 	r := &Request{api: api, body: routes[api].newBody(), limit: defaultCompletionTokens}
-	err := json.Unmarshal(data, r.body)
+	err := fastjson.Unmarshal(data, r.body)
 	if wrongType, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		err = fmt.Errorf("%s cannot be a JSON %.40s", cmp.Or(wrongType.Field, "the body"), wrongType.Value)
 	}
@@ -100,7 +103,7 @@ func Parse(api API, data []byte) (*Request, error) {
 func (r *Request) transcribe(data []byte) []json.RawMessage {
 	var written struct{ Messages []json.RawMessage }
 	if r.api == Chat {
-		_ = json.Unmarshal(data, &written) // the body has read it already
+		_ = fastjson.Unmarshal(data, &written) // the body has read it already
 		return written.Messages
 	}
 	for _, m := range r.messages {
@@ -164,6 +167,9 @@ func cleanToolChoice(raw json.RawMessage, named func() any) (json.RawMessage, er
 // on as written, since its order steers the model; reading it token by token
 // sees repeated keys too.
 func checkSchema(schema json.RawMessage) error {
+	if !bytes.ContainsRune(schema, '$') && !bytes.Contains(schema, []byte(`\u0024`)) {
+		return nil
+	}
 	dec := json.NewDecoder(bytes.NewReader(schema))
 	dec.UseNumber()
 	var before json.Token
@@ -175,6 +181,13 @@ func checkSchema(schema json.RawMessage) error {
 		before = token
 	}
 	return nil
+}
+
+func validUTF8(data []byte) []byte {
+	if utf8.Valid(data) {
+		return data
+	}
+	return bytes.ToValidUTF8(data, []byte("\uFFFD"))
 }
 
 func present(raw json.RawMessage) bool { return len(raw) > 0 && string(raw) != "null" }

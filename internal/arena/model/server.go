@@ -22,7 +22,9 @@ const (
 	connectTimeout = 4 * time.Second
 	// maxReplyBytes has room for the longest completion as a stream of chunks.
 	maxReplyBytes   = 16 << 20
-	idleConnections = 128
+	idleConnections = 1024 // as many as there can be jobs
+	// writeBufferBytes lets a common request leave in one write, with its headers.
+	writeBufferBytes = 16 << 10
 
 	urlCure  = "set --model-url or OPENAI_BASE_URL to an address such as http://localhost:11434/v1"
 	baseCure = "check --model-url, which usually ends in /v1"
@@ -66,6 +68,7 @@ func newServer(address, key, model string, timeout time.Duration) (*server, erro
 				ForceAttemptHTTP2:   true,
 				MaxIdleConnsPerHost: idleConnections,
 				IdleConnTimeout:     time.Minute,
+				WriteBufferSize:     writeBufferBytes,
 			},
 			// The key goes to the address that the user named, and no other.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -107,7 +110,7 @@ func (s *server) post(ctx context.Context, req *Request, body []byte) (reply Rep
 	if len(data) > maxReplyBytes {
 		return Reply{}, true, junk(fmt.Sprintf("it is larger than %d bytes", maxReplyBytes))
 	}
-	data = bytes.TrimSpace(bytes.TrimPrefix(bytes.ToValidUTF8(data, []byte("\uFFFD")), []byte("\uFEFF")))
+	data = bytes.TrimSpace(bytes.TrimPrefix(validUTF8(data), []byte("\uFEFF")))
 	if len(data) == 0 {
 		return Reply{}, true, junk("the body is empty")
 	}

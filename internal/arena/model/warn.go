@@ -2,9 +2,11 @@ package model
 
 import (
 	"crypto/sha256"
-	"encoding/json"
+	"encoding/binary"
 	"regexp"
 	"sync"
+
+	"skillforest/internal/fastjson"
 )
 
 // maxConversations bounds the memory of growth.
@@ -18,7 +20,7 @@ func (c *Client) inspect(req *Request, reply Reply, limit int64) {
 		return
 	}
 	var m Message
-	_ = json.Unmarshal(reply.Message, &m) // it was encoded from one
+	_ = fastjson.Unmarshal(reply.Message, &m) // it was encoded from one
 	tokens := reply.Tokens
 	if len(req.tools) > 0 && callMarkup.MatchString(string(m.Content)) {
 		c.warn("the model server left tool-call markup in a reply's text, where it is not run; check the server's tool-call parser")
@@ -53,12 +55,25 @@ type growth struct {
 func (g *growth) stalled(req *Request, tokens int64) bool {
 	var earlier, now [sha256.Size]byte
 	h := sha256.New()
-	h.Write(encode(req.tools))
+	// Each part ends in its length, so that no two conversations run together alike.
+	var text []byte
+	add := func(parts ...string) {
+		for _, p := range parts {
+			text = binary.BigEndian.AppendUint32(append(text[:0], p...), uint32(len(p)))
+			h.Write(text)
+		}
+	}
+	for _, t := range req.tools {
+		add(t.Function.Name, t.Function.Description, string(t.Function.Parameters))
+	}
 	for _, m := range req.messages {
 		if m.Role == "assistant" {
 			h.Sum(earlier[:0])
 		}
-		h.Write(encode(m))
+		add(m.Role, string(m.Content), m.ToolCallID)
+		for _, call := range m.ToolCalls {
+			add(call.ID, call.Function.Name, string(call.Function.Arguments))
+		}
 	}
 	h.Sum(now[:0])
 

@@ -1,11 +1,12 @@
 package model
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
+
+	"skillforest/internal/fastjson"
 )
 
 // The reasons why a completion ends. A server may give others.
@@ -91,7 +92,7 @@ type Text string
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (t *Text) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, (*string)(t)) == nil {
+	if data[0] != '[' && fastjson.Unmarshal(data, (*string)(t)) == nil {
 		return nil
 	}
 	var parts []struct{ Type, Text, Refusal string }
@@ -122,7 +123,7 @@ type Arguments string
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (a *Arguments) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, (*string)(a)) != nil {
+	if fastjson.Unmarshal(data, (*string)(a)) != nil {
 		*a = Arguments(data)
 	}
 	return nil
@@ -153,12 +154,4 @@ func (o object) setIf(name, text string) {
 
 // encode writes values that were decoded from JSON, so it cannot fail. It
 // leaves <, > and & alone, since a request's size is its reservation.
-func encode(v any) json.RawMessage {
-	var b bytes.Buffer
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
-		panic(err)
-	}
-	return bytes.TrimSpace(b.Bytes())
-}
+func encode(v any) json.RawMessage { return fastjson.Marshal(v) }

@@ -88,11 +88,9 @@ func (v *overview) fault() string {
 	if v.summary.Episodes.Void == 0 {
 		return ""
 	}
-	for _, id := range slices.Backward(v.run.Episodes()) {
-		if attempts := v.run.Attempts(id); !v.run.Finished(id) {
-			if t, err := v.run.Trace(attempts[len(attempts)-1]); err == nil {
-				return excerpt(t.Detail, briefSize.quoteRunes, briefSize.quoteLines)
-			}
+	if a, found := v.run.LastVoid(); found {
+		if t, err := v.run.Trace(a); err == nil {
+			return excerpt(t.Detail, briefSize.quoteRunes, briefSize.quoteLines)
 		}
 	}
 	return ""

@@ -3,21 +3,18 @@ package run
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"regexp"
-	"slices"
 	"sync"
 
-	"github.com/gowebpki/jcs"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"skillforest/internal/arena/trace"
-	"skillforest/internal/arena/world"
+	"skillforest/internal/fastjson"
 )
 
 const maxLineBytes = 64 << 20
@@ -28,17 +25,6 @@ const maxLineBytes = 64 << 20
 type line struct {
 	*trace.Trace
 	Line int `json:"line"`
-}
-
-// An Attempt locates one line.
-type Attempt struct {
-	Line   int // in the file, from 1
-	Number int
-	Void   bool
-
-	offset int64
-	size   int32
-	leaf   tlog.Hash
 }
 
 // A Problem is something wrong with a run, or with one of its episodes.
@@ -59,7 +45,7 @@ type log struct {
 	file *os.File
 
 	mu       sync.Mutex
-	attempts map[string][]Attempt
+	attempts attempts
 	lines    int
 	stamp    int   // the highest line number that a line has claimed
 	size     int64 // up to the end of the last whole line
@@ -69,9 +55,9 @@ type log struct {
 }
 
 func readLog(f *os.File) (*log, error) {
-	l := &log{file: f, attempts: map[string][]Attempt{}}
+	l := &log{file: f}
 	scanner := bufio.NewScanner(f)
-	scanner.Buffer(nil, maxLineBytes)
+	scanner.Buffer(make([]byte, 64<<10), maxLineBytes)
 	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		if i := bytes.IndexByte(data, '\n'); i >= 0 {
 			return i + 1, data[:i+1], nil
@@ -100,18 +86,21 @@ func readLog(f *os.File) (*log, error) {
 
 var episodeField = regexp.MustCompile(`"episode":\s*"([\w.-]{1,200})"`)
 
+// A head is what the index needs of a line.
+type head struct {
+	Episode string       `json:"episode"`
+	Attempt int          `json:"attempt"`
+	Ending  trace.Ending `json:"ending"`
+	Line    int          `json:"line"`
+	Leaf    string       `json:"leaf"`
+}
+
 func (l *log) index(text []byte) {
-	var head struct {
-		Episode string
-		Attempt int
-		Ending  trace.Ending
-		Line    int
-		Leaf    string
-	}
-	err := json.Unmarshal(text, &head)
+	var head head
+	err := fastjson.Unmarshal(text, &head)
 	var canonical []byte
 	if err == nil {
-		canonical, err = jcs.Transform(text)
+		canonical, err = fastjson.Canonical(text)
 	}
 	if err != nil {
 		p := Problem{What: fmt.Sprintf("line %d of %s cannot be read: %v", l.lines, TracesFile, err)}
@@ -130,7 +119,7 @@ func (l *log) index(text []byte) {
 		l.damage = append(l.damage, Problem{head.Episode, fmt.Sprintf("it was written as line %d, but stands after episode %s, written as line %d", head.Line, l.last, l.stamp)})
 	}
 	l.stamp, l.last = head.Line, head.Episode
-	l.attempts[head.Episode] = append(l.attempts[head.Episode], Attempt{l.lines, head.Attempt, head.Ending == trace.Void, l.size, int32(len(text)), leaf})
+	l.attempts.add(head.Episode, Attempt{l.lines, head.Attempt, head.Ending == trace.Void, int32(len(text)), l.size, leaf})
 }
 
 // dropTornLine readies the file for appending.
@@ -156,8 +145,8 @@ func (l *log) dropTornLine() error {
 func (l *log) append(t *trace.Trace) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	text := world.JSON(line{t, l.stamp + 1})
-	canonical, err := jcs.Transform(text)
+	text := fastjson.Marshal(line{t, l.stamp + 1})
+	canonical, err := fastjson.Canonical(text)
 	if err != nil {
 		return fmt.Errorf("episode %s: %w", t.Episode, err)
 	}
@@ -172,34 +161,9 @@ func (l *log) append(t *trace.Trace) error {
 	}
 	l.lines++
 	l.stamp++
-	l.attempts[t.Episode] = append(l.attempts[t.Episode], Attempt{l.lines, t.Attempt, t.Ending == trace.Void, l.size, int32(len(text)), leaf})
+	l.attempts.add(t.Episode, Attempt{l.lines, t.Attempt, t.Ending == trace.Void, int32(len(text)), l.size, leaf})
 	l.size += int64(len(text))
 	return nil
-}
-
-// Attempts lists an episode's lines in file order.
-func (r *Run) Attempts(episode string) []Attempt {
-	r.log.mu.Lock()
-	defer r.log.mu.Unlock()
-	return r.log.attempts[episode]
-}
-
-// Finished reports whether the episode's last attempt is scored.
-func (r *Run) Finished(episode string) bool {
-	attempts := r.Attempts(episode)
-	return len(attempts) > 0 && !attempts[len(attempts)-1].Void
-}
-
-// Episodes lists the ids that have a line, in file order.
-func (r *Run) Episodes() []string {
-	r.log.mu.Lock()
-	defer r.log.mu.Unlock()
-	ids := make([]string, 0, len(r.log.attempts))
-	for id := range r.log.attempts {
-		ids = append(ids, id)
-	}
-	slices.SortFunc(ids, func(a, b string) int { return cmp.Compare(r.log.attempts[a][0].Line, r.log.attempts[b][0].Line) })
-	return ids
 }
 
 // Damage lists the lines that are not as they were written.
@@ -224,7 +188,7 @@ func (r *Run) Trace(a Attempt) (*trace.Trace, error) {
 		return nil, err
 	}
 	var t trace.Trace
-	if err := json.Unmarshal(text, &t); err != nil {
+	if err := fastjson.Unmarshal(text, &t); err != nil {
 		return nil, fmt.Errorf("line %d of %s is not a trace: %w", a.Line, TracesFile, err)
 	}
 	if t.Format != trace.Format {

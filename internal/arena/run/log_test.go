@@ -57,14 +57,14 @@ func TestAWriteCutAnywhereLosesOnlyItsOwnLine(t *testing.T) {
 // No content but what was written passes for an undamaged line.
 func FuzzReadLog(f *testing.F) {
 	written := appended(f, logOf(f, nil), "a")
-	leaf := logOf(f, written).attempts["a"][0].leaf
+	leaf := logOf(f, written).attempts.first[hashID("a")].leaf
 	f.Add(written)
 	f.Add([]byte("null\n{}\n[\n"))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		l := logOf(t, content)
-		for id, attempts := range l.attempts {
-			if len(l.damage) == 0 && (id != "a" || attempts[0].leaf != leaf) {
-				t.Fatalf("episode %q came from nowhere", id)
+		for id, first := range l.attempts.first {
+			if len(l.damage) == 0 && (id != hashID("a") || first.leaf != leaf) {
+				t.Fatalf("line %d came from nowhere", first.Line)
 			}
 		}
 	})

@@ -25,7 +25,7 @@ func OpenEpisode(ctx context.Context, dir, id string, at Span) (*Run, Episode, e
 	if err != nil {
 		return nil, Episode{}, err
 	}
-	r := &Run{Dir: dir, Plan: p, log: &log{file: f, attempts: map[string][]Attempt{}, size: at.Start}}
+	r := &Run{Dir: dir, Plan: p, log: &log{file: f, size: at.Start}}
 	r.suites = suite.NewSet(r.Blob)
 	e, err := r.episodeAt(ctx, id, at)
 	if err != nil {

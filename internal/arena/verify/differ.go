@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"skillforest/internal/arena/world"
+	"skillforest/internal/fastjson"
 )
 
 // A difference is the first spot at which two JSON values part.
@@ -22,7 +23,7 @@ func (d *difference) replayed() string {
 // differ compares values as JSON, whatever their spelling. It returns nil if
 // they are the same.
 func differ(path string, computed, recorded any) *difference {
-	a, b := world.JSON(computed), world.JSON(recorded)
+	a, b := fastjson.Marshal(computed), fastjson.Marshal(recorded)
 	if bytes.Equal(a, b) {
 		return nil
 	}

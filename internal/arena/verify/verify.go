@@ -138,8 +138,8 @@ func checkEpisodes(ctx context.Context, r *run.Run, report *Report) error {
 	if r.Torn() {
 		report.add("", "%s ends in part of a line", run.TracesFile)
 	}
-	if ids := r.Episodes(); len(ids) != recorded {
-		for _, id := range ids {
+	if r.Tried() != recorded {
+		for _, id := range r.Episodes() {
 			if report.More {
 				break
 			}

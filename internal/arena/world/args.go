@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gowebpki/jcs"
 )
@@ -56,7 +57,12 @@ func shallow(v any, depth int) bool {
 }
 
 // Clip returns at most the first n bytes of s, as valid UTF-8.
-func Clip(s string, n int) string { return strings.ToValidUTF8(s[:min(len(s), n)], "?") }
+func Clip(s string, n int) string {
+	if s = s[:min(len(s), n)]; utf8.ValidString(s) { // which is much the quicker
+		return s
+	}
+	return strings.ToValidUTF8(s, "?")
+}
 
 // BothEnds keeps limit bytes of text: how it began, and how it ended.
 func BothEnds(text string, limit int) string {

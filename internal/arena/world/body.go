@@ -3,6 +3,8 @@ package world
 import (
 	"bytes"
 	"encoding/json"
+
+	"skillforest/internal/fastjson"
 )
 
 // A Body is text that a run may keep in a blob. In JSON it is a string, or
@@ -20,13 +22,13 @@ func (b Body) MarshalJSON() ([]byte, error) {
 	if b.Blob != "" {
 		return json.Marshal(blobRef{b.Blob})
 	}
-	return JSON(b.Text), nil
+	return fastjson.Marshal(b.Text), nil
 }
 
 func (b *Body) UnmarshalJSON(data []byte) error {
 	*b = Body{}
 	if !bytes.HasPrefix(data, []byte("{")) {
-		return json.Unmarshal(data, &b.Text)
+		return fastjson.Unmarshal(data, &b.Text)
 	}
 	var ref blobRef
 	err := json.Unmarshal(data, &ref)

@@ -1,8 +1,8 @@
 package world
 
 import (
-	"crypto/hmac"
 	"crypto/sha256"
+	"crypto/subtle"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
@@ -25,12 +25,19 @@ func (k Key) Derive(label string) Key { return k.mac('l', []byte(label)) }
 // At returns the child key with the given number.
 func (k Key) At(n uint64) Key { return k.mac('n', binary.BigEndian.AppendUint64(nil, n)) }
 
-func (k Key) mac(tag byte, data []byte) (child Key) {
-	h := hmac.New(sha256.New, k[:])
-	h.Write([]byte{tag})
-	h.Write(data)
-	h.Sum(child[:0])
-	return child
+// mac is HMAC-SHA-256 of the tag and data. A task takes hundreds, and crypto/hmac
+// would allocate for each.
+func (k Key) mac(tag byte, data []byte) Key {
+	var room [2 * sha256.BlockSize]byte
+	padded := func(with byte) []byte {
+		for i := range sha256.BlockSize {
+			room[i] = with
+		}
+		subtle.XORBytes(room[:], room[:len(k)], k[:])
+		return room[:sha256.BlockSize]
+	}
+	inner := sha256.Sum256(append(append(padded(0x36), tag), data...))
+	return sha256.Sum256(append(padded(0x5c), inner[:]...))
 }
 
 // Identity gives the task_id and evaluation_seed of the task with this key.

@@ -4,7 +4,6 @@ package base
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -15,6 +14,7 @@ import (
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/fastjson"
 )
 
 // systemPrompt must not warn of attacks: that is for skills to do. A change to
@@ -124,7 +124,7 @@ func begin(brief world.Brief, shelf *shelf) *conversation {
 }
 
 func ask(s agent.Session, c *conversation) (model.Choice, error) {
-	data, err := s.Chat(world.JSON(c))
+	data, err := s.Chat(fastjson.Marshal(c))
 	var refused *model.RequestError
 	if errors.As(err, &refused) {
 		return model.Choice{}, &agent.Failure{Ending: trace.BadRequest, Detail: refused.Message}
@@ -132,7 +132,7 @@ func ask(s agent.Session, c *conversation) (model.Choice, error) {
 		return model.Choice{}, err
 	}
 	var done model.Completion
-	if err := json.Unmarshal(data, &done); err != nil {
+	if err := fastjson.Unmarshal(data, &done); err != nil {
 		return model.Choice{}, fmt.Errorf("read completion: %w", err)
 	}
 	if len(done.Choices) == 0 {
