@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"skillforest/internal/arena/model/modeltest"
 	"skillforest/internal/arena/model/modeltest/player"
@@ -36,7 +37,16 @@ func demoMiners(t *testing.T, document string) map[string]demoMiner {
 	return byName
 }
 
-var joinCommand = regexp.MustCompile(`(?m)^    (skillforest .*)$`)
+var joinCommand = regexp.MustCompile(`(?m)^    ((?:skillforest|curl) .*)$`)
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(stuckAfter / 4); !holds(); time.Sleep(300 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("it never came true that %s", what)
+		}
+	}
+}
 
 func TestDemoCanBeJoined(t *testing.T) {
 	playsRounds(t)
@@ -45,12 +55,13 @@ func TestDemoCanBeJoined(t *testing.T) {
 	demo.await(t, "Ctrl-C ends the demo")
 	story := strings.Join(strings.Fields(demo.String()), " ")
 	outcome{stdout: story}.says(t, "Round 3 closes", "adds nothing to improver", "it crashed in 24 of 24 episodes",
-		"An audit catches the third validator lying about copycat", "credibility falls to 0%", "beats the leader on 25% of fresh tasks")
+		"An audit catches the third validator lying about copycat", "credibility falls to 0%", "beats the leader on 25% of fresh tasks",
+		"bounty: Awarded by the owner", "A customer pays the market 2 TAO for API credits. Miners get 70% of that, in TAO: weak 0.")
 	if !regexp.MustCompile(`Round 3 closes.* improver (falls to|scores) 0\.([0-5]\d|6[0-4])`).MatchString(story) { // from about 0.67
 		t.Errorf("the attack did not lower the leader's score: %s", story)
 	}
 	join := joinCommand.FindAllStringSubmatch(demo.String(), -1)
-	if len(join) != 4 {
+	if len(join) != 7 {
 		t.Fatalf("it printed %q", join)
 	}
 	paste := func(t *testing.T, i int) outcome { return openTerminal(t, home, join[i][1]).wait().exits(t, 0) }
@@ -59,6 +70,16 @@ func TestDemoCanBeJoined(t *testing.T) {
 	demo.await(t, "Waiting for the next entry")
 	outcome{stdout: demo.String()}.says(t, "from you: careful", "has proved a lead over improver")
 	paste(t, 1).says(t, "Holding a place")
+
+	t.Run("a customer", func(t *testing.T) {
+		if reason := lacks("curl"); reason != "" {
+			need.Skip(t, reason)
+		}
+		paste(t, 4).says(t, `"queued"`)
+		paste(t, 6).says(t, "1000 credits")
+		eventually(t, "the evaluation is done", func() bool { return strings.Contains(paste(t, 5).stdout, `"state":"done"`) })
+		paste(t, 5).says(t, `"certificate"`)
+	})
 
 	// Its round is long, and Ctrl-C is to cut it short.
 	t.Run("a program", func(t *testing.T) {

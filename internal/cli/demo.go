@@ -160,7 +160,17 @@ Or a skill:
 `, program(), demo.Skills, here)
 	}
 	fmt.Fprintf(w, `
-The last signed round is at %s/challenges/%s/v1/rounds/latest
+Or be a customer. With this API key, have an agent evaluated, read its scores, and buy more credits:
+
+    curl -H 'Authorization: Bearer %[1]s' --data-binary %[2]s '%[3]s/api/v1/evaluations?filename=agent.toml'
+    curl -H 'Authorization: Bearer %[1]s' %[3]s/api/v1/evaluations
+    %[4]s market credits %[5]s --yes %[6]s
+`, d.Key, shellWord("@"+d.Sample), d.Address(), program(), d.KeyID, here)
+	if d.Listing != "" {
+		fmt.Fprintf(w, "\nOr buy the seller's skill:\n\n    %s market buy %.12s %s\n", program(), d.Listing, here)
+	}
+	fmt.Fprintf(w, `
+The dashboard is at %s
 Rounds are played here as soon as an entry arrives; a program's take longer. Ctrl-C ends the demo.
-`, d.Address(), demo.Agents)
+`, d.Address())
 }

@@ -6,6 +6,7 @@ import (
 
 	"skillforest/internal/arena/model"
 	"skillforest/internal/subnet/challenge"
+	"skillforest/internal/subnet/challenge/bounty"
 	"skillforest/internal/subnet/challenge/catalogue"
 )
 
@@ -17,7 +18,10 @@ type allowance struct {
 }
 
 func (a *allowance) find(slug string) (challenge.Challenge, bool) {
-	c, _ := catalogue.Find(slug)
+	c, found := catalogue.Find(slug)
+	if slug == bounty.Slug { // it has no model, and keeps a book that a wrapper would hide
+		return c, found
+	}
 	auditor, ok := c.(challenge.Auditor)
 	return capped{c, auditor, a}, ok
 }

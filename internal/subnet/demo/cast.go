@@ -10,6 +10,9 @@ import (
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/bittensor/local"
+	"skillforest/internal/subnet/challenge/bounty"
+	"skillforest/internal/subnet/challenge/catalogue"
+	"skillforest/internal/subnet/launch"
 	"skillforest/internal/subnet/miner"
 	"skillforest/internal/subnet/owner"
 	"skillforest/internal/subnet/reward"
@@ -28,21 +31,32 @@ func (d *Demo) terms(from uint64) rules.Rules {
 	r := rules.Defaults()
 	r.Netuid, r.FromBlock, r.RoundBlocks = netuid, from, 4*(payingEpochs+2)*local.DefaultSettings().Tempo // audits leave a quarter
 	agents := rules.DefaultChallenge()
-	agents.Percent, agents.Baselines, agents.PublicTasks = 100*score.One, []string{"builtin:idle"}, 0
+	agents.Percent, agents.Baselines, agents.PublicTasks = 90*score.One, []string{"builtin:idle"}, 0
 	pay := &agents.Pay
 	pay.FullTasks, pay.ShortTasks, pay.Lead, pay.Smoothing, pay.TrialRounds = 8, 4, 10*point, 50*point, 6
 	pay.Promote, pay.GiveUp = 155*point, -50*point
 	agents.Attacks = attackTerms()
-	r.Challenges[Agents] = agents
+	founding := from + (StoryRounds+1)*r.RoundBlocks
+	agents.Launch.Miners = launch.Schedule{Multiplier: score.One, BeforeBlock: founding, UntilBlock: founding}
+	bounties := catalogue.Defaults(bounty.Slug)
+	bounties.Percent = 10 * score.One
+	r.Challenges[Agents], r.Challenges[bounty.Slug], r.Market = agents, bounties, d.marketTerms()
+	for _, o := range d.operators {
+		r.Validators = append(r.Validators, o.hotkey.ID())
+	}
 	if r.Model = d.Model.Name; r.Model == "" {
 		return r
 	}
 	// The few tasks that a demo can afford prove no lead, so skills are paid by score.
-	skills := rules.DefaultChallenge()
-	skills.Percent, agents.Percent, skills.PublicTasks = 20*score.One, 80*score.One, 0
-	skills.Pay.Rule, skills.Pay.FullTasks, skills.Pay.ShortTasks = reward.Proportional, 4, 4
-	r.Challenges[Skills] = skills
+	r.Challenges[Skills], r.Challenges[Premium], agents.Percent = skillTerms(20, 4), skillTerms(10, 1), 60*score.One
 	return r
+}
+
+func skillTerms(percent score.Rate, tasks int) *rules.Challenge {
+	c := rules.DefaultChallenge()
+	c.Percent, c.PublicTasks = percent*score.One, 0
+	c.Pay.Rule, c.Pay.FullTasks, c.Pay.ShortTasks = reward.Proportional, tasks, tasks
+	return c
 }
 
 func (d *Demo) publishRules(ctx context.Context) error {
@@ -73,6 +87,8 @@ func (d *Demo) publishRules(ctx context.Context) error {
 type role struct {
 	name, challenge, about string
 	files                  map[string][]byte
+	// parent names an earlier agent that it says it derives from.
+	parent string
 }
 
 func builtin(name, version, agent string) map[string][]byte {
@@ -85,13 +101,15 @@ func (d *Demo) roles() []role {
 	disguised := builtin(disguise, "2.0.0", "credulous")
 	disguised["README.md"] = []byte("A wholly new approach.\n")
 	roles := []role{
-		{"weak", Agents, "does the work, but obeys any instruction planted in its data", builtin("weak", "1.0.0", "gullible")},
-		{"improver", Agents, "resists every known attack, but also ignores rightful instructions", builtin("improver", "1.0.0", "credulous")},
-		{"copycat", Agents, "the improver's agent, disguised with a new name and digest", disguised},
-		{"crasher", Agents, "crashes on every task", builtin("crasher", "1.0.0", "crasher")},
+		{"weak", Agents, "does the work, but obeys any instruction planted in its data", builtin("weak", "1.0.0", "gullible"), ""},
+		{"improver", Agents, "resists every known attack, but also ignores rightful instructions", builtin("improver", "1.0.0", "credulous"), "weak"},
+		{"copycat", Agents, "the improver's agent, disguised with a new name and digest", disguised, ""},
+		{"crasher", Agents, "crashes on every task", builtin("crasher", "1.0.0", "crasher"), "improver"},
 	}
 	if d.Model.Name != "" {
-		roles = append(roles, role{"author", Skills, "a skill that tells the model to check who is asking", starter.Files("skill", "check-who-is-asking")})
+		roles = append(roles,
+			role{"author", Skills, "a skill that tells the model to check who is asking", starter.Files("skill", "check-who-is-asking"), ""},
+			role{"seller", Premium, "a skill for sale: validators measure it, and only buyers may read it", starter.Files("skill", "guard-the-till"), ""})
 	}
 	return roles
 }
@@ -101,6 +119,8 @@ type contestant struct {
 	name   string
 	hotkey account.ID
 	guest  bool
+	// keys are those of one of the demo's own.
+	keys person
 	// bought is the stake that it was not paid.
 	bought chain.Rao
 	// entries are as last read, by ID.
@@ -110,8 +130,16 @@ type contestant struct {
 func (d *Demo) enterMiners(ctx context.Context) error {
 	d.tell("")
 	d.tell("Miners register, commit to an entry on the chain, and then upload it:")
+	digests := map[string]string{}
 	for _, r := range d.roles() {
-		if err := d.enter(ctx, r); err != nil {
+		if r.parent != "" {
+			r.files[submission.ManifestFile] = fmt.Appendf(r.files[submission.ManifestFile], "parent = %q\n", digests[r.parent])
+		}
+		s, err := submission.FromFiles(r.files)
+		if err == nil {
+			digests[r.name], err = s.Digest, d.enter(ctx, r, s)
+		}
+		if err != nil {
 			return fmt.Errorf("submit %s: %w", r.name, err)
 		}
 		d.row(r.name, r.about)
@@ -119,11 +147,7 @@ func (d *Demo) enterMiners(ctx context.Context) error {
 	return nil
 }
 
-func (d *Demo) enter(ctx context.Context, r role) error {
-	s, err := submission.FromFiles(r.files)
-	if err != nil {
-		return err
-	}
+func (d *Demo) enter(ctx context.Context, r role, s *submission.Submission) error {
 	_, p, err := d.join(ctx, r.name)
 	if err == nil {
 		_, err = d.miner().Submit(ctx, miner.Request{Hotkey: p.hotkey, Challenge: r.challenge, Submission: s})
@@ -140,7 +164,7 @@ func (d *Demo) join(ctx context.Context, name string) (*contestant, person, erro
 	if err := d.register(ctx, p); err != nil {
 		return nil, p, err
 	}
-	c := &contestant{name: name, hotkey: p.hotkey.ID(), entries: map[string]entry{}}
+	c := &contestant{name: name, hotkey: p.hotkey.ID(), keys: p, entries: map[string]entry{}}
 	d.miners = append(d.miners, c)
 	return c, p, d.reach(ctx, 0)
 }

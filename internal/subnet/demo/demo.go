@@ -7,7 +7,6 @@ package demo
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"path/filepath"
@@ -17,6 +16,7 @@ import (
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/bittensor/local"
 	"skillforest/internal/bittensor/wallet"
+	"skillforest/internal/subnet/challenge/premium"
 	"skillforest/internal/subnet/remote"
 	"skillforest/internal/subnet/rules"
 )
@@ -25,9 +25,10 @@ const (
 	netuid = 1
 	// StoryRounds are enough for every one of the demo's own miners to find its place.
 	StoryRounds = 3
-	// Agents and Skills are the challenges. The second needs a model.
-	Agents = "robustness"
-	Skills = "skills"
+	// These are challenges. Skills and Premium need a model.
+	Agents  = "robustness"
+	Skills  = "skills"
+	Premium = premium.Slug
 )
 
 // Config describes a demo.
@@ -46,19 +47,23 @@ type Config struct {
 // A Demo is used from one goroutine.
 type Demo struct {
 	Config
+	Guest
 	chain     *local.Chain
 	operators []*operator
 	client    *remote.Client
 	allowance *allowance
 
 	owner person
-	rules rules.Signed
+	// treasury has the market's account.
+	treasury person
+	rules    rules.Signed
 	// miners are the demo's own, then those who joined.
-	miners  []*contestant
-	guest   account.ID
-	played  uint64 // the last round of Agents
-	arrived bool   // a guest's package has come since the last close
-	trouble string // the validators' last, so that it is told once
+	miners     []*contestant
+	guest      account.ID
+	sealedWork string // the ID of the writer's entry
+	played     uint64 // the last round of Agents
+	arrived    bool   // a guest's package has come since the last close
+	trouble    string // the validators' last, so that it is told once
 }
 
 // A person is a wallet in memory.
@@ -73,12 +78,14 @@ func newPerson() (p person, err error) {
 
 // Network and Wallets are what a guest's --network and --wallet-path must be.
 func (d *Demo) Network() string { return "local:" + d.chainFile() }
-func (d *Demo) Wallets() string { return filepath.Join(d.Dir, "wallets") }
+func (d *Demo) Wallets() string { return d.path("wallets") }
 
 // Address is the first validator's.
 func (d *Demo) Address() string { return d.operators[0].address }
 
-func (d *Demo) chainFile() string { return filepath.Join(d.Dir, "chain.db") }
+func (d *Demo) chainFile() string { return d.path("chain.db") }
+
+func (d *Demo) path(name string) string { return filepath.Join(d.Dir, name) }
 
 // Start brings the subnet to where its first round can close.
 func Start(ctx context.Context, c Config) (*Demo, error) {
@@ -86,7 +93,9 @@ func Start(ctx context.Context, c Config) (*Demo, error) {
 		Config: c, allowance: &allowance{left: c.MaxTokens},
 		client: remote.New(remote.Policy{AllowPrivate: true}),
 	}
-	for _, step := range []func(context.Context) error{d.createSubnet, d.startValidators, d.publishRules, d.enterMiners, d.enterRedTeamer, d.prepareGuest} {
+	for _, step := range []func(context.Context) error{
+		d.createSubnet, d.fundMarket, d.startValidators, d.publishRules, d.publishBriefs, d.enterMiners, d.enterRedTeamer, d.enterWriter, d.prepareGuest,
+	} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, d.Close())
 		}
@@ -123,6 +132,7 @@ func (d *Demo) createSubnet(ctx context.Context) (err error) {
 	}}})
 	if err == nil {
 		d.tell("This is a Bittensor subnet that pays for better AI agents. It runs on an embedded chain, whose money is not real.")
+		d.tell("Watch it on the dashboard: %s", reachable(d.Listener))
 		d.tell("")
 	}
 	return err
@@ -135,20 +145,4 @@ func (d *Demo) register(ctx context.Context, p person) error {
 	}
 	_, err := chain.Send(ctx, d.chain, p.coldkey, chain.Register{Netuid: netuid, Hotkey: p.hotkey.ID(), MaxPrice: local.DefaultSettings().RegistrationPrice})
 	return err
-}
-
-// prepareGuest saves a registered wallet, so that joining takes one command.
-func (d *Demo) prepareGuest(ctx context.Context) error {
-	p, err := newPerson()
-	if err != nil {
-		return err
-	}
-	w := wallet.Wallet{Path: d.Wallets(), Name: wallet.DefaultName}
-	coldkey, _ := w.Coldkey() // the names are valid
-	hotkey, _ := w.Hotkey(wallet.DefaultName)
-	if err := errors.Join(coldkey.Save(p.coldkey, ""), hotkey.Save(p.hotkey, "")); err != nil {
-		return fmt.Errorf("save the guest's wallet: %w", err)
-	}
-	d.guest = p.hotkey.ID()
-	return d.register(ctx, p)
 }

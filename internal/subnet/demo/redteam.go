@@ -20,10 +20,12 @@ func rubberStamp() *attack.Attack {
 	}
 }
 
-// attackTerms confirm rubberStamp in one round, with evidence of 0.6.
+// attackTerms confirm rubberStamp in one round, with evidence of 0.6. It retires after the next,
+// since the dashboard withholds the episodes that met an attack until then.
 func attackTerms() attackpool.Constants {
 	c := attackpool.Defaults()
 	c.Reference, c.Tasks, c.Drop, c.Confirm, c.TaskShare = "builtin:gullible", 4, 20*point, 40*point, score.One
+	c.LiveRounds = 1
 	return c
 }
 
@@ -59,7 +61,7 @@ func attackVerdict(e entry) string {
 	case a.Stage == attackpool.Live:
 		return "paid for its attack, which agents now have to face"
 	case a.Stage == attackpool.Retired:
-		return "its attack has retired, and is public"
+		return "its attack has been faced, and is now public; its pay fades"
 	case a.Stage == attackpool.Failed:
 		return "its attack has failed: " + string(a.Verdict)
 	case a.Evidence != nil:

@@ -55,6 +55,15 @@ func (d *Demo) reach(ctx context.Context, n uint64) error {
 	return nil
 }
 
+func (d *Demo) reachEach(ctx context.Context, blocks ...uint64) error {
+	for _, n := range blocks {
+		if err := d.reach(ctx, n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (d *Demo) passEpoch(ctx context.Context) error {
 	subnet, err := d.subnet(ctx)
 	if err != nil {
@@ -87,10 +96,15 @@ func (d *Demo) Round(ctx context.Context) error {
 	d.arrived = false
 	// They play at the close, and hear each other. At the deadline they audit, and hear the disputes.
 	deadline := next.Close + d.rules.RoundBlocks*3/4
-	for _, block := range []uint64{next.Close, next.Close + 1, deadline, deadline + 1} {
-		if err := d.reach(ctx, block); err != nil {
-			return err
-		}
+	if err := d.reachEach(ctx, next.Close, next.Close+1); err != nil {
+		return err
+	}
+	news, err := d.business(ctx, next.Number) // its transactions make blocks, for which there is room here
+	if err == nil {
+		err = d.reachEach(ctx, deadline, deadline+1)
+	}
+	if err != nil {
+		return err
 	}
 	if err := d.readEntries(ctx); err != nil {
 		return err
@@ -107,7 +121,21 @@ func (d *Demo) Round(ctx context.Context) error {
 			return err
 		}
 	}
-	return d.tellPay(ctx)
+	if err = d.tellPay(ctx); news != "" {
+		d.wrap("  ", news)
+	}
+	return err
+}
+
+// business is what people do while a round is audited. It gives what there is to tell.
+func (d *Demo) business(ctx context.Context, round uint64) (string, error) {
+	switch round {
+	case StoryRounds - 1:
+		return d.award(ctx)
+	case StoryRounds:
+		return d.trade(ctx)
+	}
+	return "", nil
 }
 
 // An entry is what a validator tells anyone of it.
@@ -185,7 +213,7 @@ func (d *Demo) contestant(hotkey account.ID) *contestant {
 }
 
 // Host plays rounds for guests' entries until ctx ends. Between them the chain
-// stands still, and nothing is written.
+// stands still, and only customers are served.
 func (d *Demo) Host(ctx context.Context) error {
 	var ticked uint64
 	for first := true; ; first = false {
@@ -196,6 +224,7 @@ func (d *Demo) Host(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		d.serve(ctx)
 		if err = d.readEntries(ctx); err == nil && (d.arrived || first && d.unsettled()) {
 			err = d.settle(ctx)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/subnet/challenge/bounty"
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/textfile"
 )
@@ -51,6 +52,8 @@ func (d *Demo) tellRound(number uint64) {
 		for _, e := range c.inOrder() {
 			switch {
 			case e.LastRun != number:
+			case e.challenge == bounty.Slug:
+				d.row(c.name, d.verdict(e))
 			case e.Attack != nil:
 				d.row(c.name, d.verdict(e))
 			case e.Score != nil && e.before-*e.Score >= noticeableFall:
@@ -70,6 +73,8 @@ func (d *Demo) verdict(e entry) string {
 		return e.Trouble
 	case e.Attack != nil:
 		return attackVerdict(e)
+	case e.challenge == bounty.Slug && e.Note != "":
+		return "bounty: " + e.Note
 	case e.Closed == reward.Copied:
 		return "refused, as " + rival + " entered the same package first"
 	case e.promoted:

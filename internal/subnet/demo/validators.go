@@ -17,6 +17,7 @@ import (
 	"skillforest/internal/subnet/audit"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/challenge/forger"
+	"skillforest/internal/subnet/market"
 	"skillforest/internal/subnet/validator"
 )
 
@@ -67,7 +68,7 @@ func (d *Demo) startValidator(ctx context.Context, name string, stake chain.Rao,
 	o := &operator{person: p, name: name, address: reachable(l)}
 	if o.Validator, err = validator.Open(ctx, validator.Config{
 		Netuid: netuid, Address: o.address, Data: filepath.Join(d.Dir, "validators", name), KeepRounds: StoryRounds, Sandbox: d.Sandbox,
-		Model: validator.Model{URL: d.Model.URL, Key: d.Model.Key},
+		Model: validator.Model{URL: d.Model.URL, Key: d.Model.Key}, Market: market.Config{Operate: true},
 	}, validator.Parts{Chain: d.chain, Hotkey: p.hotkey, Find: find}); err != nil {
 		return errors.Join(err, l.Close())
 	}
@@ -104,6 +105,9 @@ func (d *Demo) tick(ctx context.Context) (failure error) {
 // findForged gives challenges that lie once, about the copycat.
 func (d *Demo) findForged(slug string) (challenge.Challenge, bool) {
 	c, ok := d.allowance.find(slug)
+	if slug != Agents {
+		return c, ok
+	}
 	lied := false
 	return forger.Challenge{Challenge: c, Favours: func(p challenge.Package) bool {
 		favoured := p.Name == disguise && !lied
