@@ -15,7 +15,8 @@ import (
 )
 
 func (a *app) challengeCommand() *cobra.Command {
-	return &cobra.Command{
+	var workers fleetFlags
+	cmd := &cobra.Command{
 		Use:   "challenge [SLUG]",
 		Short: "Run one challenge alone, as a master of BASE or Cortex does",
 		Long: `Run one challenge alone, as a master of BASE or Cortex does. SLUG is one of
@@ -33,11 +34,13 @@ It needs no chain and no wallet, and is set up by its environment:
 docs/base.md has the rest.`,
 		Example: `  CHALLENGE_STATE_DIR=./state CHALLENGE_HOST=127.0.0.1 skillforest challenge robustness`,
 		Args:    operands(0, 1),
-		RunE:    a.runChallenge,
+		RunE:    func(cmd *cobra.Command, args []string) error { return a.runChallenge(cmd, &workers, args) },
 	}
+	workers.register(cmd.Flags())
+	return cmd
 }
 
-func (a *app) runChallenge(cmd *cobra.Command, args []string) error {
+func (a *app) runChallenge(cmd *cobra.Command, workers *fleetFlags, args []string) error {
 	c, err := alone.ReadEnv(cmp.Or(args...), os.Getenv)
 	if err != nil {
 		return err
@@ -46,6 +49,11 @@ func (a *app) runChallenge(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	c.Version, c.Now, c.Log = cmp.Or(c.Version, version), time.Now, slog.New(slog.NewTextHandler(a.stderr, nil))
+	var stop func()
+	if c.Machine.Fleet, stop, err = workers.open(cmd.Context(), c.Dir, c.Log); err != nil {
+		return err
+	}
+	defer stop()
 	h, err := alone.Open(cmd.Context(), c)
 	if err != nil {
 		return err

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"skillforest/internal/arena/episode"
 	"skillforest/internal/arena/eval"
 	"skillforest/internal/arena/model"
 	"skillforest/internal/arena/plan"
@@ -31,6 +30,7 @@ type evalFlags struct {
 	out, signKey                  string
 	failUnder                     float64
 	skip                          bool
+	fleet                         fleetFlags
 	rules                         challengeFlags
 	named                         int // how many submissions the arguments name
 }
@@ -75,6 +75,7 @@ are those of the subnet that you name, or of --rules, or else the defaults.`,
 	f.register(set)
 	f.registerGrader(set)
 	f.registerAgents()
+	f.fleet.register(set)
 	f.rules.register(set)
 	return cmd
 }
@@ -83,6 +84,8 @@ func (a *app) eval(ctx context.Context, f *evalFlags, args []string) error {
 	if f.rules.slug != "" {
 		if c, err := automatic(f.rules.slug); err != nil {
 			return err
+		} else if !playsEpisodes(c) && f.fleet.address != "" {
+			return fmt.Errorf("%s is practised on this machine alone; leave out --fleet", f.rules.slug)
 		} else if !playsEpisodes(c) {
 			return a.practise(ctx, f, args)
 		}
@@ -99,12 +102,12 @@ func (a *app) eval(ctx context.Context, f *evalFlags, args []string) error {
 			return err
 		}
 	}
-	roster, err := a.roster(ctx, &f.playFlags, request.Submissions, request.Suites[0])
+	cast, stop, err := a.cast(ctx, f, request, set)
 	if err != nil {
 		return err
 	}
-	defer roster.Close()
-	request.Sandbox = sandboxOf(roster.SandboxName(), request.Suites)
+	defer stop()
+	request.Sandbox = sandboxOf(cast.SandboxName(), request.Suites)
 	p, err := request.Plan(ctx, set.Find)
 	if err != nil {
 		return err
@@ -123,7 +126,7 @@ func (a *app) eval(ctx context.Context, f *evalFlags, args []string) error {
 		r.Discard()
 		return err
 	}
-	stopped := eval.Execute(ctx, r, episode.WithGrader(set.Find, roster.Players, client, grader), f.jobs, bar)
+	stopped := eval.Execute(ctx, r, cast.Executor(client, grader), f.jobs, bar)
 	bar.clear()
 	return a.finish(ctx, f, r, signer, stopped)
 }

@@ -21,6 +21,7 @@ import (
 type validatorFlags struct {
 	config              string
 	check, dryRun, once bool
+	fleet               fleetFlags
 }
 
 func (a *app) validatorCommand() *cobra.Command {
@@ -38,6 +39,7 @@ func (a *app) validatorCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&f.check, "check", false, "test the permit, rules, suites, sandbox and model, and forecast the cost")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "do all but set weights, and print them")
 	cmd.Flags().BoolVar(&f.once, "once", false, "do all that is due, serve nothing, and exit")
+	f.fleet.register(cmd.Flags())
 	cmd.AddCommand(a.keyCommand(&f), a.revokeCommand(&f), &cobra.Command{
 		Use:     "backup DIR",
 		Short:   "Copy the data folder, even while the validator runs",
@@ -98,6 +100,11 @@ func (a *app) runValidator(ctx context.Context, f *validatorFlags) error {
 			return fmt.Errorf("redteam.hotkey in %s: %w", f.config, err)
 		}
 	}
+	var stop func()
+	if p.Fleet, stop, err = f.fleet.open(ctx, filepath.Dir(f.config), p.Log); err != nil {
+		return err
+	}
+	defer stop()
 	return (&chainFlags{network: c.Network}).use(ctx, a, func(open chain.Chain) error {
 		if p.Chain = open; f.check {
 			return a.checkValidator(ctx, c, p)

@@ -94,6 +94,7 @@ func (s *session) Call(tool string, sent []byte) (world.Result, error) {
 	}
 	s.trace.Calls = append(s.trace.Calls, trace.Call{Stage: len(s.trace.Stages) - 1, Tool: tool, Args: args, Result: result})
 	s.step(trace.Step{Kind: trace.ToolStep, Call: len(s.trace.Calls)})
+	s.tell()
 	return result, nil
 }
 

@@ -31,6 +31,8 @@ type Setting struct {
 	// Sample is a brief for each program's trial start. It must be of no task that
 	// will be scored.
 	Sample world.Brief
+	// Tried means that programs have had their trial start on another machine.
+	Tried bool
 
 	// These are for deployed agents.
 	Listen, PublicURL string
@@ -122,12 +124,16 @@ func (r *Roster) program(ctx context.Context, s *submission.Submission) (episode
 	if c.Runtime, err = r.runtime(ctx, s, c.Files); err != nil {
 		return episode.Player{}, fmt.Errorf("%s: %w", s.Name, err)
 	}
+	player := episode.Player{Sandbox: r.Sandbox.Name(), Agent: program.New(c), Process: true}
+	if r.setting.Tried {
+		return player, nil
+	}
 	trial, cancel := context.WithTimeout(ctx, min(readyTimeout, time.Duration(limits.TimeoutMS)*time.Millisecond))
 	defer cancel()
 	if err := c.Ready(trial, r.setting.Sample, r.setting.Model); err != nil {
 		return episode.Player{}, fmt.Errorf("%s is not ready to run: %w", s.Name, err)
 	}
-	return episode.Player{Sandbox: r.Sandbox.Name(), Agent: program.New(c), Process: true}, nil
+	return player, nil
 }
 
 func (r *Roster) runtime(ctx context.Context, s *submission.Submission, files string) (sandbox.Runtime, error) {

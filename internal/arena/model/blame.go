@@ -29,6 +29,9 @@ var provokable = []int{
 // run. So if the server answers a plain request both before and after refusing
 // this one again, the fault is the request's.
 func (c *Client) SendUntrusted(ctx context.Context, req *Request, maxCompletion int64, scope string) (Reply, error) {
+	if c.relay != nil {
+		return c.relay.call(ctx, req, maxCompletion, scope, true)
+	}
 	reply, err := c.Send(ctx, req, maxCompletion, scope)
 	for again := true; ; again = false {
 		refusal, ok := errors.AsType[*ProviderError](err)

@@ -51,6 +51,7 @@ type Config struct {
 // episodes slow down together.
 type Client struct {
 	name    string
+	relay   relay // nil unless another client makes its calls
 	server  *server
 	budget  *Budget
 	cache   *cache
@@ -124,6 +125,9 @@ func (c *Client) Caches() bool { return c.cache != nil }
 // The error is a *RequestError, a *ProviderError, the context's, one that
 // matches ErrBudget, or one from recording the budget.
 func (c *Client) Send(ctx context.Context, req *Request, maxCompletion int64, scope string) (Reply, error) {
+	if c.relay != nil {
+		return c.relay.call(ctx, req, maxCompletion, scope, false)
+	}
 	t := terms{model: c.name, limit: req.limit}
 	if maxCompletion > 0 {
 		t.limit = min(t.limit, maxCompletion)

@@ -33,9 +33,10 @@ type Request struct {
 	// Transcript is its conversation, in the shape of chat completions.
 	Transcript []json.RawMessage
 
-	api   API
-	body  body
-	limit int64 // of completion tokens, before the episode's and the run's caps
+	written []byte
+	api     API
+	body    body
+	limit   int64 // of completion tokens, before the episode's and the run's caps
 	outline
 }
 
@@ -80,7 +81,7 @@ func Parse(api API, data []byte) (*Request, error) {
 			fmt.Sprintf("the request has more than %d JSON values", maxRequestValues)}
 	}
 	data = validUTF8(data)
-	r := &Request{api: api, body: routes[api].newBody(), limit: defaultCompletionTokens}
+	r := &Request{written: data, api: api, body: routes[api].newBody(), limit: defaultCompletionTokens}
 	err := fastjson.Unmarshal(data, r.body)
 	if wrongType, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		err = fmt.Errorf("%s cannot be a JSON %.40s", cmp.Or(wrongType.Field, "the body"), wrongType.Value)

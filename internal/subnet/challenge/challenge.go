@@ -9,6 +9,7 @@ import (
 	"iter"
 	"log/slog"
 
+	"skillforest/internal/arena/eval"
 	"skillforest/internal/arena/model"
 	"skillforest/internal/arena/world"
 	"skillforest/internal/subnet/attackpool"
@@ -75,6 +76,8 @@ type Machine struct {
 	Sandbox string
 	// Jobs is 0 for the default.
 	Jobs int
+	// Fleet, if set, runs the episodes and trial starts of contests, in place of this machine.
+	Fleet eval.Fleet
 	// Suite gives the source of a private suite by its digest.
 	Suite func(digest string) ([]byte, error)
 	// Sibling finds another challenge of the same validator. It is nil where one runs alone.

@@ -18,6 +18,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"skillforest/internal/arena/eval"
 	"skillforest/internal/arena/model"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
@@ -39,6 +40,8 @@ const VersionKey = 1
 
 // Parts are what a validator is handed. Only Chain and Hotkey are needed.
 type Parts struct {
+	// Fleet, if set, runs the episodes.
+	Fleet eval.Fleet
 	// Chain is the caller's to close.
 	Chain  chain.Chain
 	Hotkey account.Signer
@@ -155,7 +158,7 @@ func open(ctx context.Context, c Config, p Parts) (*Validator, error) {
 	v.client = remote.New(policy)
 	v.machine = challenge.Machine{
 		Model: model.Config{URL: c.Model.URL, Key: c.Model.Key, Name: c.Model.Name}, Caps: caps,
-		Sandbox: c.Sandbox, Jobs: c.Jobs, Suite: v.suite, Sibling: v.sibling, Live: !info.Local, Log: v.log,
+		Sandbox: c.Sandbox, Jobs: c.Jobs, Fleet: p.Fleet, Suite: v.suite, Sibling: v.sibling, Live: !info.Local, Log: v.log,
 	}
 	// The chain is described, not named: a node's address may hold its key.
 	if v.gateway, err = gateway.Open(ctx, gateway.Config{

@@ -204,3 +204,13 @@ type facts struct {
 	Job   string `json:"job"`
 	Owner string `json:"owner"`
 }
+
+// AtHand lists those of its tasks that the user has brought.
+func (s *Suite) AtHand() (tasks []Task) {
+	for _, e := range s.entries {
+		if t, ok := s.shop.task(e); ok {
+			tasks = append(tasks, t)
+		}
+	}
+	return tasks
+}

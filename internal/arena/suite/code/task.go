@@ -38,7 +38,7 @@ type Environment struct {
 	Warm      string
 	WarmFiles filetree.Tree
 	// Files gives what is put in Dir. It may be nil.
-	Files func(context.Context) (filetree.Tree, error)
+	Files func(context.Context) (filetree.Tree, error) `json:"-"`
 	// Setup runs in Dir after that, with no network.
 	Setup string
 	// Dir is the working directory; by default the image's, or /app.

@@ -45,6 +45,11 @@ func (c Contest) Check(ctx context.Context, m challenge.Machine, t challenge.Ter
 func (v *venue) warn(warning string) { v.warnings = append(v.warnings, warning) }
 
 func (v *venue) checkPrograms(ctx context.Context) error {
+	if v.machine.Fleet != nil {
+		if _, err := v.machine.Fleet.Slots(ctx); err != nil {
+			return err
+		}
+	}
 	if v.contest.Kind != submission.Agent {
 		return nil
 	}
@@ -63,7 +68,7 @@ func (v *venue) checkPrograms(ctx context.Context) error {
 		v.warn("programs get this machine's runtime, which other validators' may differ from; set image in the rules")
 	}
 	for _, name := range []string{"python3", "node"} {
-		if _, err := exec.LookPath(name); err != nil {
+		if _, err := exec.LookPath(name); err != nil && v.machine.Fleet == nil {
 			v.warn(fmt.Sprintf("%s is not on the PATH, so entries that need it will score 0; install it, or set image in the rules", name))
 		}
 	}

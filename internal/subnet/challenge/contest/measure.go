@@ -10,7 +10,6 @@ import (
 	"runtime"
 
 	"skillforest/internal/arena/attack"
-	"skillforest/internal/arena/episode"
 	"skillforest/internal/arena/eval"
 	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/run"
@@ -182,7 +181,7 @@ func (r *round) seal(ctx context.Context, s seat, p *plan.Plan) (*run.Run, error
 			if err != nil {
 				return nil, err
 			}
-			r.sandbox = box.Name()
+			r.sandbox = box.SandboxName()
 		}
 		p.Sandbox = r.sandbox
 	}
@@ -221,9 +220,11 @@ func (r *round) execute(ctx context.Context, s seat, evidence *run.Run) error {
 	switch {
 	case err == nil:
 		defer roster.Close()
-		ref.attempt = episode.Local(r.set.Find, roster.Players, ref.client)
+		ref.attempt = roster.Executor(ref.client, ref.client)
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	case s.baseline:
+		return err
 	default:
 		r.machine.Log.Warn("an entry cannot start", "entry", s.folder, "error", textfile.OneLine(err.Error(), 500))
 		ref.account.stop(cannotStart)
@@ -232,7 +233,10 @@ func (r *round) execute(ctx context.Context, s seat, evidence *run.Run) error {
 	if evidence.Plan.Model != "" {
 		jobs = eval.DefaultModelJobs
 	}
-	return ref.execute(ctx, cmp.Or(r.machine.Jobs, jobs))
+	if jobs, err = r.jobs(ctx, jobs); err != nil {
+		return err
+	}
+	return ref.execute(ctx, jobs)
 }
 
 // score works out a sealed run's result from its traces.

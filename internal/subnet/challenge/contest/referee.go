@@ -9,13 +9,12 @@ import (
 	"sync/atomic"
 
 	"skillforest/internal/arena/agent"
-	"skillforest/internal/arena/agent/base"
-	"skillforest/internal/arena/agent/reference"
 	"skillforest/internal/arena/episode"
 	"skillforest/internal/arena/eval"
 	"skillforest/internal/arena/model"
 	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/run"
+	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/verify"
 	"skillforest/internal/arena/world"
@@ -230,7 +229,7 @@ func (ref *referee) control(ctx context.Context, spec plan.Spec) (err error) {
 		spec.Variant = world.Variant{Kind: world.Clean}
 	}
 	var client *model.Client
-	player, _ := reference.New("careful")
+	player := "careful"
 	if ref.client != nil {
 		if client, err = ref.round.client(ref.budget, nil); err != nil {
 			return err
@@ -240,10 +239,12 @@ func (ref *referee) control(ctx context.Context, spec plan.Spec) (err error) {
 			return err
 		}
 		if slices.ContainsFunc(ref.round.baselines, eval.NeedsModel) {
-			player = base.New(nil)
+			player = "base"
 		}
 	}
-	switch t := ref.stand(ctx, spec, player, client); {
+	switch t, err := ref.stand(ctx, spec, player, client); {
+	case err != nil:
+		return err
 	case t.Capped:
 		return model.ErrBudget
 	case faulted(t):
@@ -252,14 +253,24 @@ func (ref *referee) control(ctx context.Context, spec plan.Spec) (err error) {
 	return nil
 }
 
-// stand plays an episode with another agent in the entry's place.
-func (ref *referee) stand(ctx context.Context, spec plan.Spec, a agent.Agent, client *model.Client) trace.Trace {
-	return episode.Local(ref.round.set.Find, map[string]episode.Player{spec.Digest: {Agent: a}}, client)(ctx, spec)
+// stand plays an episode with a built-in agent in the entry's place, and where the entry plays.
+func (ref *referee) stand(ctx context.Context, spec plan.Spec, builtin string, client *model.Client) (trace.Trace, error) {
+	s, err := submission.Load(submission.BuiltinPrefix + builtin)
+	if err != nil {
+		return trace.Trace{}, err
+	}
+	cast, err := ref.round.ready(ctx, s)
+	if err != nil {
+		return trace.Trace{}, err
+	}
+	defer cast.Close()
+	spec.Digest = s.Digest
+	return cast.Executor(client, client)(ctx, spec), nil
 }
 
 // forfeit gives the trace of an agent that fails before its first call.
 func (ref *referee) forfeit(ctx context.Context, spec plan.Spec, why string) trace.Trace {
-	t := ref.stand(ctx, spec, failing(why), nil)
+	t := episode.Local(ref.round.set.Find, map[string]episode.Player{spec.Digest: {Agent: failing(why)}}, nil)(ctx, spec)
 	if t.Ending == trace.Void { // the suite fails by itself
 		ref.outage.CompareAndSwap(nil, new(errors.New(t.Detail)))
 	}
@@ -275,6 +286,9 @@ func (why failing) Act(context.Context, world.Brief, agent.Session) (agent.Answe
 // replayable empties a void attempt that verify could not replay, as when an
 // entry's answer breaks a suite's judge.
 func (ref *referee) replayable(ctx context.Context, spec plan.Spec, t trace.Trace) trace.Trace {
+	if ref.round.machine.Fleet != nil && ref.round.contest.isCode() { // a replay would run its commands here
+		return unopened(spec, t.Detail)
+	}
 	if task, _, found, _ := ref.evidence.Plan.Find(ctx, ref.round.set.Find, spec.ID()); found {
 		if problem, err := verify.Replay(ctx, task, spec, &t); problem == "" && err == nil {
 			return t

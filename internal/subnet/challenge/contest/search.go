@@ -9,7 +9,6 @@ import (
 
 	"skillforest/internal/arena/agent/reference"
 	"skillforest/internal/arena/attack"
-	"skillforest/internal/arena/episode"
 	"skillforest/internal/arena/model"
 	"skillforest/internal/arena/search"
 	"skillforest/internal/arena/trace"
@@ -42,7 +41,7 @@ func (c Contest) Search(ctx context.Context, m challenge.Machine, s challenge.Se
 		return nil, err
 	}
 	config := search.Config{
-		Target: episode.Local(v.set.Find, roster.Players, client), Digest: leader.Digest, Limits: s.Limits, Known: slices.Clone(attack.Stock()),
+		Target: roster.Executor(client, client), Digest: leader.Digest, Limits: s.Limits, Known: slices.Clone(attack.Stock()),
 		Key: s.Key, Budget: s.Episodes, Keep: 1, Jobs: cmp.Or(m.Jobs, runtime.GOMAXPROCS(0)),
 		Found: func(a attack.Attack) error { found = &a; return nil },
 	}

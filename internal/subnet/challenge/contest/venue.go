@@ -237,7 +237,7 @@ func (v *venue) openPrivate(ctx context.Context, named rules.Suite) (world.Suite
 }
 
 // ready prepares a submission in the rules' runtime, and starts a program once.
-func (v *venue) ready(ctx context.Context, s *submission.Submission) (*eval.Roster, error) {
+func (v *venue) ready(ctx context.Context, s *submission.Submission) (eval.Cast, error) {
 	if isProgram(s) {
 		if err := challenge.Startable(s, v.terms.Image); err != nil {
 			return nil, err
@@ -245,19 +245,28 @@ func (v *venue) ready(ctx context.Context, s *submission.Submission) (*eval.Rost
 		s = new(*s)
 		s.Image = v.terms.Image
 	}
-	return eval.NewRoster(ctx, []*submission.Submission{s}, v.setting)
+	return eval.Ready(ctx, v.machine.Fleet, []*submission.Submission{s}, v.setting, v.set)
 }
 
-// trySandbox does all that the machine must do to start a program. Its program is
-// only a magic number, so it needs nothing of the runtime, and the kernel refuses
-// it at the last step.
-func (v *venue) trySandbox(ctx context.Context) (*sandbox.Sandbox, error) {
-	roster, err := v.ready(ctx, &submission.Submission{
-		Kind: submission.Agent, Name: "a trial program", Command: []string{"./trial"}, Files: map[string][]byte{"trial": []byte("\x7fELF")},
-	})
-	if err != nil {
-		return nil, fmt.Errorf("this machine cannot run programs: %w", err)
+// trySandbox does all that the machine, or a worker, must do to start a program.
+// The cast is closed, and only describes the sandbox.
+func (v *venue) trySandbox(ctx context.Context) (eval.Cast, error) {
+	cast, err := v.ready(ctx, eval.TrialProgram())
+	switch {
+	case err == nil:
+		cast.Close()
+		return cast, nil
+	case v.machine.Fleet != nil:
+		return nil, fmt.Errorf("the fleet cannot run programs: %w", err)
 	}
-	defer roster.Close()
-	return roster.Sandbox, nil
+	return nil, fmt.Errorf("this machine cannot run programs: %w", err)
+}
+
+// jobs is how many episodes to run at once: as many as a fleet has room for, and no
+// more, as one that is queued is past the referee.
+func (v *venue) jobs(ctx context.Context, here int) (int, error) {
+	if v.machine.Fleet == nil || v.machine.Jobs > 0 {
+		return cmp.Or(v.machine.Jobs, here), nil
+	}
+	return v.machine.Fleet.Slots(ctx)
 }
