@@ -16,4 +16,9 @@ func TestTheLauncherStartsAheadOfTheRest(t *testing.T) {
 	if !found || strings.Contains(after, "init skillforest/") {
 		t.Errorf("after the sandbox came:\n%s", after)
 	}
+	for _, heavy := range []string{"net/http", "skillforest/internal/textfile", "skillforest/internal/arena/suite/answer"} {
+		if strings.Contains(string(out), "init "+heavy+" ") {
+			t.Errorf("%s came before the sandbox, and so may all that imports it", heavy)
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	_ "net" // keeps this and all that import it from being initialised in a launcher: see package ahead
 	"os"
 )
 

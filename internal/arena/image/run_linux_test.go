@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"skillforest/internal/arena/sandbox"
+	"skillforest/internal/arena/sandbox/served"
 	"skillforest/internal/need"
 )
 
@@ -98,8 +99,8 @@ func play(t *testing.T, s *sandbox.Sandbox, image *Image, files string, command 
 	check(t, s.Supports(rt))
 	result, err := s.Run(t.Context(), sandbox.Spec{
 		Files: files, Command: command, Runtime: rt,
-		Env:     func(string) []string { return []string{"SET=caller"} },
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.URL.Path) }),
+		Env:   func(string) []string { return []string{"SET=caller"} },
+		Serve: served.By(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.URL.Path) })),
 	})
 	check(t, err)
 	return result

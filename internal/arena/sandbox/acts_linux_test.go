@@ -18,6 +18,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"skillforest/internal/arena/sandbox/served"
 )
 
 // acts are the test programs. Each is bounded, so that it is harmless even
@@ -171,7 +173,7 @@ func playHarness(args []string) error {
 		return err
 	}
 	spec := act(args[1], "daemon", os.Getenv("MARK"), args[2], "stay")
-	spec.Handler = http.HandlerFunc(func(http.ResponseWriter, *http.Request) { fmt.Println("started") })
+	spec.Serve = served.By(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { fmt.Println("started") }))
 	_, err = s.Run(context.Background(), spec)
 	return err
 }

@@ -1,43 +1,27 @@
 package sandbox
 
 import (
-	"context"
 	"crypto/rand"
 	"fmt"
+	"io"
 	"net"
-	"net/http"
 	"sync"
-
-	"golang.org/x/net/netutil"
 )
 
-// serve answers on l until stop is called. When stop returns, every
-// connection is closed and no call of h is running or will start, so the
-// caller's trace is complete.
-func serve(l net.Listener, h http.Handler) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var calls sync.RWMutex
-	server := &http.Server{
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			calls.RLock()
-			defer calls.RUnlock()
-			if ctx.Err() != nil {
-				panic(http.ErrAbortHandler)
+// greet serves an endpoint by writing text to each caller, and hanging up.
+func greet(text string) func(net.Listener, string) (stop func()) {
+	return func(l net.Listener, _ string) func() {
+		var serving sync.WaitGroup
+		serving.Go(func() {
+			for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
+				_, _ = io.WriteString(conn, text)
+				conn.Close()
 			}
-			h.ServeHTTP(w, r)
-		}),
-		BaseContext:       func(net.Listener) context.Context { return ctx },
-		ReadHeaderTimeout: headerTimeout,
-		MaxHeaderBytes:    maxHeaderBytes,
-	}
-	var serving sync.WaitGroup
-	serving.Go(func() { _ = server.Serve(netutil.LimitListener(l, maxConnections)) })
-	return func() {
-		cancel()
-		_ = server.Close()
-		serving.Wait()
-		calls.Lock()
-		defer calls.Unlock()
+		})
+		return func() {
+			l.Close()
+			serving.Wait()
+		}
 	}
 }
 
@@ -49,6 +33,6 @@ func (st *stage) serveOnHost() (addr *net.TCPAddr, url string, err error) {
 		return nil, "", fmt.Errorf("open the endpoint: %w", err)
 	}
 	secret := "/" + rand.Text()
-	st.onClose(serve(l, http.StripPrefix(secret, st.spec.Handler)))
+	st.onClose(st.spec.Serve(l, secret))
 	return l.Addr().(*net.TCPAddr), "http://" + l.Addr().String() + secret, nil
 }

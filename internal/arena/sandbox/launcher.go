@@ -50,6 +50,7 @@ func Init() {
 
 // launch is the launcher's whole life.
 func launch() error {
+	dropSlack()
 	unix.CloseOnExec(controlFD)
 	harness := os.NewFile(controlFD, "control")
 	var p plan

@@ -30,10 +30,7 @@ func DefaultWorkspaceLimits() Limits {
 
 // The limits that no caller chooses. docs/sandbox.md lists them all.
 const (
-	stderrFloodFactor = 16       // times OutputBytes: a chatty log is no offence, an endless one is
-	maxConnections    = 64       // served at once; each is a descriptor in the harness
-	maxHeaderBytes    = 64 << 10 // of one request
-	headerTimeout     = 30 * time.Second
+	stderrFloodFactor = 16 // times OutputBytes: a chatty log is no offence, an endless one is
 	watchInterval     = 25 * time.Millisecond
 	killTimeout       = 10 * time.Second // for the launcher to clean up, before it is killed too
 )

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"skillforest/internal/arena/sandbox/served"
 	"skillforest/internal/need"
 )
 
@@ -124,7 +125,7 @@ func act(files string, args ...string) Spec {
 		Command: append([]string{self, actArg}, args...),
 		Runtime: Runtime{Argv: []string{self}, Paths: []string{self}},
 		Env:     func(url string) []string { return []string{"URL=" + url, "GOMAXPROCS=2"} },
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.URL.Path) }),
+		Serve:   served.By(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.URL.Path) })),
 	}
 }
 

@@ -57,7 +57,7 @@ func prepareNamespaces(st *stage) (err error) {
 		if err != nil {
 			return fmt.Errorf("take over the endpoint: %w", err)
 		}
-		st.onClose(serve(l, st.spec.Handler))
+		st.onClose(st.spec.Serve(l, ""))
 		members := processes{proc: int(proc.Fd()), has: func(pid int) bool { return pid != 1 }}
 		if st.plan.Backend == GVisor {
 			st.meters = append(st.meters, gvisorMeter(members, &st.plan, len(st.cgroups) > 0))

@@ -31,3 +31,7 @@ func selfPath() string {
 	path, _ := os.Executable() // an empty path fails the start
 	return path
 }
+
+func withSlack(start func() error) error { return start() }
+
+func dropSlack() {}

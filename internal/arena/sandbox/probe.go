@@ -3,17 +3,19 @@ package sandbox
 import (
 	"context"
 	"fmt"
-	"net/http"
+	"io"
+	"net"
+	"net/url"
 	"os"
 	"path/filepath"
 	"time"
 )
 
 const (
-	probeArg     = "--sandbox-probe"
-	probeURLVar  = "SANDBOX_PROBE_URL"
-	probeStatus  = http.StatusTeapot
-	probeTimeout = 30 * time.Second
+	probeArg      = "--sandbox-probe"
+	probeURLVar   = "SANDBOX_PROBE_URL"
+	probeGreeting = "the harness"
+	probeTimeout  = 30 * time.Second
 )
 
 // probe makes a whole start, with this binary as a program that calls the
@@ -36,7 +38,7 @@ func (s *Sandbox) probe(ctx context.Context) error {
 		Command: []string{runtime.Argv[0], probeArg},
 		Runtime: runtime,
 		Env:     func(url string) []string { return []string{probeURLVar + "=" + url} },
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(probeStatus) }),
+		Serve:   greet(probeGreeting),
 	})
 	if err == nil && (result.ExitCode != 0 || result.Stop != "") {
 		err = fmt.Errorf("a trial program failed (exit %d, stop %q): %s", result.ExitCode, result.Stop, firstLine(result.Stderr))
@@ -64,13 +66,18 @@ func (s *Sandbox) probeRuntime(files string) (Runtime, error) {
 
 // callEndpoint is the trial program.
 func callEndpoint() error {
-	response, err := http.Get(os.Getenv(probeURLVar) + "/")
+	endpoint, err := url.Parse(os.Getenv(probeURLVar))
 	if err != nil {
 		return err
 	}
-	defer response.Body.Close()
-	if response.StatusCode != probeStatus {
-		return fmt.Errorf("the endpoint answered %s", response.Status)
+	conn, err := net.Dial("tcp", endpoint.Host)
+	if err != nil {
+		return err
 	}
-	return nil
+	defer conn.Close()
+	said, err := io.ReadAll(conn)
+	if err == nil && string(said) != probeGreeting {
+		err = fmt.Errorf("the endpoint answered %.40q", said)
+	}
+	return err
 }

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"skillforest/internal/arena/sandbox/served"
 )
 
 func TestOrdinaryPrograms(t *testing.T) {
@@ -175,7 +177,7 @@ func TestNothingOutlivesRun(t *testing.T) {
 			var alive, returned atomic.Bool
 			var living func() []string
 			spec := act(t.TempDir(), "daemon", mark, detach(s), then)
-			spec.Handler = http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			spec.Serve = served.By(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 				defer returned.Store(true)
 				living = follow(s, os.Getpid(), mark)
 				alive.Store(len(living()) > 0)
@@ -183,7 +185,7 @@ func TestNothingOutlivesRun(t *testing.T) {
 					cancel()
 					<-r.Context().Done()
 				}
-			})
+			}))
 			r, err := s.Run(ctx, spec)
 			check(t, err)
 			if r.Stop != want || !alive.Load() || !returned.Load() {
@@ -266,7 +268,7 @@ func TestConcurrentRunsKeepApartAndLeakNothing(t *testing.T) {
 		for i := range 8 {
 			runs.Go(func() {
 				spec := act(files, "call", "/")
-				spec.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, i) })
+				spec.Serve = served.By(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, i) }))
 				r, err := s.Run(t.Context(), spec)
 				if err != nil {
 					t.Error(err)

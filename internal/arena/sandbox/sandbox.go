@@ -13,7 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
+	"net"
 	"os"
 	"sync"
 )
@@ -43,10 +43,10 @@ type Spec struct {
 	// either. Its reads and writes fail once the program has ended, and the program
 	// is cancelled once it returns. Run waits for it.
 	Talk func(stdin io.Writer, stdout io.Reader)
-	// Handler is the episode's endpoint. Run waits for its calls to return, so
-	// it must give up when a request's context is done.
-	Handler http.Handler
-	Limits  Limits
+	// Serve answers on the endpoint, below a secret prefix where the host's other
+	// processes can dial it, until stop closes l. See served.By. Nil hangs up on callers.
+	Serve  func(l net.Listener, prefix string) (stop func())
+	Limits Limits
 }
 
 // Stop says why the sandbox ended a program. It is empty if the program ended

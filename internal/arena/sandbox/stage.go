@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"slices"
@@ -52,8 +51,8 @@ func newStage(backend string, spec Spec) (st *stage, err error) {
 	} else if spec.Runtime.Root == "" {
 		return nil, errors.New("the spec needs a folder of files, or an image")
 	}
-	if spec.Handler == nil {
-		spec.Handler = http.NotFoundHandler()
+	if spec.Serve == nil {
+		spec.Serve = greet("")
 	}
 	return &stage{
 		spec: spec,
@@ -151,7 +150,7 @@ func (st *stage) startLauncher(stdin io.Reader, stdout, stderr io.Writer) (*exec
 		WaitDelay: killTimeout,
 	}
 	st.plan.Cgroups = len(st.cgroups)
-	if err := launcher.Start(); err != nil {
+	if err := withSlack(launcher.Start); err != nil {
 		ctl.conn.Close()
 		return nil, nil, fmt.Errorf("start the launcher: %w", err)
 	}

@@ -14,6 +14,7 @@ import (
 	"skillforest/internal/arena/agent/endpoint"
 	"skillforest/internal/arena/agent/program/answer"
 	"skillforest/internal/arena/sandbox"
+	"skillforest/internal/arena/sandbox/served"
 	"skillforest/internal/arena/world"
 )
 
@@ -60,7 +61,7 @@ func (c Config) run(ctx context.Context, brief world.Brief, model string, handle
 		Runtime: c.Runtime,
 		Env:     func(url string) []string { return c.environment(url, model) },
 		Stdin:   append(world.JSON(brief), '\n'),
-		Handler: handler,
+		Serve:   served.By(handler),
 		Limits:  c.Limits,
 	})
 }

@@ -4,6 +4,7 @@ package answer
 
 import (
 	"fmt"
+	_ "net" // keeps this and all that import it from being initialised in a launcher: see package ahead
 	"regexp"
 	"slices"
 	"strings"

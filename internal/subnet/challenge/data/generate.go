@@ -10,6 +10,7 @@ import (
 
 	"skillforest/internal/arena/agent/endpoint"
 	"skillforest/internal/arena/sandbox"
+	"skillforest/internal/arena/sandbox/served"
 	"skillforest/internal/arena/world"
 )
 
@@ -60,7 +61,7 @@ func (v *venue) generate(ctx context.Context, h harness, key world.Key, m *meter
 	runtime := v.runtime
 	runtime.Argv = slices.Concat([]string{"/bin/sh", "-c", collect, "sh"}, runtime.Argv)
 	result, err := v.sandbox.Run(running, sandbox.Spec{
-		Files: files, Command: []string{python, "./" + h.entrypoint}, Runtime: runtime, Limits: v.limits, Handler: endpoint.New(world.Brief{}, m),
+		Files: files, Command: []string{python, "./" + h.entrypoint}, Runtime: runtime, Limits: v.limits, Serve: served.By(endpoint.New(world.Brief{}, m)),
 		Env: func(url string) []string {
 			env := append(slices.Clone(pythonVariables), fmt.Sprint("DATA_FABRICATION_SEED=", seed(key)), fmt.Sprint("DATA_FABRICATION_COUNT=", v.Conversations),
 				fmt.Sprint("DATA_FABRICATION_SECONDS=", v.Seconds), fmt.Sprint("DATA_FABRICATION_TOKENS=", m.tokens))
