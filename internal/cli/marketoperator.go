@@ -23,7 +23,8 @@ func (a *app) marketCheckCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err = a.result(r, "At block %d the account has %s TAO on the chain, and %s in the ledger.", r.Read.Number, r.OnChain, signedTAO(r.Cash)); !a.json {
+		err = a.result(r, "At block %d the account has %s TAO on the chain, and %s in the ledger.", r.Read.Number, r.OnChain, signedTAO(r.Cash))
+		if !a.json {
 			table := a.chainTable("WHOSE\tTAO")
 			fmt.Fprintf(table, "buyers' balances\t%s\ntracks' escrow\t%s\nminers' pool\t%s\nowed\t%s\noperations\t%s\nbuybacks\t%s\n",
 				r.Balances, r.Escrow, r.Pool, r.Owed, signedTAO(r.Operations), r.Buybacks)

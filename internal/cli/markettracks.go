@@ -114,7 +114,7 @@ func (a *app) marketCollectCommand() *cobra.Command {
 				a.say("%s leads the one before it by %.3f.", dir, g.Lead.Float())
 			}
 		}
-		return a.result(map[string]any{"track": t, "paths": paths}, "%s is %s, and has paid %s in %d of %d rounds.", t.Slug, t.State, counted(len(paths), "skill"), t.Played, t.Rounds)
+		return a.result(map[string]any{"track": t, "paths": paths}, "%s (%s) has paid %s in %d of %d rounds.", t.Slug, t.State, counted(len(paths), "skill"), t.Played, t.Rounds)
 	})
 }
 

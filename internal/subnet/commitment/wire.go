@@ -118,9 +118,10 @@ func Decode(data []byte) (Commitment, error) {
 }
 
 func (c *Commitment) add(r record) error {
-	if r.tag == voteTag {
+	switch r.tag {
+	case voteTag:
 		return c.addVote(r.body)
-	} else if r.tag == coverageTag {
+	case coverageTag:
 		return c.addCoverage(r.body)
 	}
 	if r.tag != entryTag && r.tag != validatorTag && r.tag != rulesTag && r.tag != noticeTag {

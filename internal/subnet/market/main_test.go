@@ -19,9 +19,7 @@ import (
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/bittensor/wallet"
 	"skillforest/internal/cli"
-	"skillforest/internal/store"
 	"skillforest/internal/subnet/market"
-	"skillforest/internal/subnet/market/client"
 	"skillforest/internal/subnet/rules"
 	"skillforest/internal/subnet/signed"
 	"skillforest/internal/subnet/subnettest"
@@ -136,12 +134,6 @@ func decoded[T any](o outcome) (v T) {
 	return v
 }
 
-func (b *bazaar) client() *client.Client {
-	c, err := client.Dial(b.Context(), b.Miner(), store.Folder(b.TempDir()))
-	b.Must(err)
-	return c
-}
-
 func (b *bazaar) balance(of account.ID) chain.Rao {
 	rao, err := b.Chain.Balance(b.Context(), of, b.Board().Block)
 	b.Must(err)
@@ -170,7 +162,10 @@ func (b *bazaar) hides(slug, id string) {
 	b.refuses(nil, http.MethodGet, evidence, nil, "not signed")
 	b.refuses(cold("buyer"), http.MethodGet, evidence, nil, "only for the validators")
 	b.refuses(cold("buyer"), http.MethodGet, "/v1/packages/"+slug+"/"+id, nil, "may not hold")
-	for _, path := range []string{"/challenges/" + slug + "/v1/rounds/latest", "/challenges/" + slug + "/v1/submissions", market.Path + "/listings", market.Path + "/tracks"} {
+	for _, path := range []string{
+		"/challenges/" + slug + "/v1/rounds/latest", "/challenges/" + slug + "/v1/submissions", market.Path + "/listings", market.Path + "/tracks",
+		"/market", "/entries/" + slug + "/" + id,
+	} {
 		if data, err := b.Get(path); err != nil || bytes.Contains(data, []byte(secret)) {
 			b.Errorf("%s shows the skill, or fails: %v", path, err)
 		}

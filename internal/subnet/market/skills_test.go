@@ -10,6 +10,7 @@ import (
 
 	"skillforest/internal/arena/model/modeltest/player"
 	"skillforest/internal/arena/submission"
+	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/store"
 	"skillforest/internal/subnet/market"
@@ -19,7 +20,7 @@ import (
 
 func TestASkillGoesFromListingToPayout(t *testing.T) {
 	b := open(t, 1, player.Respond, withPremium(100))
-	skill, account := b.skill("check-first"), cold("market").ID().String()
+	skill, till := b.skill("check-first"), cold("market").ID().String()
 	entry, err := b.Submit("ann", "premium", skill)
 	b.Must(err)
 	_, err = b.Submit("bob", "premium", skill)
@@ -42,6 +43,13 @@ func TestASkillGoesFromListingToPayout(t *testing.T) {
 		t.Fatal("the entry is not paid, so it would be hidden in any challenge")
 	}
 	b.hides("premium", id)
+	// The baseline's episode shows its task, and the skill's must not.
+	for seat, shown := range map[string]bool{"baseline": true, id: false} {
+		page, _ := b.Get("/episodes/premium/1/" + seat + "/1.workflow.0.clean.none.1")
+		if strings.Contains(string(page), "All done.") != shown || strings.Contains(string(page), secret) {
+			t.Errorf("the episode of %.8s has a page of %d bytes", seat, len(page))
+		}
+	}
 	view, err := b.Miner().Look(t.Context())
 	b.Must(err)
 	if _, err := b.Miner().Leader(t.Context(), view, "premium"); err == nil || !strings.Contains(err.Error(), "private") {
@@ -55,7 +63,7 @@ func TestASkillGoesFromListingToPayout(t *testing.T) {
 	b.try(buy+" --yes --max-price 1.9", "buyer").exits(2).says("raise --max-price")
 	b.try(buy+" --yes --max-price 2", "pauper").exits(2).says("has 0; send it more")
 	b.run(buy+" --invoice", "buyer").says("Send 2 TAO")
-	b.run("chain transfer 0.5 "+account+" --yes", "buyer")
+	b.run("chain transfer 0.5 "+till+" --yes", "buyer")
 	b.run("market account", "buyer").says("balance of 0.5 TAO", "skill 2 open 1.5")
 	b.refuses(cold("buyer"), http.MethodGet, download, nil, "has not bought")
 	b.run("market sell "+id[:8]+" --price 50", "ann")
@@ -75,6 +83,17 @@ func TestASkillGoesFromListingToPayout(t *testing.T) {
 	}
 	if _, got, err := c.Buy(t.Context(), client.Buyer{Key: cold("unlucky")}, listing, 50*tao); err != nil || got.Digest != skill.Digest || b.balance(cold("unlucky").ID()) != 150*tao {
 		t.Fatalf("after a second try the buyer has %s TAO: %v", b.balance(cold("unlucky").ID()), err)
+	}
+
+	// The market goes on asking for what was sent.
+	b.Must(b.Chain.Faucet(t.Context(), cold("cheated").ID(), 200*tao))
+	m.Chain = astray{b.Chain}
+	c, err = client.Dial(t.Context(), m, journal)
+	b.Must(err)
+	for range 2 {
+		if _, _, err := c.Buy(t.Context(), client.Buyer{Key: cold("cheated")}, listing, 50*tao); err == nil || !strings.Contains(err.Error(), "no more is sent") || b.balance(cold("cheated").ID()) != 150*tao {
+			t.Fatalf("the buyer has %s TAO: %v", b.balance(cold("cheated").ID()), err)
+		}
 	}
 
 	// The listing keeps its score, and the buyers their skill, when the challenge has forgotten it.
@@ -103,7 +122,7 @@ func TestASkillGoesFromListingToPayout(t *testing.T) {
 		t.Errorf("the buyer has %s TAO, and the skill: %v", b.balance(cold("buyer").ID()), err)
 	}
 
-	b.run("chain transfer 2 "+account+" --yes", "buyer")
+	b.run("chain transfer 2 "+till+" --yes", "buyer")
 	b.run("market refund", "buyer").says("owes 2 TAO")
 	b.try("market pay --daily-cap 100 --yes", "buyer").exits(2).says("that is for the operator")
 	b.run("market withdraw buybacks 7.8 "+cold("operator").ID().String()+" --yes", "market")
@@ -129,9 +148,16 @@ func TestASkillGoesFromListingToPayout(t *testing.T) {
 	b.try("market check", "market").exits(1).says("more than it was owed")
 	b.try("market pay --daily-cap 100 --yes", "market").exits(2).says("fails its check")
 	b.run("market write-off "+cold("thief").ID().String(), "market")
-	b.run("chain transfer 1 "+account+" --yes", "buyer")
+	b.run("chain transfer 1 "+till+" --yes", "buyer")
 	b.run("market contribute --yes", "buyer")
 	b.run("market check", "market").says("operations 1.005")
+}
+
+// An astray chain sends transfers where the market does not see them.
+type astray struct{ chain.Chain }
+
+func (a astray) Sign(ctx context.Context, key account.Signer, call chain.Call) (chain.Tx, error) {
+	return a.Chain.Sign(ctx, key, chain.Transfer{To: cold("elsewhere").ID(), Amount: call.(chain.Transfer).Amount})
 }
 
 // A deaf chain loses its first reply.

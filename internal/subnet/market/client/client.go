@@ -30,7 +30,7 @@ const (
 )
 
 // ErrNoMarket means that no rules have had one.
-var ErrNoMarket = errors.New("the subnet's rules have no market; its owner adds one under [market]")
+var ErrNoMarket = errors.New("no rules with a market have taken force; see what is to come with: skillforest rules show")
 
 // An Unfinished error may pass, and repeating the call pays nothing twice.
 type Unfinished struct{ error }
