@@ -39,7 +39,7 @@ type openJob struct {
 	// deliveries holds the tool calls of each, as far as they are known.
 	deliveries map[string][]trace.Call
 	declined   map[string]string // reasons, by worker
-	handedBack map[string]bool   // by delivery
+	handedBack map[string]bool   // the declined deliveries that had made calls
 	// replies are by request, so that none is paid for twice, and a redelivery draws no new sample.
 	replies map[[sha256.Size]byte]*reply
 	result  *result
@@ -158,12 +158,16 @@ func (c *Coordinator) note(r request) bool {
 	if j == nil || j.ctx.Err() != nil {
 		return false
 	}
-	switch _, begun := j.deliveries[r.Delivery]; {
+	switch calls, begun := j.deliveries[r.Delivery]; {
 	case r.Done != nil:
 		j.result, j.winner = r.Done, r.Delivery
 		j.end(nil)
 	case r.Decline != "":
-		j.declined[r.Worker], j.handedBack[r.Delivery] = r.Worker+": "+world.Clip(r.Decline, 1000), true
+		if j.declined[r.Worker] = r.Worker + ": " + world.Clip(r.Decline, 1000); len(calls) == 0 {
+			delete(j.deliveries, r.Delivery)
+		} else {
+			j.handedBack[r.Delivery] = true
+		}
 		c.declinedByAll(j)
 	case begun:
 	case len(j.deliveries)-len(j.handedBack) >= maxDeliveries:

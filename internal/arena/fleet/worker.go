@@ -30,8 +30,9 @@ const (
 )
 
 var (
-	errGone   = errors.New("the coordinator no longer wants it")
-	errFrozen = errors.New("the worker stood still, which is not the agent's time")
+	errGone     = errors.New("the coordinator no longer wants it")
+	errDeclined = errors.New("it is left to other workers")
+	errFrozen   = errors.New("the worker stood still, which is not the agent's time")
 )
 
 // WorkerConfig describes a worker.
@@ -274,7 +275,7 @@ func (w *worker) deliver(ctx context.Context, d *delivery) error {
 	if failure != nil {
 		w.log.Warn("a job is left to other workers", "error", failure)
 		_, err := w.ask(ctx, request{Job: d.ID, Delivery: d.id, Decline: failure.Error()})
-		return cmp.Or(err, failure)
+		return cmp.Or(err, errDeclined)
 	}
 	_, err := w.ask(ctx, request{Job: d.ID, Delivery: d.id, Done: done})
 	if err == nil && d.Spec != nil {
