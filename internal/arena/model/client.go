@@ -33,6 +33,8 @@ const (
 // Config describes the run's model. URL and Name are required.
 type Config struct {
 	URL, Key, Name string
+	// Unnamed keeps the server's address out of errors, for runs that strangers are given.
+	Unnamed bool
 	// Budget caps what all calls spend together. Nil means no cap.
 	Budget *Budget
 	// Cache is a folder to keep replies in, which New creates. Empty means none.
@@ -91,6 +93,7 @@ func New(cfg Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	srv.unnamed = cfg.Unnamed
 	replies, err := openCache(cfg.Cache)
 	if err != nil {
 		return nil, err

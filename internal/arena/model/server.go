@@ -36,6 +36,7 @@ type server struct {
 	key     string
 	model   string
 	timeout time.Duration
+	unnamed bool
 	http    *http.Client
 	censor
 }
@@ -171,6 +172,13 @@ func (s *server) unanswered(err error, sent bool) *fault {
 	} else if errors.As(err, &certErr) || errors.Is(err, http.ErrSchemeMismatch) {
 		kind = fatal
 	}
+	if opErr, ok := errors.AsType[*net.OpError](err); ok && s.unnamed { // it has the addresses of both ends
+		if err = opErr.Err; errors.As(err, new(*net.DNSError)) {
+			err = errors.New("its name cannot be looked up")
+		}
+	} else if s.unnamed && errors.As(err, &certErr) {
+		err = errors.New("its TLS certificate is refused")
+	}
 	switch {
 	case !sent:
 		return s.fault(kind, "cannot be reached: "+s.quote(err.Error()), "check that it is running, and --model-url")
@@ -181,6 +189,9 @@ func (s *server) unanswered(err error, sent bool) *fault {
 }
 
 func (s *server) fault(kind faultKind, what, cure string) *fault {
+	if s.unnamed {
+		return &fault{kind: kind, message: fmt.Sprintf("the model server %s; %s", strings.ReplaceAll(what, s.base.Host, "[address]"), cure)}
+	}
 	shown := s.quote(s.base.Scheme + "://" + s.base.Host + s.base.Path)
 	return &fault{kind: kind, message: fmt.Sprintf("model server %s %s; %s", shown, what, cure)}
 }

@@ -157,7 +157,7 @@ func open(ctx context.Context, c Config, p Parts) (*Validator, error) {
 	}
 	v.client = remote.New(policy)
 	v.machine = challenge.Machine{
-		Model: model.Config{URL: c.Model.URL, Key: c.Model.Key, Name: c.Model.Name}, Caps: caps,
+		Model: model.Config{URL: c.Model.URL, Key: c.Model.Key, Name: c.Model.Name, Unnamed: true}, Caps: caps,
 		Sandbox: c.Sandbox, Jobs: c.Jobs, Fleet: p.Fleet, Suite: v.suite, Sibling: v.sibling, Live: !info.Local, Log: v.log,
 	}
 	// The chain is described, not named: a node's address may hold its key.
