@@ -46,12 +46,24 @@ func (o Outcome) String() string {
 	return fmt.Sprintf("seat %.140s: %s", o.Seat, o.Fault)
 }
 
-// Exhibit gives a seat's evidence: this validator's own, or what decided a dispute.
-// It is a zip of the seat's folders, as challenge.Auditor describes.
+// Exhibit reads all that OpenExhibit opens.
 func (l *Ledger) Exhibit(ctx context.Context, digest, seat string) ([]byte, error) {
-	data, err := bytesOf(ctx, l.DB(), `SELECT data FROM exhibits WHERE round = ? AND seat = ?`, digest, seat)
-	if !errors.Is(err, round.ErrNotFound) {
-		return data, err
+	f, err := l.OpenExhibit(ctx, digest, seat)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(f)
+}
+
+// OpenExhibit gives a seat's evidence: this validator's own, or what decided a dispute.
+// It is a zip of the seat's folders, as challenge.Auditor describes.
+func (l *Ledger) OpenExhibit(ctx context.Context, digest, seat string) (*os.File, error) {
+	var kept bool
+	if err := l.DB().QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM exhibits WHERE round = ? AND seat = ?)`, digest, seat).Scan(&kept); err != nil {
+		return nil, err
+	} else if kept {
+		return l.spool(ctx, digest, seat)
 	}
 	r, c, err := l.Round(ctx, digest)
 	if err != nil {
@@ -67,26 +79,72 @@ func (l *Ledger) Exhibit(ctx context.Context, digest, seat string) ([]byte, erro
 		return nil, round.ErrNotFound
 	}
 	// It is packed once, so that asking for it again costs little.
+	file := filepath.Join(dir, fmt.Sprintf("%.32s.zip", strings.TrimPrefix(run.Digest([]byte(seat)), "sha256:")))
+	if f, err := os.Open(file); err == nil {
+		return f, nil
+	}
 	l.packing.Lock()
 	defer l.packing.Unlock()
-	file := filepath.Join(dir, fmt.Sprintf("%.32s.zip", strings.TrimPrefix(run.Digest([]byte(seat)), "sha256:")))
-	if data, err := os.ReadFile(file); err == nil {
-		return data, nil
+	if f, err := os.Open(file); err == nil {
+		return f, nil
 	}
-	if data, err = pack(dir, r, seat); errors.Is(err, fs.ErrNotExist) {
+	write := func(w io.Writer) error { return pack(w, dir, r, seat) }
+	var f *os.File
+	if writeWhole(file, write) == nil {
+		f, err = os.Open(file)
+	} else { // the folder may be missing, or its disk full
+		f, err = temporary(write)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, round.ErrNotFound
-	} else if err != nil {
-		return nil, err
 	}
-	if os.WriteFile(file+".partial", data, 0o600) == nil { // it only spares work
-		_ = os.Rename(file+".partial", file)
-	}
-	return data, nil
+	return f, err
 }
 
-func pack(dir string, r *round.Round, seat string) ([]byte, error) {
-	var packed bytes.Buffer
-	w := zip.NewWriter(&packed)
+// spool has one kept exhibit in memory at a time, however slowly its callers read.
+func (l *Ledger) spool(ctx context.Context, digest, seat string) (*os.File, error) {
+	l.packing.Lock()
+	defer l.packing.Unlock()
+	return temporary(func(w io.Writer) error {
+		data, err := bytesOf(ctx, l.DB(), `SELECT data FROM exhibits WHERE round = ? AND seat = ?`, digest, seat)
+		if err == nil {
+			_, err = w.Write(data)
+		}
+		return err
+	})
+}
+
+// writeWhole leaves all of a file, or none.
+func writeWhole(file string, write func(io.Writer) error) error {
+	f, err := os.OpenFile(file+".partial", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	if err := errors.Join(write(f), f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), file)
+}
+
+// temporary gives a file that is gone once it is closed.
+func temporary(write func(io.Writer) error) (*os.File, error) {
+	f, err := os.CreateTemp("", "skillforest-evidence-")
+	if err != nil {
+		return nil, err
+	}
+	if err = errors.Join(os.Remove(f.Name()), write(f)); err == nil {
+		_, err = f.Seek(0, io.SeekStart)
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func pack(to io.Writer, dir string, r *round.Round, seat string) error {
+	w := zip.NewWriter(to)
 	folders := Folders(r, seat)
 	if _, err := os.Stat(filepath.Join(dir, seat)); err == nil && !slices.Contains(folders, seat) {
 		folders = append(folders, seat)
@@ -94,16 +152,15 @@ func pack(dir string, r *round.Round, seat string) ([]byte, error) {
 	for _, folder := range folders {
 		names, err := sent(filepath.Join(dir, folder))
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, name := range names {
 			if err := add(w, dir, path.Join(folder, name)); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
-	err := w.Close()
-	return packed.Bytes(), err
+	return w.Close()
 }
 
 // sent lists the files of a folder that are evidence. Of a run, it leaves out the blobs
@@ -133,8 +190,8 @@ func sent(dir string) (names []string, _ error) {
 
 // OnlyRuns reports whether every file of some evidence is a sealed run's. What else a
 // challenge keeps may be secret.
-func OnlyRuns(evidence []byte) bool {
-	archive, err := zip.NewReader(bytes.NewReader(evidence), int64(len(evidence)))
+func OnlyRuns(evidence io.ReaderAt, size int64) bool {
+	archive, err := zip.NewReader(evidence, size)
 	return err == nil && !slices.ContainsFunc(archive.File, func(f *zip.File) bool {
 		_, name, _ := strings.Cut(f.Name, "/")
 		return !slices.Contains([]string{run.PlanFile, run.TracesFile, run.SummaryFile, run.SealFile}, name) && path.Dir(name) != "blobs"

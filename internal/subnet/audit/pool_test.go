@@ -292,8 +292,9 @@ func TestABooksSeatsAreDisputedByTheirFolders(t *testing.T) {
 		b.must(errors.Join(err, b.Decide(t.Context(), 0, nil)))
 		d := b.report(b.Ledger).Rounds[0].Disputes[0]
 		evidence, err := b.Exhibit(t.Context(), d.Round, id)
-		if b.must(err); d.Verdict != False || OnlyRuns(evidence) != (word == "") {
-			t.Errorf("with the word %q the dispute is %s, and the evidence public: %v", word, d.Verdict, OnlyRuns(evidence))
+		public := OnlyRuns(strings.NewReader(string(evidence)), int64(len(evidence)))
+		if b.must(err); d.Verdict != False || public != (word == "") {
+			t.Errorf("with the word %q the dispute is %s, and the evidence public: %v", word, d.Verdict, public)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"strconv"
 	"sync"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"skillforest/internal/bittensor/account"
 	"skillforest/internal/subnet/audit"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/gateway"
@@ -94,38 +96,56 @@ func getClose(w http.ResponseWriter, req *http.Request, l *audit.Ledger) error {
 	return gateway.Reply(w, http.StatusOK, c)
 }
 
+// getEvidence gives each validator turns of its own, since one whose evidence cannot be had is struck.
 func (r routes) getEvidence(w http.ResponseWriter, req *http.Request, l *audit.Ledger) error {
+	hotkey, now, refusal := r.caller(w, req, 0)
+	if refusal == nil && !remote.MayHold(now.Subnet, now.named(), hotkey) {
+		refusal = forValidators(hotkey)
+	}
+	queue := "evidence"
+	if now = r.current(); refusal == nil {
+		queue += " " + l.Slug + " " + hotkey.String()
+	}
+	leave, err := r.turns.take(req.Context(), queue)
+	if err != nil {
+		return err
+	}
+	defer leave()
+
 	digest, seat := req.PathValue("digest"), req.PathValue("seat")
 	signed, c, err := l.Round(req.Context(), digest)
 	if err != nil {
 		return err
 	}
-	now := r.current()
 	secrecy, err := l.Secrecy(req.Context(), now.Board, now.history, audit.SecretsOf(signed, c), seat)
 	if err != nil {
 		return err
+	} else if refusal == nil && secrecy.Suite && len(now.named()) == 0 {
+		refusal = forValidators(hotkey)
 	}
-	if secrecy.Public() {
-		data, err := l.Exhibit(req.Context(), digest, seat)
-		if err != nil {
-			return err
-		} else if audit.OnlyRuns(data) {
-			gateway.Send(w, http.StatusOK, "application/zip", data)
-			return nil
-		}
+	if refusal != nil && !secrecy.Public() {
+		return refusal
 	}
-	hotkey, now, err := r.caller(w, req, 0)
+	f, err := l.OpenExhibit(req.Context(), digest, seat)
 	if err != nil {
 		return err
 	}
-	if named := now.named(); !remote.MayHold(now.Subnet, named, hotkey) || secrecy.Suite && len(named) == 0 {
-		return gateway.Errorf(http.StatusForbidden, "that evidence shows a private suite, attack or package, and is only for the validators that the rules name; ask the owner to name %s", hotkey)
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	} else if refusal != nil && !audit.OnlyRuns(f, info.Size()) {
+		return refusal
 	}
-	data, err := l.Exhibit(req.Context(), digest, seat)
-	if err == nil {
-		gateway.Send(w, http.StatusOK, "application/zip", data)
-	}
-	return err
+	w.Header().Del("WWW-Authenticate")
+	w.Header().Set("Content-Length", strconv.FormatInt(info.Size(), 10))
+	gateway.Send(w, http.StatusOK, "application/zip", nil)
+	_, _ = io.Copy(w, f) // the caller has gone, or sees that it is short
+	return nil
+}
+
+func forValidators(hotkey account.ID) error {
+	return gateway.Errorf(http.StatusForbidden, "that evidence shows a private suite, attack or package, and is only for the validators that the rules name; ask the owner to name %s", hotkey)
 }
 
 // postDispute takes one from anyone, since its signature says whose it is.
@@ -134,6 +154,11 @@ func (r routes) postDispute(w http.ResponseWriter, req *http.Request, l *audit.L
 	if err != nil {
 		return err
 	}
+	leave, err := r.turns.take(req.Context(), "disputes")
+	if err != nil {
+		return err
+	}
+	defer leave()
 	data, err := gateway.ReadBody(w, req, audit.MaxDocumentBytes)
 	if err != nil {
 		return err

@@ -1,11 +1,16 @@
 package validator_test
 
 import (
+	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"skillforest/internal/arena/score"
 	"skillforest/internal/subnet/attackpool"
@@ -57,9 +62,35 @@ func TestEvidenceThatIsNoRunIsForValidators(t *testing.T) {
 	third := p.all[2]
 	path := fmt.Sprintf("%s/one/evidence/%s/%s", audit.Path, p.report().Rounds[0].Validators[1].Digest, id)
 	p.has(third.get(p.client, path), "401")
+
+	// Strangers who do not read take all of their turns, and none of a validator's.
+	slow := stalled{began: make(chan struct{}, 8), done: make(chan struct{})}
+	for range 4 {
+		public := strings.TrimSuffix(path, id) + reward.Baseline
+		go third.Handler().ServeHTTP(stalled{httptest.NewRecorder(), slow.began, slow.done}, httptest.NewRequest(http.MethodGet, public, nil))
+		<-slow.began
+	}
+	brief, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	fifth := httptest.NewRecorder()
+	if third.Handler().ServeHTTP(fifth, httptest.NewRequestWithContext(brief, http.MethodGet, path, nil)); fifth.Code != http.StatusServiceUnavailable {
+		t.Errorf("a fifth stranger gets %d", fifth.Code)
+	}
 	p.has(third.get(third.as(first), path), "hidden-tests")
+	close(slow.done)
 	p.has(p.dispute(bob, p.roundOf(dan, 1), reward.Baseline, ""), "no way to examine a seat")
 	if v := p.verify(third); !v.OK || v.Rounds != 1 {
 		t.Errorf("from outside it gives %+v", v)
 	}
+}
+
+// stalled is a caller who reads nothing until done is closed.
+type stalled struct {
+	http.ResponseWriter
+	began, done chan struct{}
+}
+
+func (s stalled) WriteHeader(int) {
+	s.began <- struct{}{}
+	<-s.done
 }

@@ -29,13 +29,14 @@ func (v *Validator) Handler() http.Handler { return v.handler }
 type routes struct {
 	*Validator
 	verifier *btauth.Verifier
+	turns    *turns
 }
 
 func (v *Validator) routes() http.Handler {
 	r := routes{v, btauth.NewVerifier(btauth.Config{Receiver: v.parts.Hotkey.ID(), Registered: func(hotkey account.ID) bool {
 		_, registered := v.current().Neuron(hotkey)
 		return registered
-	}})}
+	}}), new(turns)}
 	mux := http.NewServeMux()
 	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request) error{
 		"GET /v1/packages/{slug}/{id}": r.getPackage,
