@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,7 +18,7 @@ func (a *app) verifyCommand() *cobra.Command {
 	var certificate certFlags
 	cmd := &cobra.Command{
 		Use:   "verify RUN|CERT|URL",
-		Short: "Replay a run and recompute its scores, with no model or agent",
+		Short: "Replay a run, or check a certificate or a validator, with no model or agent",
 		Long: `Regenerates every task from the run's key, replays the recorded calls in it,
 recomputes every score, and checks the seal. Times, token counts and what a model
 said cannot be replayed: only the seal's signer vouches for those.
@@ -30,13 +31,16 @@ with the reason. That is no failure, unless --strict is given.
 
 Given a validator's URL, it checks every round that the validator has signed, and
 replays all the evidence that is public. That needs no key, chain or database.
+The address of a round's or an episode's page has it check only that.
 
 Given a certificate's file, it checks the signature, the level and the dates, offline.
 Given its address, it also asks the issuer whether it was revoked.`,
 		Example: "  skillforest verify runs/first\n  skillforest verify certificate.json --signer HOTKEY\n  skillforest verify http://127.0.0.1:8091",
 		Args:    operands(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if isCertificate(args[0]) {
+			if _, err := os.Stat(args[0]); err != nil && hostAndPort.MatchString(args[0]) {
+				return fmt.Errorf("%[1]s is no file, and an address needs its scheme; give http://%[1]s or https://%[1]s", args[0])
+			} else if isCertificate(args[0]) {
 				return a.verifyCertificate(cmd.Context(), certificate, args[0], signer)
 			} else if certificate != (certFlags{}) {
 				return fmt.Errorf("--revocations, --run and --subject are for a certificate, and %s is none; name its file", args[0])

@@ -54,7 +54,7 @@ func (a *app) verifyCertificate(ctx context.Context, f certFlags, arg, signer st
 	where := arg
 	if isURL(arg) {
 		base, rest, _ := strings.Cut(arg, "/certificates/")
-		id, _, _ := strings.Cut(rest, "/")
+		id := rest[:strings.IndexAny(rest+"/", "/?#")]
 		base = strings.TrimSuffix(base, api.Prefix)
 		where, f.revocations = base+api.Prefix+"/certificates/"+id, cmp.Or(f.revocations, base)
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"skillforest/internal/bittensor/account"
@@ -14,6 +15,9 @@ import (
 func isURL(arg string) bool {
 	return strings.HasPrefix(arg, "http://") || strings.HasPrefix(arg, "https://")
 }
+
+// hostAndPort matches an address that lacks its scheme.
+var hostAndPort = regexp.MustCompile(`^([\w.-]+|\[[\da-fA-F:]+\]):\d+(/|$)`)
 
 // verifyValidator may call a private address, since its user named it.
 func (a *app) verifyValidator(ctx context.Context, address, signer string, strict bool) error {
@@ -49,7 +53,7 @@ func (a *app) verifyValidator(ctx context.Context, address, signer string, stric
 		for _, p := range v.Problems {
 			a.say("%s", p)
 		}
-		a.say("Validator %s has signed %s.", v.Validator, counted(v.Rounds, "round"))
+		a.say("Checked %s that validator %s signed.", counted(v.Rounds, "round"), v.Validator)
 		a.say("Episodes: %d verified, %d withheld (for validators alone), %d unchecked.", n.Verified, n.Withheld, n.Unchecked)
 		a.say("No chain was read, so the closes are the server's word.")
 	}

@@ -77,11 +77,12 @@ func TestFromARoundToRevocation(t *testing.T) {
 	runs := filepath.Join(v.Config.Data, "challenges", "robustness", "rounds", "1")
 	command(t, 0, "Level: bronze; silver needs 120 tasks", "verify", file, "--signer", hotkey)
 	command(t, 0, "Its run replays", "verify", file, "--run", filepath.Join(runs, receipt.ID.String()))
-	command(t, 0, "had not been revoked", "verify", v.Config.Address+page)
+	command(t, 0, "had not been revoked", "verify", v.Config.Address+page+"?from=badge")
 	command(t, 0, "Verified", "verify", write(t, "windows.json", append([]byte("\ufeff"), append(envelope, '\r', '\n')...)))
 	command(t, 1, "another run", "verify", file, "--run", filepath.Join(runs, "baseline-idle"))
 	command(t, 1, "and not 5x", "verify", file, "--signer", "5x")
 	command(t, 1, "builtin:idle is sha256:", "verify", file, "--subject", "builtin:idle")
+	command(t, 2, "give http://", "verify", strings.TrimPrefix(v.Config.Address, "http://")+page)
 	command(t, 2, "not a certificate", "verify", write(t, "other.json", []byte("{}")))
 	for _, path := range []string{"/certificates", page} {
 		if html := string(get(path)); strings.Contains(html, "<script") || !strings.Contains(html, "&lt;script&gt;") || !strings.Contains(html, "bronze") {
@@ -101,7 +102,7 @@ func TestFromARoundToRevocation(t *testing.T) {
 		t.Errorf("the badge is %s", badge)
 	}
 	issuer.Now = func() time.Time { return time.Now().AddDate(1, 0, 0) }
-	if s.Round(); ask().Certificate != "" || strings.Contains(string(get(cert.RevocationsPath)), a.Certificate) {
+	if s.Round(); ask().Certificate != "" || strings.Contains(string(get(cert.RevocationsPath)), "leaked") {
 		t.Error("a revoked digest was certified again, or an expired certificate is still listed")
 	}
 }

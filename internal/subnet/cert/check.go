@@ -2,6 +2,7 @@ package cert
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"time"
@@ -29,10 +30,13 @@ type Revocations struct {
 
 // A Revocation is final.
 type Revocation struct {
-	ID     string    `json:"id"`
+	// IDHash stands for the ID, which would let anyone read a customer's certificate.
+	IDHash string    `json:"id_sha256"`
 	At     time.Time `json:"at"`
 	Reason string    `json:"reason"`
 }
+
+func hashOf(id string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(id))) }
 
 // ReadRevocations checks a signed list.
 func ReadRevocations(data []byte) (*Revocations, error) {
@@ -59,7 +63,7 @@ func (c *Certificate) Problems(now time.Time, list *Revocations) (problems []str
 	}
 	if list.Issuer != p.Issuer {
 		add("the revocations are those of %s, and not its issuer's", list.Issuer)
-	} else if i := slices.IndexFunc(list.Revoked, func(r Revocation) bool { return r.ID == c.ID }); i >= 0 {
+	} else if i := slices.IndexFunc(list.Revoked, func(r Revocation) bool { return r.IDHash == hashOf(c.ID) }); i >= 0 {
 		add("it was revoked on %s: %s", Day(list.Revoked[i].At), list.Revoked[i].Reason)
 	} else if list.At.Before(p.IssuedAt) {
 		add("the revocations are older than it is; get them again")

@@ -13,6 +13,7 @@ import (
 	"skillforest/internal/arena/world"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/round"
+	"skillforest/internal/subnet/rules"
 	"skillforest/internal/subnet/station"
 )
 
@@ -99,16 +100,17 @@ func (i *Issuer) issue(ctx context.Context, subject Subject, found Finding, slug
 	return i.Get(ctx, id)
 }
 
-// inArena reports whether a challenge's seats are runs of agents or skills.
-func inArena(l station.Lane) bool {
+// vouched reports whether a challenge's seats are runs of agents or skills on the subnet's own suites.
+// A track's is its customer's, who could write an easy one, and enter as a miner.
+func vouched(l station.Lane) bool {
 	_, ok := l.Challenge.(challenge.Rehearser)
-	return ok
+	return ok && !rules.IsTrack(l.Slug)
 }
 
 // certifyPaid certifies the entries that are paid, from their seats in this validator's last round.
 func (i *Issuer) certifyPaid(ctx context.Context) (failure error) {
 	for _, l := range i.station.Lanes() {
-		if inArena(l) {
+		if vouched(l) {
 			failure = errors.Join(failure, i.certifyLane(ctx, l))
 		}
 	}
@@ -145,7 +147,7 @@ func (i *Issuer) certifyLane(ctx context.Context, l station.Lane) error {
 		} else if err != nil {
 			return err
 		}
-		held, err := i.newest(ctx, e.Digest)
+		held, err := i.held(ctx, e.Digest)
 		if err == nil && i.renews(held, found) {
 			_, err = i.issue(ctx, subject, found, l.Slug, e.ID)
 		}

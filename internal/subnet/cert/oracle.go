@@ -48,6 +48,8 @@ func (i *Issuer) Ask(ctx context.Context, digest, nonce string) (signed.Document
 	if !read {
 		return signed.Document{}, gateway.Errorf(http.StatusServiceUnavailable, "the subnet has not been read yet; try again shortly")
 	}
+	i.turn.Lock()
+	defer i.turn.Unlock()
 	a := Answer{
 		Digest: digest, Nonce: nonce, At: i.Now().UTC().Truncate(time.Second),
 		Genesis: i.station.Chain.Info().Genesis, Netuid: i.station.Netuid, Block: now.Block, Challenges: []Measure{},
@@ -59,7 +61,7 @@ func (i *Issuer) Ask(ctx context.Context, digest, nonce string) (signed.Document
 			return signed.Document{}, err
 		}
 		e, seen := state.Owners[digest]
-		if !seen || !inArena(l) || state.Scores[e.ID] == nil {
+		if !seen || !vouched(l) || state.Scores[e.ID] == nil {
 			continue
 		}
 		m := Measure{Challenge: l.Slug, Entry: e.ID, Robustness: state.Scores[e.ID].Final}
@@ -73,7 +75,7 @@ func (i *Issuer) Ask(ctx context.Context, digest, nonce string) (signed.Document
 			a.Robustness, latest = &m.Robustness, m.Round
 		}
 	}
-	if held, err := i.newest(ctx, digest); err != nil {
+	if held, err := i.held(ctx, digest); err != nil {
 		return signed.Document{}, err
 	} else if held != nil && held.State == Valid {
 		a.Certificate = held.ID

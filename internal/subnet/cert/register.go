@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"skillforest/internal/store"
@@ -29,13 +30,15 @@ type Register struct {
 	db *store.DB
 	// Now is the clock.
 	Now func() time.Time
+	// turn is held for the reads that cost most, so that strangers get one core.
+	turn sync.Mutex
 }
 
 // OpenRegister opens that of a data folder.
 func OpenRegister(ctx context.Context, dir string) (*Register, error) {
 	files, _ := fs.Sub(migrations, "migrations") // the name is valid
 	db, err := store.Open(ctx, filepath.Join(dir, File), store.Schema{Name: "certificates", Migrations: files})
-	return &Register{db, time.Now}, err
+	return &Register{db: db, Now: time.Now}, err
 }
 
 // Close closes the file.
@@ -79,7 +82,7 @@ func (r *Register) records(ctx context.Context, where string, args ...any) (reco
 			return nil, fmt.Errorf("%s is damaged (%w); restore a backup", File, err)
 		}
 		if revoked.Valid {
-			found.State, found.Revocation = Revoked, &Revocation{found.ID, time.Unix(revoked.Int64, 0).UTC(), reason}
+			found.State, found.Revocation = Revoked, &Revocation{hashOf(found.ID), time.Unix(revoked.Int64, 0).UTC(), reason}
 		} else if !r.Now().Before(found.Predicate.ExpiresAt) {
 			found.State = Expired
 		}
@@ -103,6 +106,8 @@ const pageSize = 50
 
 // Listed gives a page of the certificates of rounds, newest first, and where the next begins, or 0.
 func (r *Register) Listed(ctx context.Context, before int64) (page []Record, next int64, err error) {
+	r.turn.Lock()
+	defer r.turn.Unlock()
 	page, err = r.records(ctx, `entry != '' AND position < iif(?1 > 0, ?1, 1 << 62) ORDER BY position DESC LIMIT ?2`, before, pageSize+1)
 	if len(page) > pageSize {
 		page, next = page[:pageSize], page[pageSize-1].position
@@ -110,9 +115,9 @@ func (r *Register) Listed(ctx context.Context, before int64) (page []Record, nex
 	return page, next, err
 }
 
-// newest gives the last certificate that a round gave a digest, or nil.
-func (r *Register) newest(ctx context.Context, digest string) (*Record, error) {
-	found, err := r.records(ctx, `digest = ? AND entry != '' ORDER BY position DESC LIMIT 1`, digest)
+// held gives the last certificate that a round gave a digest, or nil. One that was revoked comes before any later one.
+func (r *Register) held(ctx context.Context, digest string) (*Record, error) {
+	found, err := r.records(ctx, `digest = ? AND entry != '' ORDER BY revoked_at IS NULL, position DESC LIMIT 1`, digest)
 	if len(found) == 0 {
 		return nil, err
 	}
@@ -143,7 +148,7 @@ func (r *Register) revocations(ctx context.Context) (Revocations, error) {
 		if err := rows.Scan(&id, &at, &reason); err != nil {
 			return list, err
 		}
-		list.Revoked = append(list.Revoked, Revocation{id, time.Unix(at, 0).UTC(), reason})
+		list.Revoked = append(list.Revoked, Revocation{hashOf(id), time.Unix(at, 0).UTC(), reason})
 	}
 	return list, rows.Err()
 }

@@ -23,6 +23,7 @@ import (
 	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/cli"
+	"skillforest/internal/store"
 	"skillforest/internal/subnet/cert"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/evaluation"
@@ -163,6 +164,9 @@ func TestFromAKeyToACertificate(t *testing.T) {
 		t.Errorf("others see %s", listed)
 	}
 	d.call(ann, "DELETE "+job+"/certificate", "", 200, `"state":"revoked"`)
+	if list := d.call("", "GET /revocations", "", 200, "withdrew"); bytes.Contains(list, []byte(e.Certificate.ID)) {
+		t.Errorf("to withdraw a certificate publishes its ID: %s", list)
+	}
 
 	files, _ := filepath.Glob(filepath.Join(d.station.Dir, evaluation.File+"*"))
 	for _, file := range files {
@@ -195,9 +199,11 @@ func TestLimits(t *testing.T) {
 	for query, want := range map[string]string{
 		"tasks=10": "give 1 to 9", "tasks=1": "give its name as filename", "tasks=1&filename=../x": "plain name",
 		"tasks=1&filename=agent.py": "no sandbox", "tasks=1&filename=SKILL.md": "needs a model", "tasks=1&filename=agent.py&suites=secret": "no suite",
+		"task=1&filename=agent.py": "unknown query parameter",
 	} {
 		d.call(ann, "POST /evaluations?"+query, "---\nname: a\ndescription: b\n---\nc\n", 422, want)
 	}
+	d.call(ann, "POST /evaluations?tasks=1&filename=agent.toml", careful, 415, "--data-binary", "Content-Type", "multipart/form-data; boundary=x")
 	d.call(ann, "POST /evaluations?tasks=1", strings.Repeat("x", challenge.MaxPackageBytes+1), 413, "")
 	d.call(ann, "POST /evaluations?filename=agent.toml&tasks=9", careful, 402, "has 8")
 	first, _ := d.order(ann, "tasks=2"), d.order(ann, "tasks=2")
@@ -213,6 +219,33 @@ func TestLimits(t *testing.T) {
 	}
 	d.call(ann, "GET /account", "", 429, "a minute")
 	d.call(d.key(0), "GET /account", "", 200, "")
+}
+
+func TestAQueuedProgramNeverRunsUnconfined(t *testing.T) {
+	d := newDesk(t, evaluation.Config{}, challenge.Machine{})
+	ann := d.key(1)
+	d.call(ann, "POST /evaluations?filename=agent.py&tasks=1&trials=1", "print()", 202, "")
+	d.station.Machine.Sandbox = sandbox.None
+	d.work(t.Context())
+	d.call(ann, "GET /evaluations", "", 200, "a fault of its own")
+}
+
+func TestStoredFormats(t *testing.T) {
+	d := newDesk(t, evaluation.Config{}, challenge.Machine{})
+	for name, folder := range map[string]string{"evaluations": ".", "certificates": "../cert"} {
+		rows, err := os.ReadFile(folder + "/testdata/v1.sql")
+		d.must(err)
+		db, err := store.Open(t.Context(), filepath.Join(d.station.Dir, name+".sqlite3"), store.Schema{Name: name, Migrations: os.DirFS(folder + "/migrations")})
+		d.must(err)
+		_, err = db.Exec(string(rows))
+		d.must(cmp.Or(err, db.Close()))
+	}
+	d.restart()
+	const key = "sfk_STORED"
+	d.call(key, "GET /account", "", 200, `"credits":7`)
+	d.call(key, "GET /evaluations/ev_done", "", 200, `"state":"revoked"`)
+	d.work(t.Context())
+	d.call(key, "GET /evaluations/ev_running", "", 200, `"state":"done"`)
 }
 
 func TestCustomersTakeTurns(t *testing.T) {

@@ -130,6 +130,11 @@ func (s *Service) Delete(ctx context.Context, key, id string) error {
 		if _, err := tx.ExecContext(ctx, `UPDATE keys SET credits = credits + coalesce((SELECT charged FROM jobs WHERE id = ? AND state = 'queued' AND episodes = 0), 0) WHERE id = ?`, id, key); err != nil {
 			return err
 		}
+		// One that has begun has used its key's turn.
+		if _, err := tx.ExecContext(ctx, `UPDATE keys SET turn = (SELECT max(turn) FROM keys) + 1
+			FROM jobs WHERE keys.id = key AND jobs.id = ? AND (state = 'running' OR state = 'queued' AND episodes > 0)`, id); err != nil {
+			return err
+		}
 		_, err := tx.ExecContext(ctx, `UPDATE jobs SET state = 'deleted', package = NULL, idempotency = NULL, request = '{}', outcome = '{}', ended_at = ? WHERE id = ?`, s.Now().Unix(), id)
 		return err
 	}); err != nil {

@@ -20,6 +20,7 @@ import (
 	"skillforest/internal/subnet/challenge/catalogue"
 	"skillforest/internal/subnet/gateway"
 	"skillforest/internal/subnet/rules"
+	"skillforest/internal/subnet/station"
 )
 
 // An Order is what a customer uploads.
@@ -112,7 +113,10 @@ func (s *Service) understand(o Order) (r Request, t challenge.Terms, data []byte
 	refuse := func(format string, args ...any) (Request, challenge.Terms, []byte, error) {
 		return r, t, nil, gateway.Errorf(http.StatusUnprocessableEntity, format, args...)
 	}
-	if o.Tasks < 1 || o.Tasks > s.config.MaxTasks {
+	now, read := s.station.Now()
+	if !read { // it would be measured without the rules' model and limits
+		return r, t, nil, gateway.Errorf(http.StatusServiceUnavailable, "the subnet has not been read yet; try again shortly")
+	} else if o.Tasks < 1 || o.Tasks > s.config.MaxTasks {
 		return refuse("tasks is %d; give 1 to %d", o.Tasks, s.config.MaxTasks)
 	}
 	if data = o.Package; o.Filename != "" {
@@ -127,7 +131,7 @@ func (s *Service) understand(o Order) (r Request, t challenge.Terms, data []byte
 		return refuse("%v", err)
 	}
 	slug, baseline := measurer(string(entry.Kind))
-	t = s.terms(slug)
+	t = s.terms(now, slug)
 	t.Baselines, t.Trials = []string{submission.BuiltinPrefix + baseline}, o.Trials
 	r = Request{Name: entry.Name, Version: entry.Version, Kind: string(entry.Kind), Digest: entry.Digest, Model: t.Model, Tasks: o.Tasks, Trials: o.Trials}
 	for _, name := range o.Suites {
@@ -150,17 +154,21 @@ func (s *Service) understand(o Order) (r Request, t challenge.Terms, data []byte
 		return refuse("%v", err)
 	case t.Model == "" && eval.NeedsModel(entry):
 		return refuse("the %s needs a model, and this validator has none; ask its operator, or run eval at home", entry.Kind)
-	case s.station.Machine.Sandbox == sandbox.None && entry.Builtin == "" && (len(entry.Command) > 0 || entry.HasScripts()):
+	case s.unconfined(entry):
 		return refuse("this validator has no sandbox, so it runs no customer's program; ask its operator, or run eval at home")
 	}
 	return r, t, data, nil
 }
 
+// unconfined reports whether the entry would run code with no sandbox.
+func (s *Service) unconfined(entry *submission.Submission) bool {
+	return s.station.Machine.Sandbox == sandbox.None && entry.Builtin == "" && (len(entry.Command) > 0 || entry.HasScripts())
+}
+
 // terms have the rules' model, runtime and limits. They never have private suites or live
 // attacks, which a customer's program could learn through its scores and traces.
-func (s *Service) terms(slug string) challenge.Terms {
+func (s *Service) terms(now station.Now, slug string) challenge.Terms {
 	t := challenge.Terms{Challenge: rules.Challenge{AttacksPerTask: 1, Limits: catalogue.Defaults(slug).Limits}}
-	now, _ := s.station.Now()
 	if inForce, ok := now.History.At(now.Block.Number); ok {
 		if t.Model, t.Image = inForce.Model, inForce.Image; inForce.Challenges[slug] != nil {
 			t.Limits = inForce.Challenges[slug].Limits

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -42,6 +43,14 @@ type upload struct {
 	Filename    string   `query:"filename" pattern:"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$" patternDescription:"a plain name, such as agent.py" doc:"If the body is one file and no archive, its name"`
 	Idempotency string   `header:"Idempotency-Key" maxLength:"200" doc:"A repeat with the same one gives the first evaluation, and costs nothing"`
 	RawBody     []byte   `contentType:"application/octet-stream"`
+}
+
+// Resolve implements huma.Resolver. A form would be taken for the file, and charged for.
+func (*upload) Resolve(ctx huma.Context) []error {
+	if strings.HasPrefix(strings.ToLower(ctx.Header("Content-Type")), "multipart/") {
+		return []error{huma.Error415UnsupportedMediaType("the body is a form; send the file itself, as curl's --data-binary @FILE does")}
+	}
+	return nil
 }
 
 type accepted struct {
@@ -87,7 +96,8 @@ func (s *Service) serve() {
 		})
 
 	order := operation("order-evaluation", http.MethodPost, "/evaluations", "Upload an agent or a skill, as a zip, a tar or one file",
-		http.StatusPaymentRequired, http.StatusConflict, http.StatusRequestEntityTooLarge)
+		http.StatusPaymentRequired, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType)
+	order.RejectUnknownQueryParameters = true // a misspelt one would be charged at its default
 	order.DefaultStatus, order.MaxBodyBytes, order.BodyReadTimeout = http.StatusAccepted, challenge.MaxPackageBytes, 2*time.Minute
 	register(s, order, func(ctx context.Context, key string, in *upload) (*accepted, error) {
 		e, err := s.Place(ctx, key, Order{in.RawBody, in.Filename, in.Tasks, in.Trials, in.Suites, in.Idempotency})

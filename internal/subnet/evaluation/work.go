@@ -14,6 +14,7 @@ import (
 
 	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/score"
+	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/world"
 	"skillforest/internal/subnet/cert"
 	"skillforest/internal/subnet/challenge"
@@ -149,6 +150,10 @@ func (t *tally) count() int {
 
 // measure plays the job as a round would, so a submission that hangs or provokes faults is stopped.
 func (s *Service) measure(ctx context.Context, t *turn) (o Outcome, err error) {
+	data, _ := t.job.Package(seat) // it is in memory
+	if entry, err := submission.FromArchive(data); err == nil && s.unconfined(entry) {
+		return o, errors.New("it is a program, and the sandbox has been set to none since it was ordered; set it to auto")
+	}
 	slug, _ := measurer(t.request.Kind)
 	c, _ := catalogue.Find(slug)
 	machine := s.station.Machine
