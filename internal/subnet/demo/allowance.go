@@ -23,6 +23,12 @@ func (a *allowance) find(slug string) (challenge.Challenge, bool) {
 		return c, found
 	}
 	auditor, ok := c.(challenge.Auditor)
+	if rehearser, inArena := c.(challenge.Rehearser); inArena { // only such a one's entries are certified
+		return struct {
+			capped
+			challenge.Rehearser
+		}{capped{c, auditor, a}, rehearser}, ok
+	}
 	return capped{c, auditor, a}, ok
 }
 
