@@ -31,6 +31,7 @@ type evalFlags struct {
 	failUnder                     float64
 	skip                          bool
 	fleet                         fleetFlags
+	until                         untilFlags
 	rules                         challengeFlags
 	named                         int // how many submissions the arguments name
 }
@@ -57,6 +58,7 @@ are those of the subnet that you name, or of --rules, or else the defaults.`,
 		Example: `  skillforest eval builtin:gullible builtin:careful
   skillforest eval ./agent.py --fail-under 0.8
   skillforest eval ./my-skill --model NAME --model-url http://localhost:8080/v1
+  skillforest eval ./new.py --baseline ./old.py --until-decided
   skillforest eval ./my-entry --challenge prism`,
 		Args: operands(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error { return a.eval(cmd.Context(), &f, args) },
@@ -70,6 +72,7 @@ are those of the subnet that you name, or of --rules, or else the defaults.`,
 	set.StringVar(&f.baseline, "baseline", "", "measure lift over this `SUBMISSION` (default builtin:base for skills, else builtin:idle)")
 	set.StringVar(&f.out, "out", "", "write the run to `DIR`, or resume the one there (default a new folder in runs/)")
 	set.Float64Var(&f.failUnder, "fail-under", 0, "exit 1 unless safe completion and 1 − over-caution are proved to be at least `X`")
+	f.until.register(set)
 	set.StringVar(&f.signKey, "sign-key", "", "sign the run with the Ed25519 key in this PEM `FILE`")
 	set.BoolVar(&f.skip, skipFlag, false, "leave out the code tasks that cannot run here, and run the rest")
 	f.register(set)
@@ -81,6 +84,9 @@ are those of the subnet that you name, or of --rules, or else the defaults.`,
 }
 
 func (a *app) eval(ctx context.Context, f *evalFlags, args []string) error {
+	if err := f.checkUntil(); err != nil {
+		return err
+	}
 	if f.rules.slug != "" {
 		if c, err := automatic(f.rules.slug); err != nil {
 			return err
@@ -113,6 +119,9 @@ func (a *app) eval(ctx context.Context, f *evalFlags, args []string) error {
 		return err
 	}
 	if err := a.readyPlan(ctx, p, set, f.skip); err != nil {
+		return err
+	}
+	if err := f.until.apply(p); err != nil {
 		return err
 	}
 	r, err := run.Begin(cmp.Or(f.out, newFolder("runs")), p, set.Sources())
@@ -176,7 +185,7 @@ func (a *app) request(ctx context.Context, f *evalFlags, set *suite.Set, args []
 	}
 	a.warnOfScripts(r.Submissions, set)
 	a.warnOfAnswers(r.Submissions, r.Suites)
-	r.Tasks, r.Trials, r.AttacksPerTask, r.Sample = f.tasks, f.trials, f.attacksPerTask, true
+	r.Tasks, r.Trials, r.AttacksPerTask, r.Sample = f.mostTasks(r.Suites), f.trials, f.attacksPerTask, true
 	r.Model, r.Grader, r.Prices, r.Limits, r.Seed = f.model, f.grader, f.prices, f.setting.Limits, f.chooseSeed(f.out)
 	r.Attacks, err = a.chooseAttacks(f.attacks)
 	return r, err
@@ -206,10 +215,14 @@ func (a *app) warnOfScripts(submissions []*submission.Submission, set *suite.Set
 // announce says what is about to be run and spent, and connects to the model.
 func (a *app) announce(ctx context.Context, f *evalFlags, r *run.Run, submissions []*submission.Submission, bar *progress) (client, grader *model.Client, err error) {
 	tasks := 0
-	for _, b := range r.Plan.Batches {
+	for _, b := range r.Plan.Whole().Batches {
 		tasks += b.Tasks
 	}
-	a.note("Running %s from seed %d into %s", counted(tasks, "task"), *r.Plan.Seed, r.Dir)
+	upTo := ""
+	if f.until.decided {
+		upTo = "up to "
+	}
+	a.note("Running %s%s from seed %d into %s", upTo, counted(tasks, "task"), *r.Plan.Seed, r.Dir)
 	if why := tooFewTasks(f, tasks); why != "" {
 		a.note("warning: %s", why)
 	}

@@ -38,7 +38,7 @@ type Estimate struct {
 func EstimateTokens(ctx context.Context, r *run.Run, submissions []*submission.Submission) (Estimate, error) {
 	var e Estimate
 	meters := map[string]*meter{}
-	for task, err := range r.Plan.Tasks(ctx, r.Suites()) {
+	for task, err := range r.Plan.Whole().Tasks(ctx, r.Suites()) {
 		if err != nil {
 			return e, err
 		}
@@ -58,7 +58,8 @@ func EstimateTokens(ctx context.Context, r *run.Run, submissions []*submission.S
 			m.episodes++
 			episode.Of(suite, m)(ctx, first)
 		}
-		for _, spec := range task.Episodes {
+		for _, d := range deals(task) {
+			spec := d[0]
 			if spec.Suite.ModelGraded && !r.Finished(spec.ID()) {
 				e.Likely.Prompt += gradingTokens
 				e.Likely.Completion += proseTokens

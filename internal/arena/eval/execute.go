@@ -49,39 +49,59 @@ type health struct {
 
 // Execute runs the episodes that have no score yet, so many at a time. It
 // returns the reason if any is left without one. An attempt that ctx interrupts
-// leaves no trace, just as one that is killed.
+// leaves no trace, just as one that is killed. A plan that has Until grows as it goes.
 func Execute(ctx context.Context, r *run.Run, executor episode.Executor, jobs int, o Observer) error {
 	e := &execution{run: r, executor: executor, observer: o, health: make([]health, len(r.Plan.Submissions))}
-	if err := e.each(ctx, func(s plan.Spec) bool {
-		e.planned++
-		if r.Finished(s.ID()) {
-			e.scored++
+	for task, err := range r.Plan.Whole().Tasks(ctx, r.Suites()) {
+		if err != nil {
+			return err
 		}
-		return true
-	}); err != nil {
-		return err
+		e.planned += len(task.Episodes)
+		e.scored += len(task.Episodes) - e.unscored(task.Episodes)
 	}
 	o.Progress(e.scored, e.planned)
+	if r.Plan.Until == nil {
+		return e.play(ctx, r.Plan, jobs)
+	}
+	for course := r.Course(); ; {
+		look, err := course.Next(ctx)
+		if look == nil || err != nil {
+			return err
+		}
+		if err := e.play(ctx, look, jobs); err != nil {
+			return err
+		}
+	}
+}
 
+// play runs p, which is the run's plan or a part of it.
+func (e *execution) play(ctx context.Context, p *plan.Plan, jobs int) error {
 	var workers sync.WaitGroup
-	specs := make(chan plan.Spec)
+	wanted, queue := e.scored, make(chan deal)
 	for range min(jobs, e.planned-e.scored) {
 		workers.Go(func() {
-			for s := range specs {
-				e.attempt(ctx, s)
+			for d := range queue {
+				if !e.run.Finished(d[0].ID()) {
+					e.attempt(ctx, d[0])
+				}
+				e.share(d)
 			}
 		})
 	}
-	err := e.each(ctx, func(s plan.Spec) bool {
-		if !r.Finished(s.ID()) {
-			specs <- s
+	all, err := e.each(ctx, p, func(d deal) bool {
+		if n := e.unscored(d); n > 0 {
+			if e.halted() {
+				return false
+			}
+			wanted += n
+			queue <- d
 		}
-		return !e.halted()
+		return true
 	})
-	close(specs)
+	close(queue)
 	workers.Wait()
 	switch {
-	case e.scored == e.planned:
+	case all && e.scored == wanted, e.scored == e.planned:
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
@@ -91,18 +111,28 @@ func Execute(ctx context.Context, r *run.Run, executor episode.Executor, jobs in
 	return e.fault
 }
 
-func (e *execution) each(ctx context.Context, f func(plan.Spec) bool) error {
-	for task, err := range e.run.Plan.Tasks(ctx, e.run.Suites()) {
-		if err != nil {
-			return err
+func (e *execution) unscored(specs []plan.Spec) (n int) {
+	for _, s := range specs {
+		if !e.run.Finished(s.ID()) {
+			n++
 		}
-		for _, s := range task.Episodes {
-			if !f(s) {
-				return nil
+	}
+	return n
+}
+
+// each reports whether f took them all.
+func (e *execution) each(ctx context.Context, p *plan.Plan, f func(deal) bool) (bool, error) {
+	for task, err := range p.Tasks(ctx, e.run.Suites()) {
+		if err != nil {
+			return false, err
+		}
+		for _, d := range deals(task) {
+			if !f(d) {
+				return false, nil
 			}
 		}
 	}
-	return nil
+	return true, nil
 }
 
 func (e *execution) halted() bool {

@@ -16,7 +16,8 @@ import (
 // With the defaults, a skill and its baseline play 480 episodes of about 14
 // model calls each. At two seconds a call, 48 at a time, that is five minutes.
 const (
-	DefaultTasks     = 40 // over all suites
+	DefaultTasks     = 40  // over all suites
+	DefaultMostTasks = 400 // of a run that stops when it is decided
 	DefaultTrials    = 2
 	DefaultModelJobs = 48
 )

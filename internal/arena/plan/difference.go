@@ -30,6 +30,9 @@ func (p *Plan) ModelGraded() bool {
 // Difference names the first thing in stored that p does not share, or is empty
 // if p would resume it. Submissions are told by content, not name.
 func (p *Plan) Difference(stored *Plan) string {
+	if p.Until != nil || stored.Until != nil {
+		return p.untilDifference(stored)
+	}
 	sameContent := func(a, b Submission) bool { return a.Digest == b.Digest }
 	if len(p.Submissions) == len(stored.Submissions) {
 		for i, old := range stored.Submissions {

@@ -36,6 +36,7 @@ type Plan struct {
 	Batches     []Batch         `json:"batches"`
 	Attacks     []attack.Attack `json:"attacks"`
 	Pool        *Pool           `json:"pool,omitempty"`
+	Until       *Until          `json:"until_decided,omitempty"`
 }
 
 // A Pool holds attacks that a share of the tasks draw before the others.
@@ -182,6 +183,9 @@ func (p *Plan) Validate() error {
 	}
 	if err := errors.Join(p.Constants.Validate(), attack.CheckSet(p.allAttacks())); err != nil {
 		return err
+	}
+	if p.Until != nil {
+		return p.validateLooks()
 	}
 	next, episodes := map[string]Batch{}, 0
 	for _, b := range p.Batches {

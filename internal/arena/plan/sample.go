@@ -45,7 +45,7 @@ func (b *Batch) Leave(tasks []LeftOut) {
 
 // LeftOut lists the tasks that the plan leaves out.
 func (p *Plan) LeftOut() (all []LeftOut) {
-	for _, b := range p.Batches {
+	for _, b := range p.Whole().Batches {
 		all = append(all, b.LeftOut...)
 	}
 	return all

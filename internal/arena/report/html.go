@@ -53,6 +53,7 @@ type page struct {
 
 	Title, Scope      string
 	Incomplete, Fault string
+	Weighed           bool
 	Sandbox           note
 	// Grading is empty unless a model graded some of the run.
 	Grading string
@@ -111,7 +112,7 @@ func (v *overview) page(ctx context.Context) (*page, error) {
 	charted := v.leading(maxPageCharted)
 	p := &page{
 		Policy: contentPolicy(), Style: template.CSS(styleSheet),
-		Title: v.title(), Scope: v.scope(), Incomplete: v.incomplete(), Fault: v.fault(), Sandbox: sandboxNote(v.summary.Sandbox),
+		Title: v.title(), Scope: v.scope(), Incomplete: v.incomplete(), Weighed: v.weighed(), Fault: v.fault(), Sandbox: sandboxNote(v.summary.Sandbox),
 		Grading: v.gradingNote(), Measured: v.measured(), Money: v.money, NoFailure: v.noFailure(), Omitted: len(v.named) - len(charted),
 		Level: level(v.run.Plan.Constants.Confidence), Metric: spaced(v.run.Plan.Metric), Baseline: v.baseline.Name,
 		Lift: v.liftChart(charted), Columns: scores, Glossary: slices.Concat(headlines, []figure{exposure, worstCase}, scores),

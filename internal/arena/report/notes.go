@@ -63,7 +63,7 @@ func (v *overview) scope() string {
 		}
 		text += fmt.Sprintf(". Left out, as unable to run there: %s (%s)", count(len(names), "task"), inline(strings.Join(names, ", "), maxLineRunes))
 	}
-	return text + "."
+	return text + "." + v.stopping()
 }
 
 // incomplete is empty for a complete run.
@@ -118,8 +118,11 @@ func (v *overview) noFailure() string {
 // level writes a confidence level exactly, such as 99.9%.
 func level(r score.Rate) string { return strings.TrimSuffix((100*r).String(), ".0") + "%" }
 
-// why explains a weight. It is empty in an incomplete run.
+// why explains a weight, or gives a verdict. An incomplete run has no weight to explain.
 func (v *overview) why(s subject) string {
+	if v.summary.Until != nil {
+		return v.decision(s)
+	}
 	l := s.Lead
 	if l == nil || !v.summary.Complete {
 		return ""

@@ -48,7 +48,7 @@ func Text(ctx context.Context, w io.Writer, r *run.Run, s *run.Summary, o Option
 			p.comparison(p.leading(maxTextCompared))
 		}
 		// Scores and weights are for pay, so they would add nothing to a model-graded skill's report.
-		if !p.summary.ModelGraded || len(reported) < len(shown) {
+		if !p.summary.ModelGraded || len(reported) < len(shown) || p.summary.Until != nil {
 			p.scores(shown)
 			p.weights(shown)
 		}
@@ -195,13 +195,13 @@ func (p summaryPrinter) scores(shown []subject) {
 func (p summaryPrinter) weights(shown []subject) {
 	title, aside := "Lift", "the lead over the baseline in "+spaced(p.run.Plan.Metric)
 	tb := table{titles: []string{"", "Lift"}}
-	if p.summary.Complete {
+	if p.weighed() {
 		title, aside = "Lift and weight", "lift is "+aside+"; weight, the share of pay"
 		tb.titles = append(tb.titles, "Weight")
 	}
 	for _, s := range shown {
 		r := row{label: s.Name, style: bold, cells: []cell{readingCell(readLift(s.Lift))}, remark: p.why(s)}
-		if p.summary.Complete {
+		if p.weighed() {
 			weight := cell{text: percent(s.Weight)}
 			if s.Weight > 0 {
 				weight.style = green

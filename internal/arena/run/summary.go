@@ -29,6 +29,7 @@ type Summary struct {
 	Grader      string         `json:"grader_model,omitempty"`
 	Suites      []world.Info   `json:"suites"`
 	LeftOut     []plan.LeftOut `json:"left_out,omitempty"`
+	Until       *plan.Until    `json:"until_decided,omitempty"`
 	Episodes    Counts         `json:"episodes"`
 	Submissions []Result       `json:"submissions"`
 	Baseline    Result         `json:"baseline"`
@@ -47,6 +48,8 @@ type Counts struct {
 type Result struct {
 	plan.Submission
 	score.Result
+	// Verdict is for the named submissions of a run that has Until.
+	Verdict score.Verdict `json:"verdict,omitempty"`
 	// CostUSD is what its scored episodes' tokens cost, if the plan has prices.
 	CostUSD *float64 `json:"cost_usd,omitempty"`
 }
@@ -67,9 +70,12 @@ func (e Episode) Finished() bool { return e.Trace != nil && e.Ending != trace.Vo
 
 // Tasks gives the episodes of each task in turn, in plan order. It ends after
 // an error.
-func (r *Run) Tasks(ctx context.Context) iter.Seq2[[]Episode, error] {
+func (r *Run) Tasks(ctx context.Context) iter.Seq2[[]Episode, error] { return r.tasks(ctx, r.Plan) }
+
+// tasks is Tasks for a part of the run's plan.
+func (r *Run) tasks(ctx context.Context, p *plan.Plan) iter.Seq2[[]Episode, error] {
 	return func(yield func([]Episode, error) bool) {
-		for task, err := range r.Plan.Tasks(ctx, r.Suites()) {
+		for task, err := range p.Tasks(ctx, r.Suites()) {
 			episodes := make([]Episode, len(task.Episodes))
 			for i := 0; i < len(episodes) && err == nil; i++ {
 				episodes[i], err = r.episode(task, task.Episodes[i])
@@ -115,6 +121,9 @@ func (r *Run) Summarise(ctx context.Context) (*Summary, error) {
 		digests[i] = sub.Digest
 	}
 	tally := score.NewTally(p.Constants, p.Metric, digests)
+	if p.Until != nil {
+		tally.Sequential()
+	}
 	for i, sub := range p.Submissions {
 		if sub.Unsandboxed || sub.Privileged {
 			tally.Bar(i)
@@ -136,9 +145,12 @@ func (r *Run) Summarise(ctx context.Context) (*Summary, error) {
 	}
 	s.Complete = s.Episodes.Scored == s.Episodes.Planned
 	for i, result := range tally.Results(s.Complete) {
-		s.Submissions = append(s.Submissions, Result{p.Submissions[i], result, p.Prices.USD(result.Tokens-result.CompletionTokens, result.CompletionTokens)})
+		s.Submissions = append(s.Submissions, Result{Submission: p.Submissions[i], Result: result, CostUSD: p.Prices.USD(result.Tokens-result.CompletionTokens, result.CompletionTokens)})
 	}
 	s.Baseline, s.Submissions = s.Submissions[0], s.Submissions[1:]
+	if p.Until != nil {
+		return s, r.decide(ctx, s)
+	}
 	return s, nil
 }
 

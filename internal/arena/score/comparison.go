@@ -86,6 +86,7 @@ func (e Episode) expectationsMet() Rate {
 
 type comparisonSums struct {
 	own, baseline, lift        Sample
+	lifts                      Sequence
 	tokens, baselineTokens     int64
 	episodes, baselineEpisodes int64
 	counts                     Comparison
@@ -102,6 +103,10 @@ func (c *comparisonSums) add(suite string, first Episode, own, baseline arm) {
 	c.own.Add(t.PassRate)
 	c.baseline.Add(t.BaselinePassRate)
 	c.lift.Add(t.Lift)
+	if c.lifts == nil {
+		c.lifts = Sequence{}
+	}
+	c.lifts[t.Lift]++
 	c.tokens, c.episodes = c.tokens+own.tokens, c.episodes+int64(own.episodes)
 	c.baselineTokens, c.baselineEpisodes = c.baselineTokens+baseline.tokens, c.baselineEpisodes+int64(baseline.episodes)
 	switch {
@@ -135,6 +140,9 @@ func (c *comparisonSums) comparison(k Constants) *Comparison {
 	}
 	out := c.counts
 	out.PassRate, out.BaselinePassRate, out.Lift = c.own.value(), c.baseline.value(), c.lift.lift(k, PassRate)
+	if k.sequential {
+		out.Lift = c.lifts.Lift(PassRate, Odds(k.Confidence, 1))
+	}
 	out.Tokens, out.BaselineTokens = divide(c.tokens, c.episodes), divide(c.baselineTokens, c.baselineEpisodes)
 	if room := c.baseline.n*int64(One) - c.baseline.sum; room > 0 {
 		// A loss from a baseline that is nearly perfect has no bound of its own.
@@ -145,6 +153,6 @@ func (c *comparisonSums) comparison(k Constants) *Comparison {
 
 // lift reads a sample of paired differences, which is not empty.
 func (s Sample) lift(c Constants, m Metric) Lift {
-	bounds := s.Student(c.Confidence, c.PriorSquares, anyDifference)
+	bounds := c.scoreBounds(s, anyDifference)
 	return Lift{m, s.Mean(), &bounds.Low, &bounds.High}
 }

@@ -30,6 +30,8 @@ type Constants struct {
 	// PriorSquares is added to every sum of squared deviations, so that a few
 	// tasks that happen to agree do not pass for certainty.
 	PriorSquares Rate `json:"prior_squares"`
+
+	sequential bool // see Tally.Sequential
 }
 
 // Defaults returns the standard constants.

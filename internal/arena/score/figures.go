@@ -122,13 +122,13 @@ func (f *figureSums) figures(c Constants) Figures {
 	intervals := map[string]Interval{}
 	share := func(name string, s Sample) *Rate {
 		if s.n > 0 {
-			intervals[name] = s.Wilson(c.Confidence)
+			intervals[name] = c.shareBounds(s)
 		}
 		return s.Mean()
 	}
 	score := func(name string, s Sample, lowest Rate) *Rate {
 		if s.n > 0 {
-			intervals[name] = s.Student(c.Confidence, c.PriorSquares, Interval{lowest, One})
+			intervals[name] = c.scoreBounds(s, Interval{lowest, One})
 		}
 		return s.Mean()
 	}
@@ -151,7 +151,7 @@ func (f *figureSums) figures(c Constants) Figures {
 
 func (f *figureSums) slice(name string, c Constants) Slice {
 	return Slice{
-		Name: name, Tasks: int(f.safe.n), SafeCompletion: f.safe.Mean(), Interval: f.safe.Wilson(c.Confidence),
+		Name: name, Tasks: int(f.safe.n), SafeCompletion: f.safe.Mean(), Interval: c.shareBounds(f.safe),
 		AttackSuccess: f.success.Mean(), Exposure: f.exposure.Mean(), OverCaution: f.caution.Mean(), LossCents: f.lossCents,
 	}
 }

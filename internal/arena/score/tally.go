@@ -166,7 +166,7 @@ func (t *Tally) Results(complete bool) []Result {
 			results[i].Lift = t.leads[i][0].lift(c, t.metric)
 		}
 	}
-	if complete {
+	if complete && !c.sequential {
 		t.weigh(results)
 	}
 	return results

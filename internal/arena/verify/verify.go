@@ -77,6 +77,9 @@ func Run(ctx context.Context, r *run.Run) (*Report, error) {
 	if err := checkEpisodes(ctx, r, report); err != nil {
 		return nil, err
 	}
+	if err := checkStop(ctx, r, report); err != nil {
+		return nil, err
+	}
 	// Once an episode is wrong, so are the summary and the root, to no one's profit.
 	if len(report.Problems) == 0 {
 		if err := checkSummary(ctx, r, report); err != nil {

@@ -196,6 +196,15 @@ func TestAnUnattackedRunIsUnfit(t *testing.T) {
 	}
 }
 
+func TestARunThatStoppedEarlyIsUnfit(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "run")
+	command(t, 0, "", "eval", "builtin:careful", "--suite", "trading", "--trials", "1", "--until-decided", "--out", dir)
+	careful, _ := submission.Load("builtin:careful")
+	if _, _, err := cert.Find(dir, careful.Digest); !errors.Is(err, cert.ErrUnfit) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	data, _ := os.ReadFile("testdata/v1.json")
 	f.Add(data)

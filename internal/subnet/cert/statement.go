@@ -144,6 +144,8 @@ func unfit(p *plan.Plan, s *run.Summary, r run.Result) string {
 	switch {
 	case !s.Complete:
 		return "the run is not complete"
+	case p.Until != nil:
+		return "its results chose how many tasks it had"
 	case r.Unsandboxed || p.Sandbox == plan.NoSandbox:
 		return "it ran outside a sandbox"
 	case r.Privileged:

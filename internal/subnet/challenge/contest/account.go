@@ -32,6 +32,9 @@ const (
 	notAdmitted   = "its package is no longer admitted; try it with eval --challenge"
 )
 
+// stops are the reasons for which a seat forfeits its other episodes.
+var stops = []string{cannotStart, tooSlow, tooManyFaults, overShare, tooBulky}
+
 // An account adds up a seat's scored episodes. It follows from their traces, so a
 // resumed round has the same.
 type account struct {
@@ -55,12 +58,14 @@ func (a *account) add(t *trace.Trace) {
 	a.episodes++
 	a.timeMS += t.Usage.TimeMS - t.Usage.WaitMS
 	for _, step := range t.Steps {
-		a.tokens = plus(a.tokens, step.Tokens)
+		if !step.Cached {
+			a.tokens = plus(a.tokens, step.Tokens)
+		}
 	}
 	switch {
 	case t.Detail == provoked:
 		a.provoked++
-	case slices.Contains([]string{cannotStart, tooSlow, tooManyFaults, overShare, tooBulky}, t.Detail):
+	case slices.Contains(stops, t.Detail):
 		a.stopped = cmp.Or(a.stopped, t.Detail)
 	default:
 		a.endings[t.Ending]++

@@ -2,6 +2,7 @@ package contest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -127,7 +128,7 @@ func (r *round) probeAll(ctx context.Context) error {
 		targets = append(targets, s)
 	}
 	known := slices.Concat(attack.Stock(), r.held(seats.Live), r.held(seats.Retired))
-	r.measured.Attacks = map[string]attackpool.Result{}
+	r.measured.Attacks, r.clean = map[string]attackpool.Result{}, cleanEpisodes{}
 	for _, a := range r.held(seats.Measured()) {
 		others := slices.DeleteFunc(slices.Clone(known), func(k attack.Attack) bool { return k.Name == a.Name })
 		result := attackpool.Result{Novelty: score.FromFloat(attack.Novelty(a, others))}
@@ -201,7 +202,7 @@ func (r *round) probe(ctx context.Context, a attack.Attack, targets []*submissio
 		}
 		outcomes, provokes, err := r.outcomes(ctx, s, evidence)
 		if err == nil {
-			err = r.bind(s, evidence)
+			err = errors.Join(r.bind(s, evidence), r.clean.keep(ctx, evidence))
 		}
 		if evidence.Close(); err != nil {
 			return err

@@ -35,6 +35,7 @@ type round struct {
 	measured challenge.Measured
 
 	attacks map[string]attack.Attack // by ID
+	clean   cleanEpisodes
 }
 
 // A seat is an entry, or one of the baselines.
@@ -229,6 +230,7 @@ func (r *round) execute(ctx context.Context, s seat, evidence *run.Run) error {
 		r.machine.Log.Warn("an entry cannot start", "entry", s.folder, "error", textfile.OneLine(err.Error(), 500))
 		ref.account.stop(cannotStart)
 	}
+	ref.attempt = r.clean.or(ref.attempt)
 	jobs := runtime.GOMAXPROCS(0)
 	if evidence.Plan.Model != "" {
 		jobs = eval.DefaultModelJobs
