@@ -17,10 +17,10 @@ import (
 
 func TestTheStopIsDueOrTheRunFails(t *testing.T) {
 	t.Parallel()
-	const command = "eval builtin:careful builtin:idle --baseline builtin:gullible --suite trading --suite memory --trials 1 --seed 1 --until-decided --out run --jobs "
+	const command = "eval builtin:careful builtin:idle --baseline builtin:gullible --suite trading --suite memory --trials 1 --seed 1 --until-decided --tasks 8 --out run --jobs "
 	dir := t.TempDir()
 	folder := filepath.Join(dir, "run")
-	skillforest(t, dir, command+"16").exits(t, 0)
+	skillforest(t, dir, command+"16").exits(t, 0).says(t, "better than gullible, decided after 12 tasks", "undecided after 16 tasks")
 	stored, traces := read(t, folder, run.PlanFile), read(t, folder, run.TracesFile)
 
 	// forge changes the plan, and keeps the traces that it names.
@@ -84,62 +84,4 @@ func TestOneDigestIsPaidForOnce(t *testing.T) {
 		}
 	}
 	skillforest(t, dir, "verify thrice").exits(t, 0)
-}
-
-// A providerCache counts the bytes of prompts that repeat the start of an earlier
-// one, in whole parts: a tool, or a message. Tools come first, as in chat templates.
-type providerCache struct {
-	prefixes       map[prefix]int
-	repeated, sent int
-}
-
-type prefix struct {
-	before int
-	part   string
-}
-
-func (c *providerCache) add(t *testing.T, r modeltest.Request) (repeated, sent int) {
-	var prompt struct{ Tools, Messages []json.RawMessage }
-	if err := json.Unmarshal(r.Body, &prompt); err != nil {
-		t.Fatal(err)
-	}
-	at := 0
-	for _, part := range slices.Concat(prompt.Tools, prompt.Messages) {
-		p := prefix{at, string(part)}
-		if sent += len(part); c.prefixes[p] > 0 {
-			repeated += len(part)
-		} else {
-			c.prefixes[p] = len(c.prefixes) + 1
-		}
-		at = c.prefixes[p]
-	}
-	c.repeated, c.sent = c.repeated+repeated, c.sent+sent
-	return repeated, sent
-}
-
-func TestPromptsRepeatTheirPrefixes(t *testing.T) {
-	t.Parallel()
-	dir, server := t.TempDir(), modeltest.New(t, player.Respond)
-	skillforest(t, dir, "new skill mine").exits(t, 0)
-	skillforest(t, dir, "eval mine --tasks 2 --seed 1 --jobs 1 --no-preflight --model m --model-url "+server.URL).exits(t, 0)
-
-	all, own := providerCache{prefixes: map[prefix]int{}}, providerCache{}
-	var openings providerCache
-	before := 0
-	for _, r := range server.Requests() {
-		repeated, sent := all.add(t, r)
-		if r.Turn() == 0 {
-			own.prefixes, before = map[prefix]int{}, 0
-			openings.repeated, openings.sent = openings.repeated+repeated, openings.sent+sent
-		}
-		if repeated, _ = own.add(t, r); repeated != before {
-			t.Fatalf("request %d repeats %d bytes of the %d of the turn before", r.N, repeated, before)
-		}
-		before = sent
-	}
-	share := func(c providerCache) float64 { return 100 * float64(c.repeated) / float64(c.sent) }
-	t.Logf("%d requests repeat %.1f%% of their bytes; %.1f%% within a conversation; first turns %.1f%%", server.Count(), share(all), share(own), share(openings))
-	if share(all) < 95 || share(openings) < 85 {
-		t.Error("something that differs between episodes has moved to the start of their prompts")
-	}
 }

@@ -88,7 +88,7 @@ func (e *execution) play(ctx context.Context, p *plan.Plan, jobs int) error {
 			}
 		})
 	}
-	all, err := e.each(ctx, p, func(d deal) bool {
+	all, err := e.each(ctx, p, jobs, func(d deal) bool {
 		if n := e.unscored(d); n > 0 {
 			if e.halted() {
 				return false
@@ -121,15 +121,14 @@ func (e *execution) unscored(specs []plan.Spec) (n int) {
 }
 
 // each reports whether f took them all.
-func (e *execution) each(ctx context.Context, p *plan.Plan, f func(deal) bool) (bool, error) {
-	for task, err := range p.Tasks(ctx, e.run.Suites()) {
-		if err != nil {
+func (e *execution) each(ctx context.Context, p *plan.Plan, jobs int, f func(deal) bool) (bool, error) {
+	apart := 0
+	if p.Model != "" {
+		apart = jobs / jobsPerLane
+	}
+	for d, err := range spread(p.Tasks(ctx, e.run.Suites()), apart) {
+		if err != nil || !f(d) {
 			return false, err
-		}
-		for _, d := range deals(task) {
-			if !f(d) {
-				return false, nil
-			}
 		}
 	}
 	return true, nil

@@ -132,7 +132,7 @@ type Step struct {
 	Error    string `json:"error,omitempty"`
 	Tokens   Tokens `json:"tokens,omitzero"`
 	WaitMS   int64  `json:"wait_ms,omitempty"`
-	// Cached means that the reply came from the cache, so that Tokens were paid
+	// Cached means that the reply came from the cache or another episode, so that Tokens were paid
 	// for by an earlier run. They count in the figures all the same.
 	Cached bool `json:"cached,omitempty"`
 }

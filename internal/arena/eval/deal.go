@@ -2,6 +2,7 @@ package eval
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	"skillforest/internal/arena/plan"
@@ -27,6 +28,45 @@ func deals(task plan.Task) (all []deal) {
 		}
 	}
 	return all
+}
+
+// jobsPerLane sets how far apart the episodes of a lane are dealt: by about a third of an episode.
+const jobsPerLane = 3
+
+// spread deals out the episodes of tasks, and ends after an error. Those of one submission
+// on one task are a lane, and their prompts begin alike. A provider can cache that only
+// once it has read it, so with a model, some lanes are dealt from in turn.
+func spread(tasks iter.Seq2[plan.Task, error], apart int) iter.Seq2[deal, error] {
+	return func(yield func(deal, error) bool) {
+		var lanes [][]deal
+		flush := func() bool {
+			for ; len(lanes) > 0; lanes = slices.DeleteFunc(lanes, func(l []deal) bool { return len(l) == 0 }) {
+				for i, lane := range lanes {
+					if lanes[i] = lane[1:]; !yield(lane[0], nil) {
+						return false
+					}
+				}
+			}
+			return true
+		}
+		for task, err := range tasks {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			all := deals(task)
+			for i, d := range all {
+				if i == 0 || apart > 1 && d[0].Submission != all[i-1][0].Submission {
+					lanes = append(lanes, nil)
+				}
+				lanes[len(lanes)-1] = append(lanes[len(lanes)-1], d)
+			}
+			if len(lanes) >= apart && !flush() {
+				return
+			}
+		}
+		flush()
+	}
 }
 
 // share gives a deal's copies the trace of its first episode, if that is scored.
