@@ -58,7 +58,11 @@ func measurer(kind string) (slug, baseline string) {
 
 // Place checks an order, charges for it and queues it.
 func (s *Service) Place(ctx context.Context, key string, o Order) (Evaluation, error) {
-	request, terms, data, err := s.understand(o)
+	now, read := s.station.Now()
+	if !read { // it would be measured without the rules' model and limits
+		return Evaluation{}, gateway.Errorf(http.StatusServiceUnavailable, "the subnet has not been read yet; try again shortly")
+	}
+	request, terms, data, err := s.understand(now, o)
 	if err != nil {
 		return Evaluation{}, err
 	}
@@ -109,14 +113,11 @@ func (s *Service) charge(ctx context.Context, tx *sql.Tx, key string, tasks int)
 }
 
 // understand refuses all that can be refused before anything is run or charged.
-func (s *Service) understand(o Order) (r Request, t challenge.Terms, data []byte, err error) {
+func (s *Service) understand(now station.Now, o Order) (r Request, t challenge.Terms, data []byte, err error) {
 	refuse := func(format string, args ...any) (Request, challenge.Terms, []byte, error) {
 		return r, t, nil, gateway.Errorf(http.StatusUnprocessableEntity, format, args...)
 	}
-	now, read := s.station.Now()
-	if !read { // it would be measured without the rules' model and limits
-		return r, t, nil, gateway.Errorf(http.StatusServiceUnavailable, "the subnet has not been read yet; try again shortly")
-	} else if o.Tasks < 1 || o.Tasks > s.config.MaxTasks {
+	if o.Tasks < 1 || o.Tasks > s.config.MaxTasks {
 		return refuse("tasks is %d; give 1 to %d", o.Tasks, s.config.MaxTasks)
 	}
 	if data = o.Package; o.Filename != "" {
