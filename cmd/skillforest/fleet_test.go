@@ -384,19 +384,19 @@ func BenchmarkFleet(b *testing.B) {
 				return modeltest.Say("Done.")
 			})
 			dir, episodes := b.TempDir(), workers*slots*episodesPerSlot
-			coordinator := spawn(b, dir, "eval builtin:base --suite trading --attacks none --trials 1 --tasks %d --model m --model-url %s --fleet 127.0.0.1:0", episodes, model.URL)
+			coordinator := spawn(b, dir, "eval builtin:base --suite trading --attacks none --trials 1 --seed 1 --tasks %d --model m --model-url %s --fleet 127.0.0.1:0", episodes, model.URL)
 			_, address, _ := strings.Cut(coordinator.await(b, "--credential").output().stderr, "--join ")
 			for range workers {
 				spawn(b, dir, "worker --jobs %d --join %s", slots, strings.Fields(address)[0]).await(b, "joined")
 			}
 			close(joined)
-			if o := coordinator.wait(); o.code != 0 || model.Count() != episodes+1 {
+			if o := coordinator.wait(); o.code != 0 || model.Count() <= episodes {
 				b.Fatalf("%d calls for %d episodes:\n%s", model.Count(), episodes, o.stderr)
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			rate := float64(episodes) / last.Sub(first).Seconds()
-			if b.ReportMetric(rate, "episodes/s"); workers == 1 {
+			rate := float64(model.Count()-1) / last.Sub(first).Seconds() // some episodes have two stages
+			if b.ReportMetric(rate, "calls/s"); workers == 1 {
 				single = rate
 			}
 			b.ReportMetric(rate/float64(workers)/single, "of-linear")
