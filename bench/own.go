@@ -62,7 +62,7 @@ func (b *bench) sandbox(ctx context.Context) ([]figure, error) {
 		return nil, err
 	}
 	var own job = func(episodes int) (cost, error) {
-		return b.eval(ctx, episodes, nothing, "--baseline", nothing, "--sandbox", "namespaces", "--suite", "trading", "--attacks", "none", "--tasks", strconv.Itoa(episodes/4))
+		return b.eval(ctx, episodes, nothing, "--baseline", nothing, "--sandbox", "namespaces", "--jobs", "1", "--suite", "trading", "--attacks", "none", "--tasks", strconv.Itoa(episodes/4))
 	}
 	few, starts := b.sized(40, 4), b.sized(600, 4)
 	episode, err := own.slope(few, few+starts)
