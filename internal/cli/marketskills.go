@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -29,12 +28,25 @@ func (a *app) marketListCommand() *cobra.Command {
 		} else if a.json || len(listings) == 0 {
 			return a.result(map[string]any{"listings": listings}, "No skill is on sale.")
 		}
-		table := a.chainTable("ID\tSKILL\tSCORE\tLIFT\tROUND\tTAO\tSALES\tDESCRIPTION")
+		table := a.chainTable("ID\tSKILL\tSCORE\tLIFT\tROUND\tTAO\tSALES\tRESEMBLES\tDESCRIPTION")
 		for _, l := range listings {
-			fmt.Fprintln(table, marketRow(l.ID[:12], l.Name, fmt.Sprintf("%.3f", l.Score.Float()), fmt.Sprintf("%+.3f", l.Lift.Float()), l.Round, l.Price, l.Sales, cmp.Or(l.Description, "-")))
+			fmt.Fprintln(table, marketRow(l.ID[:12], l.Name, fmt.Sprintf("%.3f", l.Score.Float()), fmt.Sprintf("%+.3f", l.Lift.Float()), l.Round, l.Price, l.Sales, likeness(l), cmp.Or(l.Description, "-")))
 		}
 		return table.Flush()
 	})
+}
+
+func likeness(l market.Listing) string {
+	if r := l.Resembles; r != nil {
+		return fmt.Sprintf("%d%% of %s/%.12s", r.Percent, r.Challenge, r.ID)
+	}
+	return "-"
+}
+
+func (a *app) warnOfLikeness(l market.Listing) {
+	if l.Resembles != nil {
+		a.note("warning: the market marks this skill as holding %s, which is earlier", likeness(l))
+	}
 }
 
 // offered gives the digest of a skill's files, or of a listing by its ID.
@@ -74,6 +86,7 @@ func (a *app) marketSellCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		a.warnOfLikeness(l)
 		earns, _, _ := ledger.Split(v.Terms.Split).Of(l.Price)
 		return a.result(l, "%s is listed as %.12s, at %s TAO. Each sale pays %s TAO to %s.", l.Name, l.ID, l.Price, earns, l.Seller)
 	})
@@ -147,14 +160,25 @@ func (a *app) marketBuyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		a.warnOfLikeness(l)
 		goods := fmt.Sprintf("%s, with a score of %.3f and a lift of %+.3f in round %d,", l.Name, l.Score.Float(), l.Lift.Float(), l.Round)
-		inv, skill, err := v.Buy(ctx, f.buyer(a, v, goods), l, cmp.Or(most.Rao, ledger.MaxAmount))
+		buyer := f.buyer(a, v, goods)
+		confirm := buyer.Confirm
+		buyer.Confirm = func(price, due chain.Rao) error {
+			if others, _ := v.OtherScores(ctx, l); len(others) > 0 { // to be unable to ask is to have none
+				a.note("By %s, its last score is %.3f.", counted(len(others), "other validator"), others[(len(others)-1)/2].Float())
+			} else {
+				a.note("No other validator gives a score for it now, so the score is the operator's word.")
+			}
+			return confirm(price, due)
+		}
+		inv, skill, err := v.Buy(ctx, buyer, l, cmp.Or(most.Rao, ledger.MaxAmount))
 		if err != nil {
 			return err
 		} else if skill == nil {
 			return a.printInvoice(v, inv)
 		}
-		dir := cmp.Or(*out, filepath.Base(skill.Name))
+		dir := cmp.Or(*out, client.Folder(skill))
 		if err := client.Save(skill, dir); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package market
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -32,7 +33,7 @@ type ListingState string
 const (
 	OnSale    ListingState = "listed"
 	Withdrawn ListingState = "withdrawn"
-	// Copied means that another hotkey turned out to have entered the digest earlier.
+	// Copied means that another hotkey entered the digest earlier, or another seller listed nearly the same.
 	Copied ListingState = "copied"
 )
 
@@ -48,6 +49,8 @@ type Listing struct {
 	Hotkey      account.ID   `json:"hotkey"`
 	Seller      account.ID   `json:"seller" doc:"The coldkey that is paid"`
 	Sales       int          `json:"sales"`
+	Entered     uint64       `json:"entered" doc:"The block of its entry's commitment"`
+	Resembles   *Likeness    `json:"resembles,omitempty" doc:"As of its first listing"`
 
 	Round      uint64     `json:"round" doc:"The last that measured it. Its scores stay as they were then"`
 	Score      score.Rate `json:"score" doc:"Its skill_score in that round: the median of validators'"`
@@ -110,15 +113,23 @@ func (s *shop) offer(ctx context.Context, hotkey account.ID, d signed.Document) 
 		return l, gateway.Errorf(http.StatusConflict, "the offer's serial is %d, and the next is %d; sign it again", o.Serial, serial)
 	}
 	l.ID, l.Hotkey, l.Digest, l.Price, l.Description, l.Offer = id, hotkey, o.Digest, o.Price, o.Description, d
-	if o.Withdrawn {
+	switch {
+	case l.isCopy():
+	case o.Withdrawn:
 		l.State = Withdrawn
-	} else if l.State != OnSale {
+	case l.State != OnSale:
 		if err := s.admit(ctx, &l); err != nil {
 			return l, err
 		}
 	}
-	return l, s.saveListing(ctx, l)
+	// A copy is saved too, so that it is compared only once.
+	if err := s.saveListing(ctx, l); err != nil || !l.isCopy() {
+		return l, err
+	}
+	return l, gateway.Errorf(http.StatusForbidden, "that skill holds %d%% of the instructions of the earlier listing %.12s, and little else; list your own work", l.Resembles.Percent, l.Resembles.ID)
 }
+
+func (l Listing) isCopy() bool { return l.Resembles != nil && l.Resembles.Copy }
 
 // Serial is that of its offer, and 0 for the zero Listing.
 func (l Listing) Serial() uint64 {
@@ -127,7 +138,7 @@ func (l Listing) Serial() uint64 {
 	return o.Serial
 }
 
-// admit puts a measured skill on sale, and keeps a copy of it.
+// admit keeps a measured skill, and puts it on sale unless it is a near copy.
 func (s *shop) admit(ctx context.Context, l *Listing) error {
 	if _, err := s.selling(); err != nil {
 		return err
@@ -159,6 +170,7 @@ func (s *shop) admit(ctx context.Context, l *Listing) error {
 		return err
 	} else if len(statuses) > 0 && statuses[0].Package != nil {
 		l.Name, l.Version = statuses[0].Package.Name, statuses[0].Package.Version
+		l.Entered = cmp.Or(l.Entered, statuses[0].Seniority)
 	}
 	err = round.ErrNotFound
 	if l.rescore(standing); l.Round > 0 {
@@ -167,7 +179,13 @@ func (s *shop) admit(ctx context.Context, l *Listing) error {
 	if errors.Is(err, round.ErrNotFound) {
 		return gateway.Errorf(http.StatusConflict, "that skill has no score; submit it with --challenge %s, and list it once a round has measured it", premium.Slug)
 	}
-	l.State, l.Seller = OnSale, n.Coldkey
+	first := l.State == ""
+	if l.State, l.Seller = OnSale, n.Coldkey; err == nil && first {
+		err = s.judge(ctx, l)
+	}
+	if l.isCopy() {
+		l.State = Copied
+	}
 	return err
 }
 
@@ -183,7 +201,8 @@ func (s *shop) earlierAuthor(ctx context.Context, l Listing) (string, error) {
 			first = &e
 		}
 	}
-	if first == nil || first.Hotkey == l.Hotkey.String() {
+	// A standing may have forgotten the listing's own entry, and know only a buyer's.
+	if first == nil || first.Hotkey == l.Hotkey.String() || l.Entered > 0 && l.Entered < first.Block {
 		return "", nil
 	}
 	return first.Hotkey, nil

@@ -15,6 +15,7 @@ import (
 	"skillforest/internal/store"
 	"skillforest/internal/subnet/market"
 	"skillforest/internal/subnet/market/client"
+	"skillforest/internal/subnet/rules"
 	"skillforest/internal/subnet/subnettest"
 )
 
@@ -37,7 +38,7 @@ func TestASkillGoesFromListingToPayout(t *testing.T) {
 	b.run("market sell "+id[:8]+" --price 2", "ann").says("Each sale pays 1.4 TAO to " + cold("ann").ID().String())
 	b.refuses(subnettest.Key("ann"), http.MethodPost, market.Path+"/listings", first.Offer.JSON(), "serial is 1, and the next is 3")
 	b.refuses(subnettest.Key("bob"), http.MethodPost, market.Path+"/listings", first.Offer.JSON(), "a request that this hotkey signs")
-	b.run("market list", "").says(id[:12]+" check-first", "1 2 0 Careful")
+	b.run("market list", "").says(id[:12]+" check-first", "1 2 0 - Careful")
 
 	if b.Status(entry).Weight == 0 {
 		t.Fatal("the entry is not paid, so it would be hidden in any challenge")
@@ -59,7 +60,7 @@ func TestASkillGoesFromListingToPayout(t *testing.T) {
 	b.refuses(nil, http.MethodGet, download, nil, "not signed")
 
 	buy := "market buy " + id[:8]
-	b.try(buy, "buyer").exits(2).says("costs 2 TAO", "nothing was spent")
+	b.try(buy, "buyer").exits(2).says("costs 2 TAO", "nothing was spent", "No other validator")
 	b.try(buy+" --yes --max-price 1.9", "buyer").exits(2).says("raise --max-price")
 	b.try(buy+" --yes --max-price 2", "pauper").exits(2).says("has 0; send it more")
 	b.run(buy+" --invoice", "buyer").says("Send 2 TAO")
@@ -69,6 +70,14 @@ func TestASkillGoesFromListingToPayout(t *testing.T) {
 	b.run("market sell "+id[:8]+" --price 50", "ann")
 	b.run(buy+" --yes --max-price 2", "buyer").says("Sent 1.5 TAO", "is in check-first")
 	b.refuses(cold("pauper"), http.MethodGet, download, nil, "has not bought")
+
+	// To a buyer whose operator were another, this validator would be a witness.
+	witness, err := client.Dial(t.Context(), b.Miner(), nil)
+	b.Must(err)
+	witness.Terms = new(rules.Market)
+	if scores, err := witness.OtherScores(t.Context(), first); err != nil || len(scores) != 1 || scores[0] != first.Score {
+		t.Errorf("the other validators give %v: %v", scores, err)
+	}
 
 	// A transfer lands, and its reply is lost.
 	b.Must(b.Chain.Faucet(t.Context(), cold("unlucky").ID(), 200*tao))
@@ -96,6 +105,18 @@ func TestASkillGoesFromListingToPayout(t *testing.T) {
 		}
 	}
 
+	// The market shows a balance, and then asks for the whole price.
+	m = b.Miner()
+	m.Chain = astray{b.Chain}
+	b.Must(b.Chain.Faucet(t.Context(), cold("misled").ID(), 200*tao))
+	b.run("chain transfer 1 "+till+" --yes", "misled")
+	c, err = client.Dial(t.Context(), m, journal)
+	b.Must(err)
+	misled := client.Buyer{Key: cold("misled"), Confirm: func(_, _ chain.Rao) error { _, err := c.Contribute(t.Context(), cold("misled")); return err }}
+	if _, _, err := c.Buy(t.Context(), misled, listing, 50*tao); err == nil || !strings.Contains(err.Error(), "you agreed to 49 of 50") || b.balance(cold("misled").ID()) != 199*tao {
+		t.Fatalf("the buyer has %s TAO: %v", b.balance(cold("misled").ID()), err)
+	}
+
 	// The listing keeps its score, and the buyers their skill, when the challenge has forgotten it.
 	for _, name := range []string{"ann", "bob"} {
 		_, err = b.Submit(name, "premium", b.skill("by-"+name))
@@ -104,6 +125,9 @@ func TestASkillGoesFromListingToPayout(t *testing.T) {
 	lane, _ := b.Validators[0].Services().Station.Lane("premium")
 	for range 2 {
 		b.Round()
+	}
+	for range 2 {
+		b.try("market sell src/by-bob --price 1", "bob").exits(2).says("100% of the instructions of the earlier listing " + id[:12])
 	}
 	if l := decoded[market.Listing](b.run("market unlist "+id[:8]+" --json", "ann")); l.Score != first.Score || l.Round != 1 || l.Sales != 2 {
 		t.Errorf("the listing is %+v", l)
@@ -133,7 +157,7 @@ func TestASkillGoesFromListingToPayout(t *testing.T) {
 	if ann, buyer := b.balance(cold("ann").ID())-before, b.balance(cold("buyer").ID()); ann != 364*tao/10 || buyer != 98*tao {
 		t.Errorf("the seller got %s TAO, and the buyer has %s", ann, buyer)
 	}
-	b.run("market check", "market").says("has 7.81 TAO on the chain, and 7.81 in the ledger", "operations 7.81")
+	b.run("market check", "market").says("has 8.81 TAO on the chain, and 8.81 in the ledger", "operations 8.81")
 	b.run("market status", "").says("Stage 2", "Revenue so far is 52 TAO, of which miners earned 36.4")
 	if own := b.run("market statement", "ann").stdout; strings.Count(own, "\n") != 4 || !strings.Contains(own, ",payout,") {
 		t.Error("the seller's statement is not its two sales and its payout")
@@ -144,13 +168,21 @@ func TestASkillGoesFromListingToPayout(t *testing.T) {
 	}
 
 	// A transfer that nobody ordered stops the payouts until it is written off.
-	b.run("chain transfer 7.805 "+cold("thief").ID().String()+" --yes", "market")
+	b.run("chain transfer 8.805 "+cold("thief").ID().String()+" --yes", "market")
 	b.try("market check", "market").exits(1).says("more than it was owed")
 	b.try("market pay --daily-cap 100 --yes", "market").exits(2).says("fails its check")
 	b.run("market write-off "+cold("thief").ID().String(), "market")
 	b.run("chain transfer 1 "+till+" --yes", "buyer")
 	b.run("market contribute --yes", "buyer")
 	b.run("market check", "market").says("operations 1.005")
+}
+
+func TestASellerNamesNoHiddenFolder(t *testing.T) {
+	for name, want := range map[string]string{"count-stock": "count-stock", ".claude": "skill-01234567", "a/.git": "skill-01234567"} {
+		if got := client.Folder(&submission.Submission{Name: name, Digest: "sha256:0123456789"}); got != want {
+			t.Errorf("%s is saved in %s", name, got)
+		}
+	}
 }
 
 // An astray chain sends transfers where the market does not see them.

@@ -88,6 +88,9 @@ func TestATracksFeeGoesToItsGains(t *testing.T) {
 		if weight <= 0 || weight >= score.One {
 			t.Fatalf("the gain should earn a part, and is %+v", b.Status(entry))
 		}
+		if earned == 0 {
+			b.run("status", "ann").says(fmt.Sprintf("that earns %s TAO a round, of the 2.1 that miners can; 2 of 3 rounds are settled", 21*tao/10/chain.Rao(score.One)*chain.Rao(weight)))
+		}
 		earned += 3 * tao / chain.Rao(score.One) * chain.Rao(weight)
 	}
 	b.hides(track.Slug, entry.ID.String())

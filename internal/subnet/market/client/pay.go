@@ -97,8 +97,10 @@ func (c *Client) purchase(ctx context.Context, b Buyer, o market.Order, price fu
 	if err != nil || inv.State == ledger.Paid {
 		return inv, err
 	}
-	if o.Amount, err = price(inv); err == nil && b.Confirm != nil {
-		err = b.Confirm(o.Amount, o.Amount-min(o.Amount, balance))
+	o.Amount, err = price(inv)
+	agreed := o.Amount - min(o.Amount, balance)
+	if err == nil && b.Confirm != nil {
+		err = b.Confirm(o.Amount, agreed)
 	}
 	if err == nil {
 		inv, err = call[ledger.Invoice](ctx, c, b.Key, http.MethodPost, "/invoices", o)
@@ -107,8 +109,8 @@ func (c *Client) purchase(ctx context.Context, b Buyer, o market.Order, price fu
 	case err != nil:
 		return inv, err
 	case inv.State == ledger.Paid:
-	case inv.Amount != o.Amount || inv.Due > o.Amount || inv.Due == 0:
-		return inv, fmt.Errorf("nothing was sent, as the market asks for %s TAO and the price is %s; tell its operator", inv.Due, o.Amount)
+	case inv.Amount != o.Amount || inv.Due > agreed || inv.Due == 0:
+		return inv, fmt.Errorf("nothing was sent, as the market asks for %s TAO of %s, and you agreed to %s of %s; try again, or tell its operator", inv.Due, inv.Amount, agreed, o.Amount)
 	case b.ByHand:
 		return inv, nil
 	case m.Tx != nil:

@@ -9,8 +9,10 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
@@ -66,6 +68,20 @@ func (c *Client) Listing(ctx context.Context, id string) (market.Listing, error)
 	return l, err
 }
 
+// OtherScores are a listing's last skill_score by each validator but the operator that still has one, lowest first.
+func (c *Client) OtherScores(ctx context.Context, l market.Listing) (scores []score.Rate, _ error) {
+	status, err := c.miner.Status(ctx, l.Hotkey)
+	for _, e := range status.Entries {
+		for _, seen := range e.Sightings {
+			if e.ID == l.ID && seen.Validator != c.Terms.Operator && seen.Status != nil && seen.Status.Score != nil {
+				scores = append(scores, *seen.Status.Score)
+			}
+		}
+	}
+	slices.Sort(scores)
+	return scores, err
+}
+
 // Offer lists a skill that the hotkey has entered in premium, or changes its listing.
 // change is given the offer as it stands, which at first has no price.
 func (c *Client) Offer(ctx context.Context, hotkey account.Signer, digest string, change func(*market.Offer)) (market.Listing, error) {
@@ -96,12 +112,9 @@ func (c *Client) Offer(ctx context.Context, hotkey account.Signer, digest string
 func (c *Client) Buy(ctx context.Context, b Buyer, l market.Listing, most chain.Rao) (ledger.Invoice, *submission.Submission, error) {
 	inv, err := c.purchase(ctx, b, market.Order{Listing: l.ID}, func(open ledger.Invoice) (chain.Rao, error) {
 		price := min(l.Price, cmp.Or(open.Amount, l.Price)) // an invoice holds its price, and its goods
-		if l.State != market.OnSale {
-			if price = open.Amount; price == 0 {
-				return 0, errors.New("that skill is no longer on sale; see: skillforest market list")
-			}
-		}
-		if price > most {
+		if l.State != market.OnSale && price != open.Amount {
+			return 0, errors.New("that skill is no longer on sale; see: skillforest market list")
+		} else if price > most {
 			return 0, fmt.Errorf("it costs %s TAO, and the most that you allow is %s; raise --max-price, or choose another", price, most)
 		}
 		return price, nil
@@ -123,6 +136,14 @@ func (c *Client) download(ctx context.Context, key account.Signer, path, digest 
 		return nil, Unfinished{fmt.Errorf("the market sent something other than the skill %s, and nothing was written; tell its operator", digest)}
 	}
 	return s, nil
+}
+
+// Folder is a skill's name, unless that is a path or hidden: a seller must not choose .claude or .vscode.
+func Folder(s *submission.Submission) string {
+	if s.Name == "" || strings.ContainsAny(s.Name[:1], ".-~") || strings.ContainsAny(s.Name, `/\`) {
+		return fmt.Sprintf("skill-%.8s", strings.TrimPrefix(s.Digest, "sha256:"))
+	}
+	return s.Name
 }
 
 // Save unpacks a skill as a new folder, whole or not at all. One that holds it already is left as it is.

@@ -36,8 +36,8 @@ const (
 	Replaced State = "replaced"
 )
 
-// MaxOpenInvoices is for one payer.
-const MaxOpenInvoices = 32
+// MaxOpenInvoices and keptCancelled are for one payer.
+const MaxOpenInvoices, keptCancelled = 32, 32
 
 // A Sale is what a payer asks to buy.
 type Sale struct {
@@ -199,7 +199,10 @@ func (l *Ledger) Cancel(ctx context.Context, payer account.ID, id string) error 
 		case inv.State == Paid:
 			return refuse("%s was paid in block %d, and cannot be cancelled", id, inv.PaidAt)
 		}
-		_, err := b.Exec(`UPDATE invoices SET state = 'cancelled' WHERE id = ? AND state = 'open'`, id)
+		// Ordering costs nothing, so a payer that cancels without end must not fill the file.
+		_, err := b.Exec(`UPDATE invoices SET state = 'cancelled' WHERE id = ?1 AND state = 'open';
+			DELETE FROM invoices WHERE seq IN (SELECT seq FROM invoices WHERE payer = ?2 AND state = 'cancelled' ORDER BY seq DESC LIMIT -1 OFFSET ?3)`,
+			id, payer.String(), keptCancelled)
 		return err
 	})
 }

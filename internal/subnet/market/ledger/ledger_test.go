@@ -161,6 +161,14 @@ func TestLateAndStrayMoneyIsKept(t *testing.T) {
 	equal(t, "one long paid", Must(s.Invoice(ctx, older.ID))(t).State, Paid)
 }
 
+func TestCancellingFillsNoFile(t *testing.T) {
+	s := newShop(t)
+	for i := range keptCancelled + 2 {
+		s.ok(s.Cancel(s.ctx, s.buyer.ID(), s.bill(string(rune('A'+i)), Skill, tao).ID))
+	}
+	equal(t, "the invoices", len(Must(s.Invoices(s.ctx, Filter{}))(t)), keptCancelled)
+}
+
 func TestBadRequestsChangeNothing(t *testing.T) {
 	s := newShop(t)
 	ctx, track := s.ctx, s.bill("track", Track, 10*tao)

@@ -124,6 +124,9 @@ func (p *payment) resume(ctx context.Context) error {
 	if err := json.Unmarshal(document, &p.memory); err != nil || p.Format != journalFormat || p.Pending != nil && len(p.Spent) == 0 {
 		return refuse("the journal %s is damaged, or from a newer release; upgrade, or delete it, which costs only a wait", p.name)
 	}
+	if p.First && len(p.Spent) == 0 { // the wait is a new journal's
+		p.WaitFor = 0
+	}
 	if p.Pending != nil {
 		if _, err := p.settle(ctx); !chain.NoEffect(err) && !errors.Is(err, errForgotten) {
 			return err

@@ -50,6 +50,15 @@ func TestLostJournalWaitsOutWhatIsInFlight(t *testing.T) {
 	equal(t, "the seller's pay", s.has(s.seller), 7*tao)
 }
 
+func TestVouchingEndsANewJournalsWait(t *testing.T) {
+	s := newShop(t)
+	s.sell("a")
+	s.payer.First = false
+	s.pays(s.orders(), Held, "could still land")
+	s.payer.First = true
+	s.pays(s.orders(), Sent, "")
+}
+
 // A meddled chain does something just before each signing.
 type meddled struct {
 	chain.Chain
