@@ -13,8 +13,12 @@ import (
 	"skillforest/internal/arena/starter"
 	"skillforest/internal/arena/suite/script"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/subnet/market"
 	"skillforest/internal/subnet/market/client"
 	"skillforest/internal/subnet/market/ledger"
+	"skillforest/internal/subnet/miner"
+	"skillforest/internal/subnet/rules"
 )
 
 func (a *app) marketTracksCommand() *cobra.Command {
@@ -35,6 +39,28 @@ func (a *app) marketTracksCommand() *cobra.Command {
 		}
 		return table.Flush()
 	})
+}
+
+// addFees asks the market about the entries that are in tracks, if any is.
+func addFees(ctx context.Context, m miner.Miner, entries []miner.Entry) (err error) {
+	var c *client.Client
+	for i, e := range entries {
+		if !rules.IsTrack(e.Challenge) {
+			continue
+		}
+		if c == nil {
+			if c, err = client.Dial(ctx, m, nil); err != nil {
+				return err
+			}
+		}
+		t, err := c.Track(ctx, e.Challenge)
+		if err != nil {
+			return err
+		}
+		round, _, _ := ledger.Split(c.Terms.Split).Of(t.Fee / chain.Rao(max(t.Rounds, 1)))
+		entries[i].Fee = &miner.Fee{Round: round, Played: t.Played, Rounds: t.Rounds, Ended: t.State == market.Ending || t.State == market.Ended}
+	}
+	return nil
 }
 
 func (a *app) marketSubscribeCommand() *cobra.Command {
@@ -106,7 +132,7 @@ func (a *app) marketCollectCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			dir := filepath.Join(cmp.Or(*out, t.Slug), g.ID[:8], filepath.Base(skill.Name))
+			dir := filepath.Join(cmp.Or(*out, t.Slug), g.ID[:8], client.Folder(skill))
 			if err := client.Save(skill, dir); err != nil {
 				return err
 			}

@@ -35,6 +35,9 @@ func (a *app) statusCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
+				if err := addFees(cmd.Context(), m, status.Entries); err != nil {
+					status.Warnings = append(status.Warnings, "a track's fee is not shown: "+err.Error())
+				}
 				return a.printStatus(status)
 			})
 		},

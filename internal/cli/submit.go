@@ -17,7 +17,9 @@ import (
 	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/subnet/challenge"
+	"skillforest/internal/subnet/challenge/bounty"
 	"skillforest/internal/subnet/challenge/catalogue"
+	"skillforest/internal/subnet/challenge/premium"
 	"skillforest/internal/subnet/miner"
 )
 
@@ -49,7 +51,7 @@ To start one, see: skillforest new entry DIR --challenge SLUG`,
 	}
 	set, r := cmd.Flags(), &f.request
 	f.set, set.SortFlags = set, false
-	set.StringVar(&r.Challenge, "challenge", "", "the challenge's `SLUG`: "+strings.Join(catalogue.Slugs(), ", "))
+	set.StringVar(&r.Challenge, "challenge", "", "the challenge's `SLUG`: "+slugList()+"; or the market's: "+premium.Slug+", or a funded track")
 	set.StringVar(&r.Brief, "brief", "", "the `ID` of the bounty that it answers (default: the only one that is open)")
 	set.BoolVar(&r.DryRun, "dry-run", false, "check and warn, but commit and send nothing")
 	set.StringVar(&r.Address, "address", "", "host the package yourself at `URL`, and upload nothing")
@@ -127,6 +129,9 @@ func (a *app) vet(f *submitFlags, s *submission.Submission, path string) error {
 	for _, w := range s.Warnings {
 		a.note("warning: %s", w)
 	}
+	if f.request.Address != "" && premium.Sold(f.request.Challenge) {
+		a.note("warning: the address goes on the chain, so anyone can fetch this skill without paying; leave out --address, and it goes to validators alone")
+	}
 	found := miner.FindSecrets(s.Files, map[string]string{"your own model key, $OPENAI_API_KEY": strings.TrimSpace(os.Getenv("OPENAI_API_KEY"))})
 	found = slices.DeleteFunc(found, func(finding miner.Finding) bool { return slices.Contains(f.allowed, finding.Place()) })
 	if len(found) == 0 {
@@ -135,8 +140,24 @@ func (a *app) vet(f *submitFlags, s *submission.Submission, path string) error {
 	for _, finding := range found[min(1, len(found)):min(len(found), maxFindings)] {
 		a.note("%s seems to hold %s", finding.Place(), finding.Kind)
 	}
-	return fmt.Errorf("%s seems to hold %s (%s in all), and a paid package is public; remove it or, if it is no secret, give --allow-secret %s",
-		found[0].Place(), found[0].Kind, counted(len(found), "finding"), shellWord(found[0].Place()))
+	return fmt.Errorf("%s seems to hold %s (%s in all), and %s; remove it or, if it is no secret, give --allow-secret %s",
+		found[0].Place(), found[0].Kind, counted(len(found), "finding"), readers(f.request.Challenge, s), shellWord(found[0].Place()))
+}
+
+// readers says who gets to see a package.
+func readers(slug string, s *submission.Submission) string {
+	if premium.Sold(slug) {
+		return "validators and buyers get the package"
+	} else if slug == bounty.Slug {
+		return "the subnet's owner gets the package"
+	}
+	c, known := catalogue.Find(slug)
+	if data, err := s.Pack(); known && err == nil {
+		if p, _ := c.Admit(data); p.Private {
+			return "every validator gets the package"
+		}
+	}
+	return "a paid package is public"
 }
 
 func (a *app) confirmCommitment() error {

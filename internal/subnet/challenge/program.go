@@ -21,7 +21,7 @@ func CheckStrays(data []byte) error {
 		for _, f := range z.File {
 			for name := range strings.FieldsFuncSeq(f.Name, func(r rune) bool { return r == '/' || r == '\\' }) {
 				if slices.Contains([]string{".env", ".env.local", ".git"}, name) {
-					return fmt.Errorf("the zip holds %s, which may have keys in it, and a paid package is public; leave it out", name)
+					return fmt.Errorf("the zip holds %s, which may have keys in it, and others get the package; leave it out", name)
 				}
 			}
 		}

@@ -46,8 +46,19 @@ type Entry struct {
 	Address string `json:"address,omitempty"`
 	// Percent is the challenge's share of the subnet.
 	Percent reward.Rate `json:"challenge_percent"`
+	// Fee is a funded track's. Status leaves it to a caller that can ask the market.
+	Fee *Fee `json:"fee,omitempty"`
 	// Sightings has one for each validator that answered, by stake.
 	Sightings []Sighting `json:"validators"`
+}
+
+// A Fee is what a track pays in place of emission.
+type Fee struct {
+	// Round is the miners' part of one round's.
+	Round  chain.Rao `json:"round_rao"`
+	Played int       `json:"played"`
+	Rounds int       `json:"rounds"`
+	Ended  bool      `json:"ended"`
 }
 
 // A Sighting is what one validator knows as of its last round. Its text is safe to print.
@@ -147,9 +158,11 @@ func (v View) slugs(hotkey account.ID) []string {
 		slug, _ := commitment.CutTrack(e.Challenge)
 		set[slug] = true
 	}
-	for _, slug := range catalogue.Slugs() {
-		if v.History != nil && v.Next.Rules.Challenges[slug] != nil {
-			set[slug] = true
+	if v.History != nil {
+		for slug := range v.Next.Rules.Challenges {
+			if _, known := catalogue.Find(slug); known {
+				set[slug] = true
+			}
 		}
 	}
 	return slices.Sorted(maps.Keys(set))

@@ -8,7 +8,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"skillforest/internal/arena/score"
+	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/subnet/attackpool"
+	"skillforest/internal/subnet/challenge/premium"
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/round"
 )
@@ -121,6 +124,9 @@ func (e Entry) headline(st *round.Status) string {
 	case st.Package == nil:
 		return "Found, but no validator has its package. Run submit again: it will not commit twice."
 	}
+	if e.Challenge == premium.Slug && e.Percent == 0 && st.Stage == reward.Ranked {
+		return "Measured. It earns by its sales alone; list it with: skillforest market sell"
+	}
 	return Headline(st)
 }
 
@@ -220,13 +226,25 @@ func (s Status) figures(b *strings.Builder, e Entry, seen Sighting) {
 		}
 		row(b, "Verdict", "%s in %s", outcome, Span(seen.VerdictBlock-s.Block, s.BlockTime))
 	}
-	if st.Stage != reward.Unknown {
+	if st.Setback > 0 {
+		row(b, "Setback", "%d, and one less each round: your hotkey's last trials failed, so where seats are scarce this one queues behind others", st.Setback)
+	}
+	unpaid := premium.Sold(e.Challenge) && e.Percent == 0 // by emission
+	if st.Stage != reward.Unknown && !unpaid {
 		row(b, "Weight", "%.2f%% of the challenge, which has %v%% of the subnet", 100*st.Weight.Float(), e.Percent)
+	} else if st.Stage != reward.Unknown && e.Challenge != premium.Slug {
+		row(b, "Weight", "%.2f%% of the track, which pays from its fee and has no emission", 100*st.Weight.Float())
+	}
+	if f := e.Fee; f != nil && f.Ended {
+		row(b, "Fee", "the track has ended, and pays no more; see what you are owed with: skillforest market account")
+	} else if f != nil {
+		row(b, "Fee", "that earns %s TAO a round, of the %s that miners can; %d of %d rounds are settled",
+			f.Round/chain.Rao(score.One)*chain.Rao(min(max(st.Weight, 0), score.One)), f.Round, f.Played, f.Rounds)
 	}
 	if st.Bonus > 0 {
 		row(b, "", "that includes a launch bonus: what it earned counts %.2f times", 1+st.Bonus.Float())
 	}
-	if st.Weight > 0 && s.ChainWeight == 0 && s.Neuron != nil {
+	if st.Weight > 0 && !unpaid && s.ChainWeight == 0 && s.Neuron != nil {
 		row(b, "", "that is not on the chain yet: weights are set once an epoch, and revealed in a later one")
 	}
 }

@@ -20,6 +20,7 @@ func TestStatusInWords(t *testing.T) {
 		"not measured yet; it needs +0.030 to be paid":                   {Stage: reward.Ranked, LeadNeeded: rate(30_000)},
 		"REFUSED as a copy: the earlier entry 01234567 has":              {Stage: reward.Closed, Closed: reward.Copied, Rival: "0123456789"},
 		"Closed: its trial ended before it proved a lead.":               {Stage: reward.Closed, Closed: reward.Expired},
+		"Setback       4, and one less":                                  {Stage: reward.OnTrial, Setback: 4},
 		"not on the chain yet":                                           {Stage: reward.Holding, Weight: 500_000},
 		"Paid. Its 3 tasks are accepted.":                                {Stage: reward.InBook, Weight: 1, Note: "its 3 tasks are accepted"},
 		"Not paid. It is a copy.\n":                                      {Stage: reward.InBook, Note: "It is a copy."},

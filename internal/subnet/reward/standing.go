@@ -38,6 +38,8 @@ type Standing struct {
 	RoundsLeft      int  `json:"rounds_left,omitempty"`
 	RoundsToVerdict int  `json:"rounds_to_verdict,omitempty"`
 	Weight          Rate `json:"weight"`
+	// Setback is the rounds for which a trial still queues behind others, as its hotkey's earlier ones failed.
+	Setback int `json:"setback_rounds,omitempty"`
 	// Bonus is what launch schedules add to a multiplier of 1, and is in Weight already.
 	Bonus Rate `json:"launch_bonus,omitempty"`
 	// Founder is its hotkey's place among the founding miners, from 1.
@@ -78,7 +80,7 @@ func (s *State) Standing(c Constants, e Entry) Standing {
 
 func (s *State) describeTrial(c Constants, t *Trial, st *Standing) {
 	st.Stage, st.Rival, st.RoundsLeft = OnTrial, t.Rival, max(0, t.Entered+c.TrialRounds-s.Round)
-	st.RoundsToVerdict = st.RoundsLeft
+	st.RoundsToVerdict, st.Setback = st.RoundsLeft, max(0, t.SetBackUntil-s.Round)
 	var sums Sums
 	for _, own := range t.Sums {
 		sums = sums.plus(own.value)
