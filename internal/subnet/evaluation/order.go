@@ -114,22 +114,22 @@ func (s *Service) charge(ctx context.Context, tx *sql.Tx, key string, tasks int)
 
 // understand refuses all that can be refused before anything is run or charged.
 func (s *Service) understand(now station.Now, o Order) (r Request, t challenge.Terms, data []byte, err error) {
-	refuse := func(format string, args ...any) (Request, challenge.Terms, []byte, error) {
-		return r, t, nil, gateway.Errorf(http.StatusUnprocessableEntity, format, args...)
+	refuse := func(format string, args ...any) error {
+		return gateway.Errorf(http.StatusUnprocessableEntity, format, args...)
 	}
 	if o.Tasks < 1 || o.Tasks > s.config.MaxTasks {
-		return refuse("tasks is %d; give 1 to %d", o.Tasks, s.config.MaxTasks)
+		return r, t, nil, refuse("tasks is %d; give 1 to %d", o.Tasks, s.config.MaxTasks)
 	}
 	if data = o.Package; o.Filename != "" {
 		if data, err = submission.NewBundle("file", map[string][]byte{o.Filename: data}).Pack(); err != nil {
-			return refuse("no package can hold a file of that name; rename it")
+			return r, t, nil, refuse("no package can hold a file of that name; rename it")
 		}
 	}
 	entry, err := submission.FromArchive(data)
 	if err != nil && o.Filename == "" {
-		return refuse("%v. For one file, such as agent.py or SKILL.md, give its name as filename", err)
+		return r, t, nil, refuse("%v. For one file, such as agent.py or SKILL.md, give its name as filename", err)
 	} else if err != nil {
-		return refuse("%v", err)
+		return r, t, nil, refuse("%v", err)
 	}
 	slug, baseline := measurer(string(entry.Kind))
 	t = s.terms(now, slug)
@@ -137,7 +137,7 @@ func (s *Service) understand(now station.Now, o Order) (r Request, t challenge.T
 	r = Request{Name: entry.Name, Version: entry.Version, Kind: string(entry.Kind), Digest: entry.Digest, Model: t.Model, Tasks: o.Tasks, Trials: o.Trials}
 	for _, name := range o.Suites {
 		if !slices.Contains(suite.Names(), name) {
-			return refuse("there is no suite %.40q; choose from %v", name, suite.Names())
+			return r, t, nil, refuse("there is no suite %.40q; choose from %v", name, suite.Names())
 		}
 	}
 	for _, name := range suite.Names() {
@@ -152,11 +152,11 @@ func (s *Service) understand(now station.Now, o Order) (r Request, t challenge.T
 	}
 	switch {
 	case err != nil:
-		return refuse("%v", err)
+		return r, t, nil, refuse("%v", err)
 	case t.Model == "" && eval.NeedsModel(entry):
-		return refuse("the %s needs a model, and this validator has none; ask its operator, or run eval at home", entry.Kind)
+		return r, t, nil, refuse("the %s needs a model, and this validator has none; ask its operator, or run eval at home", entry.Kind)
 	case s.unconfined(entry):
-		return refuse("this validator has no sandbox, so it runs no customer's program; ask its operator, or run eval at home")
+		return r, t, nil, refuse("this validator has no sandbox, so it runs no customer's program; ask its operator, or run eval at home")
 	}
 	return r, t, data, nil
 }
