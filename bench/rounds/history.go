@@ -20,6 +20,8 @@ const (
 	// A figure is the median over so many rounds, which end at the one it is named for.
 	window    = 5
 	idleTicks = 5
+	// Figures are also told on the way, after so many rounds.
+	progress = 50
 )
 
 // growth compares two rounds. Costs are one validator's, and memory is the whole process's.
@@ -45,14 +47,14 @@ func history(ctx context.Context, dir string, validators, hotkeys, rounds int) (
 	for n := 1; n <= rounds; n++ {
 		f := figures{"round": float64(n)}
 		err := s.play(ctx, f, uint64(n))
-		if err == nil && (n > rounds-window || n > earlyRound-window && n <= earlyRound) {
+		if err == nil && (n > rounds-window || n > earlyRound-window && n <= earlyRound || (n-1)%progress >= progress-window) {
 			err = s.survey(ctx, f, uint64(n))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("round %d: %w", n, err)
 		}
-		if all = append(all, f); n%earlyRound == 0 {
-			fmt.Fprintf(os.Stderr, "round %d: %.0f ms of CPU for each validator\n", n, f["round_cpu_ms"])
+		if all = append(all, f); n == earlyRound || n%progress == 0 {
+			fmt.Fprintf(os.Stderr, "round %d: %.0f\n", n, medians(all[n-window:]))
 		}
 	}
 	return growth{validators, hotkeys, medians(all[earlyRound-window : earlyRound]), medians(all[rounds-window:])}, nil

@@ -27,8 +27,8 @@ func main() {
 		"full":    func(dir string) (any, error) { return fullRound(ctx, dir, *hotkeys) },
 		"history": func(dir string) (any, error) { return history(ctx, dir, *validators, *hotkeys, *rounds) },
 	}[flag.Arg(0)]
-	if measure == nil || flag.NArg() != 1 || *hotkeys < 1 || *hotkeys > 4000 || *rounds < earlyRound || *validators < 1 || *validators > 64 {
-		fmt.Fprintf(os.Stderr, "rounds: give full or history, after any of --hotkeys (1 to 4,000), --rounds (from %d) and --validators (1 to 64)\n", earlyRound)
+	if measure == nil || flag.NArg() != 1 || *hotkeys < 1 || *hotkeys > 512 || *rounds < earlyRound || *validators < 1 || *validators > 64 {
+		fmt.Fprintf(os.Stderr, "rounds: give full or history, after any of --hotkeys (1 to 512), --rounds (from %d) and --validators (1 to 64)\n", earlyRound)
 		os.Exit(2)
 	}
 	err := report(measure, *profile)

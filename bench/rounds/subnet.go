@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
+
 	"skillforest/internal/arena/score"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
@@ -34,8 +36,8 @@ const (
 	slug   = "robustness"
 	// A round is one epoch, since blocks in which nothing happens only cost the embedded chain time.
 	roundBlocks = 360
-	// Round 1 closes roundBlocks after firstBlock, by when validators have their permits.
-	firstBlock = 2 * roundBlocks
+	// Round 1 closes roundBlocks after firstBlock, by when all are registered and validators have their permits.
+	firstBlock = 10 * roundBlocks
 )
 
 func key(name ...any) *wallet.Key { return wallet.FromSeed(sha256.Sum256(fmt.Append(nil, name...))) }
@@ -198,22 +200,28 @@ func (s *subnet) reach(ctx context.Context, block uint64) error {
 }
 
 // tick has each validator do what is due.
-func (s *subnet) tick(ctx context.Context) (err error) {
+func (s *subnet) tick(ctx context.Context) error {
+	return s.each(func(o *operator) error { return o.Load().Tick(ctx) })
+}
+
+// each works side by side, as validators do.
+func (s *subnet) each(work func(*operator) error) error {
+	var group errgroup.Group
 	for _, o := range s.operators {
-		err = errors.Join(err, o.Load().Tick(ctx))
+		group.Go(func() error { return work(o) })
 	}
-	return err
+	return group.Wait()
 }
 
 // deliver hands every validator the packages, as its gateway would.
 func (s *subnet) deliver(ctx context.Context, uploads []upload) error {
-	for _, o := range s.operators {
+	return s.each(func(o *operator) error {
 		lane := o.lane()
 		for _, u := range uploads {
 			if _, err := lane.Receive(ctx, u.Committed, u.data); err != nil {
 				return err
 			}
 		}
-	}
-	return nil
+		return nil
+	})
 }

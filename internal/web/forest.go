@@ -80,7 +80,7 @@ func (s *Site) forest(r *http.Request, now view) (page.Page, error) {
 		return p, err
 	}
 	var total int
-	if err := s.history.db.QueryRowContext(ctx, `SELECT count(*) FROM entries WHERE challenge = ?`, c.Slug).Scan(&total); err != nil {
+	if err := s.history.db.QueryRowContext(ctx, `SELECT coalesce(sum(entries), 0) FROM totals WHERE challenge = ?`, c.Slug).Scan(&total); err != nil {
 		return p, err
 	}
 	pager := paged(r, total, forestEntries)

@@ -158,7 +158,7 @@ func noteStatuses(ctx context.Context, tx *sql.Tx, slug string, closed uint64, s
 	})
 	var rows [][]any
 	for _, s := range statuses {
-		if s.Package == nil || s.Package.Attack || s.Seniority == 0 {
+		if s.Package == nil || s.Package.Attack || s.Seniority == 0 || s.Closed == reward.Forgotten {
 			continue
 		}
 		var gain *score.Rate

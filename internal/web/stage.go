@@ -25,6 +25,7 @@ var stages = map[stage]wording{
 	stage(reward.Replaced):     {"replaced", "", "it was losing its trial, and its miner entered another", 4},
 	stage(reward.Withdrawn):    {"withdrawn", "", "its miner entered another in its place", 4},
 	stage(reward.Deregistered): {"deregistered", "", "its miner left the subnet", 4},
+	stage(reward.Forgotten):    {"closed", "", "it left the standings long ago", 4},
 	stage(reward.Copied):       {"copy", "bad", "an earlier entry is the very same package", 5},
 }
 

@@ -19,8 +19,10 @@ type State struct {
 	Open    []*Trial       `json:"open,omitempty"`
 	// Confirmed are the live attacks and the last that retired, oldest first.
 	Confirmed []*Confirmed `json:"confirmed,omitempty"`
-	// Verdicts are by ID, of every attack whose trial has ended.
+	// Verdicts are by ID, of the attacks whose trials have ended. One that is neither committed
+	// nor among Confirmed is forgotten after reward.Memory, counted from its round in Left.
 	Verdicts map[string]Verdict `json:"verdicts,omitempty"`
+	Left     map[string]int     `json:"left,omitempty"`
 	// Proposers are by hotkey, of those that have had a verdict.
 	Proposers map[string]Proposer `json:"proposers,omitempty"`
 	// Stakes are in whole tokens, of the registered hotkeys that have attacks.
@@ -134,6 +136,7 @@ func (s *State) Admit(c Constants, entries []reward.Entry, stakes map[string]uin
 	if s.Proposers == nil {
 		s.Proposers = map[string]Proposer{}
 	}
+	s.forget(entries)
 	s.Stakes, s.Waiting = stakes, nil
 	if c.Share == 0 {
 		s.Open = nil
@@ -165,6 +168,30 @@ func (s *State) Admit(c Constants, entries []reward.Entry, stakes map[string]uin
 			s.Open, busy[e.Hotkey] = append(s.Open, t), e.ID
 		}
 	}
+}
+
+// forget drops old verdicts. The same attack may then be entered again, as one with a word
+// changed always could be. Its hotkey's credibility and bar stay.
+func (s *State) forget(committed []reward.Entry) {
+	left := make(map[string]int, len(s.Verdicts))
+	for id := range s.Verdicts {
+		left[id] = s.Round
+	}
+	for _, e := range committed {
+		delete(left, e.ID)
+	}
+	for _, a := range s.Confirmed {
+		delete(left, a.ID)
+	}
+	for id := range left {
+		if since, known := s.Left[id]; known && s.Round-since >= reward.Memory {
+			delete(left, id)
+			delete(s.Verdicts, id)
+		} else if known {
+			left[id] = since
+		}
+	}
+	s.Left = left
 }
 
 // close ends the trials that have a verdict, and moves their proposers' credibility.

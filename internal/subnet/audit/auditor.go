@@ -185,7 +185,7 @@ func (l *Ledger) Decide(ctx context.Context, block uint64, peers []remote.Valida
 	if err != nil {
 		return err
 	}
-	_, newest, err := l.closes(ctx)
+	newest, err := l.newestClose(ctx)
 	if err != nil {
 		return err
 	}

@@ -122,7 +122,7 @@ func (l *Ledger) File(ctx context.Context, f Filing, block uint64) (Filed, error
 }
 
 func (l *Ledger) mayFile(ctx context.Context, filer account.ID, c *round.Close) error {
-	_, newest, err := l.closes(ctx)
+	newest, err := l.newestClose(ctx)
 	if err != nil {
 		return err
 	} else if newest >= c.Number+lateRounds {
@@ -130,7 +130,7 @@ func (l *Ledger) mayFile(ctx context.Context, filer account.ID, c *round.Close) 
 	} else if _, member := c.Member(filer); member {
 		return nil
 	}
-	earlier, err := list(ctx, l.DB(), column[uint64], `SELECT DISTINCT number FROM documents WHERE number + ? > ? AND kind = 'dispute' AND signer = ?`, barredRounds, c.Number, filer.String())
+	earlier, err := list(ctx, l.DB(), column[uint64], `SELECT DISTINCT number FROM documents WHERE number > ?2 - ?1 AND kind = 'dispute' AND signer = ?3`, barredRounds, c.Number, filer.String())
 	for _, number := range earlier {
 		h, err := hear(ctx, l.DB(), number)
 		if err != nil {

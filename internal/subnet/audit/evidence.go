@@ -73,7 +73,7 @@ func (l *Ledger) OpenExhibit(ctx context.Context, digest, seat string) (*os.File
 	}
 	// A round may have needed no folder, and that must not pass for withholding.
 	dir := l.Evidence(r.Number)
-	if _, newest, err := l.closes(ctx); err != nil {
+	if newest, err := l.newestClose(ctx); err != nil {
 		return nil, err
 	} else if _, gone := os.Stat(dir); gone != nil && newest >= r.Number+EvidenceRounds {
 		return nil, round.ErrNotFound

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"skillforest/internal/arena/world"
 	"skillforest/internal/bittensor/account"
@@ -22,7 +23,7 @@ import (
 )
 
 const (
-	// MaxDocumentBytes bounds a signed round. One of the default size has some 30 kB.
+	// MaxDocumentBytes bounds a signed round. One of the default size has some 100 kB.
 	MaxDocumentBytes = 16 << 20
 	// maxVersions of one round are kept, since two prove all that more would.
 	maxVersions = 2
@@ -37,8 +38,10 @@ type Ledger struct {
 	Auditor challenge.Auditor
 	Client  *remote.Client
 
-	packing sync.Mutex
-	retries map[string]retry // Decide's, by dispute
+	recorded atomic.Uint64 // counts the calls of Record
+	opening  opening
+	packing  sync.Mutex
+	retries  map[string]retry // Decide's, by dispute
 }
 
 // A Refusal says why a document is not taken.
@@ -94,6 +97,7 @@ func reopen(ctx context.Context, tx *sql.Tx, number uint64) error {
 // Record keeps a close, unless one with its number is kept.
 func (l *Ledger) Record(ctx context.Context, c round.Close) error {
 	c.Secret = commitment.Hash{}
+	defer l.recorded.Add(1)
 	return l.DB().Write(ctx, func(tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, `INSERT OR IGNORE INTO closes (number, close) VALUES (?, ?)`, c.Number, string(world.JSON(c))); err != nil {
 			return err
@@ -116,10 +120,15 @@ func closeOf(ctx context.Context, q querier, number uint64) (*round.Close, error
 	return &c, json.Unmarshal(data, &c)
 }
 
-// closes counts those that are kept, and gives the newest.
-func (l *Ledger) closes(ctx context.Context) (count, newest uint64, err error) {
-	err = l.DB().QueryRowContext(ctx, `SELECT count(*), coalesce(max(number), 0) FROM closes`).Scan(&count, &newest)
-	return count, newest, err
+func (l *Ledger) newestClose(ctx context.Context) (number uint64, err error) {
+	err = l.DB().QueryRowContext(ctx, `SELECT coalesce(max(number), 0) FROM closes`).Scan(&number)
+	return number, err
+}
+
+// Lacking gives those of some rounds whose closes are not kept, in the same order.
+func (l *Ledger) Lacking(ctx context.Context, numbers []uint64) ([]uint64, error) {
+	return list(ctx, l.DB(), column[uint64], `SELECT value FROM json_each(?) WHERE type = 'integer'
+		AND NOT EXISTS (SELECT 1 FROM closes WHERE number = value) ORDER BY key`, string(world.JSON(numbers)))
 }
 
 // Document gives a signed round or dispute, or round.ErrNotFound.

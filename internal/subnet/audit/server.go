@@ -26,6 +26,8 @@ type Page struct {
 	Documents []Listed `json:"documents"`
 	// Last is the ledger's highest position.
 	Last int64 `json:"last"`
+	// Opening changes when its validator restarts, and so whenever positions may have moved.
+	Opening string `json:"opening"`
 }
 
 // Listed is one document of a Page.

@@ -198,7 +198,7 @@ func (s *shop) earlierAuthor(ctx context.Context, l Listing) (string, error) {
 			return "", err
 		}
 		if e, seen := standing.Owners[l.Digest]; seen && (first == nil || e.Block < first.Block) {
-			first = &e
+			first = &e.Entry
 		}
 	}
 	// A standing may have forgotten the listing's own entry, and know only a buyer's.

@@ -108,6 +108,7 @@ var closures = map[reward.Closure]string{
 	reward.Deregistered: "the hotkey lost its registration",
 	reward.Outgrown:     "later holders have moved the ladder past it",
 	reward.Withdrawn:    "its miner committed another in its place",
+	reward.Forgotten:    "it left the standings long ago",
 }
 
 func (e Entry) headline(st *round.Status) string {

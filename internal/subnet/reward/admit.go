@@ -15,17 +15,19 @@ func (s *State) Admit(c Constants, live []Entry, departed []string) {
 	for _, e := range live {
 		switch owner, seen := s.Owners[e.Digest]; {
 		case !seen:
-			s.Owners[e.Digest] = e
+			s.Owners[e.Digest] = Owner{e, s.Round}
 		case owner.ID == e.ID:
+			s.remember(e.Digest)
 		case owner.before(e):
+			s.remember(e.Digest) // or a copy could wait its original out, and keep its seniority
 			continue
 		default: // the original's package came later than the copy's
-			s.evict(owner)
-			s.Owners[e.Digest] = e
+			s.evict(owner.Entry)
+			s.Owners[e.Digest] = Owner{e, s.Round}
 		}
 		s.Live = append(s.Live, e)
 	}
-	if c.Rule != Gain {
+	if s.forget(); c.Rule != Gain {
 		return
 	}
 	untried := make([]*Entry, 0, len(s.Live))
@@ -78,7 +80,8 @@ func (s *State) evict(e Entry) {
 	if i := slices.IndexFunc(s.Ladder, func(h *Holder) bool { return h.ID == e.ID }); i >= 0 {
 		s.remove(i)
 	}
-	s.Tried[e.ID] = Copied
+	delete(s.Tried, e.ID)
+	delete(s.Scores, e.ID)
 }
 
 func (s *State) openTrial(e Entry) {

@@ -26,7 +26,7 @@ func (s *State) Credibility(validator string) Rate {
 // Charge lowers a validator's credibility.
 func (s *State) Charge(validator string, o Offence) {
 	if s.Owners == nil { // before the first round, as in start
-		s.Owners, s.Validators = map[string]Entry{}, map[string]Validator{}
+		s.Owners, s.Validators = map[string]Owner{}, map[string]Validator{}
 	}
 	v, known := s.Validators[validator]
 	if !known {

@@ -91,8 +91,9 @@ func TestANewVersionWaitsForALosingTrialAndRemovesNoHolder(t *testing.T) {
 	m.play(1)
 	m.stands(skipped, Waiting, "")
 	last := m.commit("miner", "last", 0.9)
-	m.play(27)
+	m.play(1)
 	m.stands(skipped, Closed, Withdrawn)
+	m.play(26)
 	m.stands(next, Closed, Expired)
 	m.stands(last, Holding, "")
 }
@@ -106,7 +107,7 @@ func TestAHolderThatLeavesStaysAsAnUnpaidRival(t *testing.T) {
 	m.play(1)
 	m.leave("gone")
 	m.leave("also gone")
-	m.play(10)
+	m.play(Memory)
 	m.stands(trial, Closed, Deregistered)
 	if len(m.state.Weights) != 0 {
 		t.Errorf("the weights are %v", m.state.Weights)

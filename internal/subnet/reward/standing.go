@@ -57,7 +57,7 @@ func (s *State) Standing(c Constants, e Entry) Standing {
 	live := slices.ContainsFunc(s.Live, func(l Entry) bool { return l.ID == e.ID })
 	line, booked := s.Book.Line(e.ID)
 	switch owner, seen := s.Owners[e.Digest]; {
-	case !seen || owner.ID != e.ID && e.before(owner):
+	case !seen || owner.ID != e.ID && e.before(owner.Entry):
 	case owner.ID != e.ID:
 		st.Stage, st.Closed, st.Rival = Closed, Copied, owner.ID
 	case booked || live && s.Rule == Booked:

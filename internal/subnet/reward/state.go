@@ -34,8 +34,8 @@ type State struct {
 	Rule Rule `json:"rule"`
 	// Round counts the rounds that were settled.
 	Round int `json:"round"`
-	// Owners holds the earliest entry of every digest seen.
-	Owners map[string]Entry `json:"owners"`
+	// Owners holds the earliest entry of every digest in Memory.
+	Owners map[string]Owner `json:"owners"`
 	// Live is each registered hotkey's present entry, in commitment order.
 	Live []Entry `json:"live"`
 	// Departed are the holders' hotkeys that are no longer registered.
@@ -49,7 +49,7 @@ type State struct {
 	// Ladder and Trials are in commitment order.
 	Ladder []*Holder `json:"ladder"`
 	Trials []*Trial  `json:"trials"`
-	// Tried holds every ID that has had a trial, with why the last one closed.
+	// Tried holds the ID of each of Owners that has had a trial, with why the last one closed.
 	Tried map[string]Closure `json:"tried"`
 	// Setbacks holds, for hotkeys whose trials have lately failed, the round by which they have made up for it.
 	Setbacks map[string]int `json:"setbacks,omitempty"`
@@ -127,12 +127,13 @@ const (
 	Outgrown     Closure = "outgrown"     // the ladder has moved past it
 	Withdrawn    Closure = "withdrawn"    // its hotkey committed another before it had a trial
 	Copied       Closure = "copy"         // an earlier entry has its digest
+	Forgotten    Closure = "forgotten"    // it left longer ago than Memory; a State cannot tell that from Unknown
 )
 
 // start readies the state for a rule. Another rule's standings mean nothing to it.
 func (s *State) start(rule Rule) {
 	if s.Owners == nil {
-		s.Owners, s.Validators = map[string]Entry{}, map[string]Validator{}
+		s.Owners, s.Validators = map[string]Owner{}, map[string]Validator{}
 	}
 	if s.Rule != rule {
 		*s = State{

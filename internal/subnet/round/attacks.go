@@ -147,7 +147,7 @@ type Attacks struct {
 // Attacks describes the pool as of the last round paid.
 func (d *Driver) Attacks(ctx context.Context) (list Attacks, err error) {
 	err = d.db.Read(ctx, func(tx *sql.Tx) error {
-		s, err := readStanding(ctx, tx)
+		s, err := d.sharedStanding(ctx, tx)
 		if err != nil {
 			return err
 		}

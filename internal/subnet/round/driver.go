@@ -57,7 +57,7 @@ type Driver struct {
 	Config
 	db  *store.DB
 	log *slog.Logger
-	// standing is the last that was read. It grows with history, and public routes need it.
+	// standing is the last that was read. It is large, and public routes need it.
 	standing atomic.Pointer[Standing]
 	// lastNotice spares each request the check of a signature.
 	lastNotice atomic.Pointer[openedNotice]
@@ -137,7 +137,8 @@ func notFound(err error) error {
 
 // Signed gives a signed round, or with number 0 the latest.
 func (d *Driver) Signed(ctx context.Context, number uint64) (data []byte, err error) {
-	err = d.db.QueryRowContext(ctx, `SELECT signed FROM rounds WHERE signed IS NOT NULL AND ?1 IN (0, number) ORDER BY number DESC LIMIT 1`, int64(number)).Scan(&data)
+	err = d.db.QueryRowContext(ctx, `SELECT signed FROM rounds WHERE signed IS NOT NULL AND number BETWEEN ?1 AND iif(?1 = 0, 1 << 62, ?1)
+		ORDER BY number DESC LIMIT 1`, int64(number)).Scan(&data)
 	return data, notFound(err)
 }
 

@@ -78,16 +78,20 @@ func (d *Driver) Receive(ctx context.Context, e Committed, data []byte) (challen
 			return err
 		}
 		// A hotkey that commits anew at every block must not fill the disk. Its agents and its attacks are counted apart.
-		if _, err := tx.ExecContext(ctx, `DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries
+		dropped, err := tx.ExecContext(ctx, `DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries
 			WHERE hotkey = ?1 AND id != ?2 AND last_close = 0 AND coalesce(package ->> 'attack', 0) = ?4 ORDER BY rowid DESC LIMIT -1 OFFSET ?3)`,
-			e.Hotkey.String(), e.ID.String(), maxUnclosed, e.Attack); err != nil {
+			e.Hotkey.String(), e.ID.String(), maxUnclosed, e.Attack)
+		if err != nil {
 			return err
 		}
 		if _, err := tx.ExecContext(ctx, `UPDATE entries SET package = ?, digest = ?, trouble = '' WHERE hotkey = ? AND id = ?`,
 			toJSON(p), p.Digest, e.Hotkey.String(), e.ID.String()); err != nil {
 			return err
 		}
-		return dropUnusedPackages(ctx, tx)
+		if n, err := dropped.RowsAffected(); err != nil || n == 0 {
+			return err
+		}
+		return dropUnusedPackages(ctx, tx) // it reads every entry
 	})
 }
 

@@ -245,21 +245,21 @@ func (d *Driver) pay(ctx context.Context, c Close) error {
 	}
 	var s *Standing
 	if err := d.db.Write(ctx, func(tx *sql.Tx) error {
-		if s, err = readStanding(ctx, tx); err != nil {
-			return err
-		}
 		if d.Attest == nil {
+			if s, err = readStanding(ctx, tx); err != nil {
+				return err
+			}
 			Settle(&s.State, d.Challenge, c.Terms, []Witness{{r, 1}}, 1)
 			s.Number, s.Constants = c.Number, c.Terms.Pay
+			if err := s.Store(ctx, tx); err != nil {
+				return err
+			}
 		}
 		for id, result := range r.Results {
 			result.Tasks = nil
 			if _, err := tx.ExecContext(ctx, `UPDATE entries SET last_run = ?, result = ? WHERE id = ? AND digest IS NOT NULL`, c.Number, toJSON(result), id); err != nil {
 				return err
 			}
-		}
-		if err := s.Store(ctx, tx); err != nil {
-			return err
 		}
 		_, err := tx.ExecContext(ctx, `UPDATE rounds SET step = 'paid', close = NULL WHERE number = ?`, c.Number)
 		return err

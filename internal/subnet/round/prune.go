@@ -17,7 +17,7 @@ import (
 func (d *Driver) Prune(ctx context.Context, rounds uint64) error {
 	var oldest uint64
 	if err := d.db.Write(ctx, func(tx *sql.Tx) error {
-		s, err := readStanding(ctx, tx)
+		s, err := d.sharedStanding(ctx, tx)
 		if err != nil {
 			return err
 		}

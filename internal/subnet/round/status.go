@@ -29,6 +29,13 @@ type Status struct {
 	Attack *attackpool.Standing `json:"attack,omitempty"`
 }
 
+// Forget closes an old entry that the standing does not know, which would else pass for new.
+func (s *Status) Forget() {
+	if s.Stage == reward.Unknown && (s.Attack == nil || s.Attack.Stage == attackpool.Unknown) {
+		s.Stage, s.Closed = reward.Closed, reward.Forgotten
+	}
+}
+
 // A Filter chooses entries. An empty field allows any.
 type Filter struct{ Hotkey, ID string }
 
@@ -43,7 +50,7 @@ func (d *Driver) Statuses(ctx context.Context, f Filter) ([]Status, error) {
 		if err != nil {
 			return err
 		}
-		rows, err := tx.QueryContext(ctx, `SELECT id, hotkey, coalesce(package, 'null'), trouble, seniority, last_run, coalesce(result, '{}'),
+		rows, err := tx.QueryContext(ctx, `SELECT id, hotkey, coalesce(package, 'null'), trouble, seniority, last_close, last_run, coalesce(result, '{}'),
 				coalesce((SELECT hotkey FROM entries o WHERE o.id = e.id AND o.hotkey != e.hotkey AND o.digest IS NOT NULL), '')
 			FROM entries e WHERE ?1 IN ('', hotkey) AND ?2 IN ('', id) ORDER BY last_seen DESC, rowid DESC LIMIT ?3`, f.Hotkey, f.ID, maxStatuses)
 		if err != nil {
@@ -64,8 +71,9 @@ func (d *Driver) Statuses(ctx context.Context, f Filter) ([]Status, error) {
 
 func scanStatus(rows *sql.Rows, standing *Standing) (s Status, err error) {
 	var packageText, resultText, author string
+	var lastClose uint64
 	var result challenge.Result
-	if err := rows.Scan(&s.ID, &s.Hotkey, &packageText, &s.Trouble, &s.Seniority, &s.LastRun, &resultText, &author); err != nil {
+	if err := rows.Scan(&s.ID, &s.Hotkey, &packageText, &s.Trouble, &s.Seniority, &lastClose, &s.LastRun, &resultText, &author); err != nil {
 		return s, err
 	}
 	if err := errors.Join(fromJSON(packageText, &s.Package), fromJSON(resultText, &result)); err != nil {
@@ -84,6 +92,9 @@ func scanStatus(rows *sql.Rows, standing *Standing) (s Status, err error) {
 	} else if s.Package != nil && s.Seniority > 0 {
 		s.Standing = standing.Standing(standing.Constants, reward.Entry{ID: s.ID, Hotkey: s.Hotkey, Digest: s.Package.Digest, Block: s.Seniority})
 		s.Weight -= s.Weight.Times(standing.Attacks.Earned())
+	}
+	if s.Package != nil && lastClose > 0 && lastClose+reward.Memory < standing.Number {
+		s.Forget()
 	}
 	return s, nil
 }

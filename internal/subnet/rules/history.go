@@ -99,9 +99,12 @@ func Trace(board commitment.Board, get func(digest string) ([]byte, error)) (His
 
 // effective leaves out rules that were replaced before their first block.
 func (h History) effective() History {
-	var kept History
+	kept := make(History, 0, len(h))
 	for _, s := range h {
-		kept = append(slices.DeleteFunc(kept, func(old Signed) bool { return old.FromBlock >= s.FromBlock }), s)
+		for len(kept) > 0 && kept[len(kept)-1].FromBlock >= s.FromBlock {
+			kept = kept[:len(kept)-1]
+		}
+		kept = append(kept, s)
 	}
 	return kept
 }

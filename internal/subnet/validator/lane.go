@@ -28,6 +28,8 @@ type lane struct {
 	caughtUp  bool                      // under the readers' lock
 	recovered uint64                    // recoverCloses': the newest close when it last asked,
 	recoverAt uint64                    // and the block at which it asks again
+	lacking   []uint64                  // recoverCloses': the closes that were missing then, newest first,
+	countedBy announcement              // by these rules
 	retries   map[round.Committed]retry // prefetch's
 	checked   string                    // checkAhead's
 	tidied    uint64                    // play's: the last close after which it pruned

@@ -115,13 +115,20 @@ func (l *lane) recoverCloses(ctx context.Context, now view) error {
 	if len(peers) == 0 || read == 0 || now.Block.Number < l.recoverAt && read == l.recovered {
 		return nil
 	}
+	if l.countedBy != now.traced || read < l.recovered {
+		l.countedBy, l.recovered, l.lacking = now.traced, 0, nil
+	}
 	var numbers []uint64
-	for n := read; n > 0; n-- {
+	for n := read; n > l.recovered; n-- {
 		if now.history.Round(n).Rules.Challenges[l.Slug] != nil {
 			numbers = append(numbers, n)
 		}
 	}
-	l.recovered, l.recoverAt = read, now.Block.Number+maxRetryBlocks
+	numbers, err := l.ledger.Lacking(ctx, append(numbers, l.lacking...))
+	if err != nil {
+		return err
+	}
+	l.lacking, l.recovered, l.recoverAt = numbers, read, now.Block.Number+maxRetryBlocks
 	own, _ := now.Neuron(l.validator.parts.Hotkey.ID())
 	return l.ledger.Recover(ctx, numbers, peers, uint64(own.Stake), func(c *round.Close) bool { return fits(c, now.history.Round(c.Number), l.Slug) })
 }

@@ -115,6 +115,7 @@ func (v visit) status(id string) (_ *round.Status, held bool, _ error) {
 	} else {
 		st.Standing = standing.Standing(standing.Constants, k.Entry)
 	}
+	st.Forget() // the challenge has pruned it
 	return st, false, nil
 }
 
