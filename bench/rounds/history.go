@@ -54,7 +54,7 @@ func history(ctx context.Context, dir string, validators, hotkeys, rounds int) (
 			return nil, fmt.Errorf("round %d: %w", n, err)
 		}
 		if all = append(all, f); n == earlyRound || n%progress == 0 {
-			fmt.Fprintf(os.Stderr, "round %d: %.0f\n", n, medians(all[n-window:]))
+			fmt.Fprintf(os.Stderr, "%s\n", world.JSON(medians(all[n-window:])))
 		}
 	}
 	return growth{validators, hotkeys, medians(all[earlyRound-window : earlyRound]), medians(all[rounds-window:])}, nil
