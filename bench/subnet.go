@@ -13,7 +13,7 @@ import (
 	"strconv"
 )
 
-var fleetLine = regexp.MustCompile(`BenchmarkFleet/(\d+)-workers.*\s([\d.]+) episodes/s\s+([\d.]+) of-linear`)
+var fleetLine = regexp.MustCompile(`BenchmarkFleet/(\d+)-workers.*\s([\d.]+) calls/s\s+([\d.]+) of-linear`)
 
 // fleet runs a Go benchmark, which builds a binary of its own and has one size.
 func (b *bench) fleet(ctx context.Context) ([]figure, error) {
@@ -27,10 +27,10 @@ func (b *bench) fleet(ctx context.Context) ([]figure, error) {
 	var rates [][]byte
 	for _, m := range lines {
 		share, _ := strconv.ParseFloat(string(m[3]), 64)
-		f.Measured[string(m[1])+"_workers_per_s"], _ = strconv.ParseFloat(string(m[2]), 64)
+		f.Measured[string(m[1])+"_workers_calls_per_s"], _ = strconv.ParseFloat(string(m[2]), 64)
 		f.Ratio, rates = min(f.Ratio, share), append(rates, m[2])
 	}
-	f.Text, f.Met = fmt.Sprintf("%s episodes a second", bytes.Join(rates, []byte("; "))), f.Ratio >= least
+	f.Text, f.Met = fmt.Sprintf("%s model calls a second", bytes.Join(rates, []byte("; "))), f.Ratio >= least
 	return []figure{f}, nil
 }
 
