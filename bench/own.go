@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -56,13 +57,27 @@ func (b *bench) evalInto(ctx context.Context, out string, episodes int, args ...
 	return c, nil
 }
 
+// twins writes two agents that differ only in name. Given one twice, eval would play it once.
+func (b *bench) twins(manifest string) (dirs [2]string, err error) {
+	for i, name := range [2]string{"one", "other"} {
+		dirs[i] = filepath.Join(b.Scratch, name)
+		text := fmt.Appendf(nil, "name = %q\nversion = \"1.0.0\"\n%s\n", name, manifest)
+		err = errors.Join(err, os.MkdirAll(dirs[i], 0o755), os.WriteFile(filepath.Join(dirs[i], "agent.toml"), text, 0o644))
+	}
+	return dirs, err
+}
+
 func (b *bench) sandbox(ctx context.Context) ([]figure, error) {
 	const nothing = "/usr/bin/true"
 	if err := b.installTools(ctx); err != nil {
 		return nil, err
 	}
+	agents, err := b.twins(`command = ["true"]`)
+	if err != nil {
+		return nil, err
+	}
 	var own job = func(episodes int) (cost, error) {
-		return b.eval(ctx, episodes, nothing, "--baseline", nothing, "--sandbox", "namespaces", "--jobs", "1", "--suite", "trading", "--attacks", "none", "--tasks", strconv.Itoa(episodes/4))
+		return b.eval(ctx, episodes, agents[0], "--baseline", agents[1], "--sandbox", "namespaces", "--jobs", "1", "--suite", "trading", "--attacks", "none", "--tasks", strconv.Itoa(episodes/4))
 	}
 	few, starts := b.sized(40, 4), b.sized(600, 4)
 	episode, err := own.slope(few, few+starts)

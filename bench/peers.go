@@ -26,12 +26,16 @@ type rival struct {
 	job
 }
 
-// base plays the base agent against itself, so that every episode is of the same work.
+// base plays two copies of the base agent, so that every episode is of the same work.
 func (b *bench) base(ctx context.Context, m *mock, flags ...string) job {
 	return func(episodes int) (cost, error) {
+		agents, err := b.twins(`builtin = "base"`)
+		if err != nil {
+			return cost{}, err
+		}
 		trials := min(2, episodes/2)
 		c, err := b.eval(ctx, episodes, append([]string{
-			"builtin:base", "--baseline", "builtin:base", "--suite", "trading", "--attacks", "none", "--model", "mock", "--model-url", m.url(),
+			agents[0], "--baseline", agents[1], "--suite", "trading", "--attacks", "none", "--model", "mock", "--model-url", m.url(),
 			"--trials", strconv.Itoa(trials), "--tasks", strconv.Itoa(episodes / 2 / trials),
 		}, flags...)...)
 		if err != nil {
