@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"skillforest/internal/abreast"
 	"skillforest/internal/arena/attack"
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/trace"
@@ -68,14 +70,24 @@ func (t Task) Scored(s Spec, tr *trace.Trace) score.Episode {
 	}
 }
 
+// episodesTogether is about how many episodes' tasks are generated side by side.
+const episodesTogether = 512
+
 // Tasks generates the plan's tasks in plan order. It ends after an error.
 func (p *Plan) Tasks(ctx context.Context, suites Suites) iter.Seq2[Task, error] {
 	return func(yield func(Task, error) bool) {
 		for _, b := range p.Batches {
-			for _, i := range b.Indices(p.Key) {
-				t, err := p.task(ctx, suites, b, i)
-				if !yield(t, err) || err != nil {
-					return
+			together := 1 // a user's suite may be slow, or never return
+			if b.Suite.Digest == "" {
+				together = max(1, episodesTogether/max(1, len(b.Submissions)*b.Trials*(1+2*b.AttacksPerTask)))
+			}
+			for indices := range slices.Chunk(b.Indices(p.Key), together) {
+				tasks, errs := make([]Task, len(indices)), make([]error, len(indices))
+				abreast.Do(len(indices), func(i int) { tasks[i], errs[i] = p.task(ctx, suites, b, indices[i]) })
+				for i, t := range tasks {
+					if err := cmp.Or(errs[i], ctx.Err()); !yield(t, err) || err != nil {
+						return
+					}
 				}
 			}
 		}

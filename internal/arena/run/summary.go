@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 
+	"skillforest/internal/abreast"
 	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/trace"
@@ -75,16 +76,54 @@ func (r *Run) Tasks(ctx context.Context) iter.Seq2[[]Episode, error] { return r.
 // tasks is Tasks for a part of the run's plan.
 func (r *Run) tasks(ctx context.Context, p *plan.Plan) iter.Seq2[[]Episode, error] {
 	return func(yield func([]Episode, error) bool) {
+		var pending []plan.Task
+		size := 0
 		for task, err := range p.Tasks(ctx, r.Suites()) {
-			episodes := make([]Episode, len(task.Episodes))
-			for i := 0; i < len(episodes) && err == nil; i++ {
-				episodes[i], err = r.episode(task, task.Episodes[i])
-			}
-			if !yield(episodes, err) || err != nil {
+			if err != nil {
+				_ = r.read(pending, yield) && yield(nil, err)
 				return
 			}
+			pending = append(pending, task)
+			if size += r.sizeOf(task); size >= bytesTogether {
+				if !r.read(pending, yield) {
+					return
+				}
+				pending, size = nil, 0
+			}
+		}
+		r.read(pending, yield)
+	}
+}
+
+// bytesTogether is about how much of the log is decoded side by side.
+const bytesTogether = 512 << 10
+
+func (r *Run) sizeOf(task plan.Task) (size int) {
+	const untried = 1 << 10 // what an episode takes with no trace
+	for _, spec := range task.Episodes {
+		size += untried
+		for _, a := range r.Attempts(spec.ID()) {
+			size += int(a.size)
 		}
 	}
+	return size
+}
+
+// read yields each task's episodes, and reports whether to go on.
+func (r *Run) read(tasks []plan.Task, yield func([]Episode, error) bool) bool {
+	episodes, errs := make([][]Episode, len(tasks)), make([]error, len(tasks))
+	abreast.Do(len(tasks), func(t int) {
+		episodes[t] = make([]Episode, len(tasks[t].Episodes))
+		for i := 0; i < len(episodes[t]) && errs[t] == nil; i++ {
+			episodes[t][i], errs[t] = r.episode(tasks[t], tasks[t].Episodes[i])
+		}
+	})
+	for t, err := range errs {
+		if !yield(episodes[t], err) || err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // Episode reads one episode, blobs included. It reports false for an id that is
