@@ -81,7 +81,7 @@ func TestConfiguration(t *testing.T) {
 		}
 		return c, err
 	}
-	for _, name := range []string{"model-key", "admin-token", "prism-token"} {
+	for _, name := range []string{"model-key", "admin-token", "vision-token"} {
 		s.must(os.WriteFile(filepath.Join(dir, name), []byte("\ufeffthe-"+name+" \r\n"), 0o600))
 	}
 	t.Setenv("OPENAI_API_KEY", "from-the-environment")
@@ -89,7 +89,7 @@ func TestConfiguration(t *testing.T) {
 		t.Errorf("the starter gives %+v, %v", c, err)
 	}
 	everyKey := regexp.MustCompile(`(?m)^# (\w+ = |\[)`).ReplaceAllString(validator.Starter, "$1")
-	if c, err := read(everyKey); err != nil || c.Model.Key != "the-model-key" || c.Gateway.AdminToken != "the-admin-token" || c.Outside["prism"].Token != "the-prism-token" {
+	if c, err := read(everyKey); err != nil || c.Model.Key != "the-model-key" || c.Gateway.AdminToken != "the-admin-token" || c.Outside["vision"].Token != "the-vision-token" {
 		t.Errorf("with every key, it gives %+v, %v", c, err)
 	}
 	for text, want := range map[string]string{
