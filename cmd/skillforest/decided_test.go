@@ -41,12 +41,15 @@ func TestTheStopIsDueOrTheRunFails(t *testing.T) {
 	forge(func(p *plan.Plan) { p.Batches = p.Batches[:2] })
 	skillforest(t, dir, "verify run").exits(t, 1).says(t, "stops after 8 tasks, where no stop was due")
 
-	// That is also what a kill between two looks leaves, and one job ends where sixteen did.
+	// That is also what a kill between two looks leaves, and one job on a fleet ends where sixteen did.
 	if err := os.Remove(filepath.Join(folder, run.SealFile)); err != nil {
 		t.Fatal(err)
 	}
 	skillforest(t, dir, "show run").says(t, "incomplete", "undecided so far")
-	skillforest(t, dir, command+"1").exits(t, 0).says(t, "Resuming")
+	address := unusedAddress(t)
+	coordinator := spawn(t, dir, "%s1 --fleet %s", command, address).await(t, "Workers join")
+	spawn(t, dir, "worker --jobs 1 --join nats://%s", address)
+	coordinator.wait().exits(t, 0).says(t, "Resuming")
 	if read(t, folder, run.PlanFile) != stored {
 		t.Error("the resumed run took another course")
 	}
