@@ -118,8 +118,8 @@ func New(cfg Config) (*Client, error) {
 // Name is the model that answers, whichever a request asks for.
 func (c *Client) Name() string { return c.name }
 
-// Caches reports whether a call's scope matters.
-func (c *Client) Caches() bool { return c.cache != nil }
+// Caches reports whether a call's scope matters. Whoever serves a relayed call may keep its reply.
+func (c *Client) Caches() bool { return c.cache != nil || c.relay != nil }
 
 // Send answers req. A positive maxCompletion bounds the completion's tokens.
 // Calls with the same request and scope may share a cached reply; one with no
