@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"crypto/tls"
 	"errors"
@@ -54,7 +55,8 @@ func (a Access) options() ([]nats.Option, error) {
 	credential := strings.TrimSpace(a.Credential)
 	if strings.HasPrefix(credential, tokenFamily) {
 		secret, pin, err := readToken(credential)
-		return []nats.Option{nats.Token(secret), nats.Secure(&tls.Config{
+		private := rand.Text()
+		return []nats.Option{nats.Token(secret), nats.UserInfo("worker", private), nats.CustomInboxPrefix(inboxOf(private)), nats.Secure(&tls.Config{
 			MinVersion: tls.VersionTLS13, InsecureSkipVerify: true, //nolint:gosec // the pin stands in for an authority
 			VerifyConnection: func(s tls.ConnectionState) error {
 				if fmt.Sprintf("%x", sha256.Sum256(s.PeerCertificates[0].RawSubjectPublicKeyInfo)) != pin {

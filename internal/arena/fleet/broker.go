@@ -33,6 +33,8 @@ const (
 	keyPrefix   = "skillforest-fleet-key-1."
 
 	maxBrokerBytes = 4 << 30
+	// maxBucketBytes leaves room for the queue when the object store is full.
+	maxBucketBytes = 3 << 30
 	startTime      = 30 * time.Second
 )
 
@@ -102,7 +104,7 @@ func writeSecret(path, text string) error {
 // that starts again takes up its run from the run's folder.
 type broker struct {
 	*server.Server
-	secret string
+	door   door
 	remove func()
 }
 
@@ -125,9 +127,10 @@ func startBroker(address, tokenFile string) (*broker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; set TMPDIR to a folder that you can write", err)
 	}
+	entry := door{workers: secret, coordinator: rand.Text()}
 	s, err := server.NewServer(&server.Options{
 		Host: host, Port: cmp.Or(int(port), server.RANDOM_PORT), NoLog: true, NoSigs: true,
-		Authorization: secret, AuthTimeout: requestTime.Seconds(), TLSTimeout: requestTime.Seconds(),
+		CustomClientAuthentication: entry, AuthTimeout: requestTime.Seconds(), TLSTimeout: requestTime.Seconds(),
 		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{certificate}},
 		JetStream: true, StoreDir: dir, JetStreamMaxMemory: maxBrokerBytes,
 	})
@@ -135,7 +138,7 @@ func startBroker(address, tokenFile string) (*broker, error) {
 		remove()
 		return nil, err
 	}
-	b := &broker{s, secret, remove}
+	b := &broker{s, entry, remove}
 	if s.Start(); !s.ReadyForConnections(startTime) {
 		b.stop()
 		return nil, fmt.Errorf("the broker did not start at %s; give the fleet another address", address)

@@ -53,11 +53,13 @@ type Coordinator struct {
 	broker   *broker // nil with the operator's cluster
 	ctx      context.Context
 	stop     context.CancelFunc
-	stocking singleflight.Group
+	stocking singleflight.Group // by digest, for putting and for removing
+	started  bool               // so the queue is its own
 
 	mu      sync.Mutex
 	jobs    map[string]*openJob
 	casts   map[*cast]bool
+	stocked map[string]bool   // the blobs that may be in the object store
 	members map[string]member // by name
 	refused map[string]bool   // releases that the operator has been told of
 }
@@ -72,7 +74,8 @@ func Open(ctx context.Context, config Config) (_ *Coordinator, err error) {
 	config.Lease, config.Log = cmp.Or(config.Lease, DefaultLease), cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	c := &Coordinator{
 		config: config, release: releaseOf(config.Version),
-		jobs: map[string]*openJob{}, casts: map[*cast]bool{}, members: map[string]member{}, refused: map[string]bool{},
+		jobs: map[string]*openJob{}, casts: map[*cast]bool{}, stocked: map[string]bool{},
+		members: map[string]member{}, refused: map[string]bool{},
 	}
 	c.ctx, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	defer func() {
@@ -83,7 +86,7 @@ func Open(ctx context.Context, config Config) (_ *Coordinator, err error) {
 	if config.URL != "" {
 		c.link, err = config.connect()
 	} else if c.broker, err = startBroker(config.Listen, config.TokenFile); err == nil {
-		c.link, err = dial("", nats.InProcessServer(c.broker), nats.Token(c.broker.secret))
+		c.link, err = dial("", nats.InProcessServer(c.broker), nats.Token(c.broker.door.coordinator))
 	}
 	if err != nil {
 		return nil, err
@@ -94,6 +97,7 @@ func Open(ctx context.Context, config Config) (_ *Coordinator, err error) {
 	if err := c.start(ctx); err != nil {
 		return nil, fmt.Errorf("set up the fleet's queue: %w; check that the broker has JetStream, and that most of its nodes are up", err)
 	}
+	c.started = true
 	go c.watch()
 	return c, nil
 }
@@ -118,9 +122,9 @@ func (c *Coordinator) start(ctx context.Context) error {
 func (c *Coordinator) provide(ctx context.Context, empty bool) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTime)
 	defer cancel()
-	storage, replicas := jetstream.FileStorage, 1
+	storage, replicas, room := jetstream.FileStorage, 1, int64(0) // a cluster has its own limits
 	if c.broker != nil {
-		storage = jetstream.MemoryStorage
+		storage, room = jetstream.MemoryStorage, maxBucketBytes
 	} else if c.ConnectedClusterName() != "" {
 		replicas = 3
 	}
@@ -128,7 +132,7 @@ func (c *Coordinator) provide(ctx context.Context, empty bool) error {
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		queue, err = c.js.CreateStream(ctx, jetstream.StreamConfig{
 			Name: queueName, Subjects: []string{queueSubject}, Retention: jetstream.WorkQueuePolicy,
-			Storage: storage, Replicas: replicas, Duplicates: startTime,
+			Storage: storage, Replicas: replicas, Duplicates: startTime, MaxAge: jobLifetime,
 		})
 	}
 	if err == nil && empty {
@@ -143,7 +147,7 @@ func (c *Coordinator) provide(ctx context.Context, empty bool) error {
 		return err
 	}
 	if _, err = c.js.ObjectStore(ctx, bucketName); errors.Is(err, jetstream.ErrBucketNotFound) {
-		_, err = c.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: bucketName, TTL: objectLifetime, Storage: storage, Replicas: replicas})
+		_, err = c.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: bucketName, TTL: objectLifetime, MaxBytes: room, Storage: storage, Replicas: replicas})
 	}
 	return err
 }
@@ -158,12 +162,25 @@ func (c *Coordinator) Address() string {
 
 // Close stops it, and its own broker. Workers wait for the next.
 func (c *Coordinator) Close() {
-	c.stop()
+	if c.stop(); c.started && c.broker == nil {
+		c.empty()
+	}
 	if c.Conn != nil {
 		c.Conn.Close()
 	}
 	if c.broker != nil {
 		c.broker.stop()
+	}
+}
+
+// empty takes jobs, packages and suites off the operator's cluster. What it misses expires.
+func (c *Coordinator) empty() {
+	ctx, cancel := context.WithTimeout(context.Background(), requestTime)
+	defer cancel()
+	for _, name := range []string{queueName, bucketStream} {
+		if stream, err := c.js.Stream(ctx, name); err == nil {
+			_ = stream.Purge(ctx)
+		}
 	}
 }
 
@@ -213,6 +230,7 @@ func (c *Coordinator) watch() {
 		if len(old) > 0 {
 			c.restore(old)
 		}
+		c.unstock()
 	}
 }
 

@@ -7,13 +7,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"skillforest/internal/arena/model"
+	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
 	"skillforest/internal/textfile"
@@ -22,14 +23,21 @@ import (
 const (
 	// maxDeliveries ends an attempt that takes down every worker that it meets.
 	maxDeliveries = 5
-	maxNameRunes  = 100
+	// graderCalls are those that a delivery may make beside its agent's.
+	graderCalls  = 2
+	maxNameRunes = 100
+	maxRefused   = 100
 )
 
-var errLost = fmt.Errorf("%d workers in turn were lost while they ran it; see their logs", maxDeliveries)
+var (
+	errLost      = fmt.Errorf("%d workers in turn were lost while they ran it; see their logs", maxDeliveries)
+	errOverdrawn = fmt.Errorf("workers asked the model more often than %d turns at it may; see their logs", maxDeliveries)
+)
 
 // An openJob is one that is still wanted. The coordinator's lock is held for the fields below ctx.
 type openJob struct {
 	job
+	digest         string
 	client, grader *model.Client
 	calling        sync.WaitGroup
 	end            context.CancelCauseFunc
@@ -54,6 +62,7 @@ type reply struct {
 // do has a job done once, however often it is delivered. When it returns, j changes no more.
 func (c *Coordinator) do(ctx context.Context, j *openJob) error {
 	j.ID, j.Release = rand.Text(), c.release
+	j.digest = run.Digest(world.JSON(j.job))
 	j.deliveries, j.declined, j.handedBack, j.replies = map[string][]trace.Call{}, map[string]string{}, map[string]bool{}, map[[sha256.Size]byte]*reply{}
 	j.ctx, j.end = context.WithCancelCause(ctx)
 	c.mu.Lock()
@@ -73,7 +82,8 @@ func (c *Coordinator) do(ctx context.Context, j *openJob) error {
 // serve leaves unanswered what it cannot read or send, as the worker will ask again.
 func (c *Coordinator) serve(m *nats.Msg) {
 	var r request
-	if c.unwrap(c.ctx, m, &r) != nil {
+	// The answer goes out with the coordinator's rights, so to nothing but an inbox.
+	if !strings.HasPrefix(m.Reply, nats.InboxPrefix) || c.unwrap(c.ctx, m, &r) != nil {
 		return
 	}
 	r.Worker = textfile.OneLine(r.Worker, maxNameRunes)
@@ -99,7 +109,7 @@ func (c *Coordinator) serve(m *nats.Msg) {
 func (c *Coordinator) refuse(r request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if release := textfile.OneLine(r.Release, maxNameRunes); r.Hello != nil && !c.refused[release] {
+	if release := textfile.OneLine(r.Release, maxNameRunes); r.Hello != nil && !c.refused[release] && len(c.refused) < maxRefused {
 		c.refused[release] = true
 		c.config.Log.Warn("a worker of another release is turned away; install this one on it", "worker", r.Worker, "release", release)
 	}
@@ -111,7 +121,7 @@ func (c *Coordinator) greet(r request) answer {
 	if _, known := c.members[r.Worker]; !known {
 		c.config.Log.Info("a worker has joined", "worker", r.Worker, "slots", r.Hello.Slots)
 	}
-	c.members[r.Worker] = member{min(r.Hello.Slots, MaxSlots), time.Now()}
+	c.members[r.Worker] = member{min(max(1, r.Hello.Slots), MaxSlots), time.Now()}
 	a := answer{Lease: c.config.Lease}
 	for _, id := range r.Hello.Running {
 		if c.jobs[id] == nil {
@@ -119,35 +129,6 @@ func (c *Coordinator) greet(r request) answer {
 		}
 	}
 	return a
-}
-
-func (c *Coordinator) stock(digest string) answer {
-	var data []byte
-	c.mu.Lock()
-	for cast := range c.casts {
-		if found, ok := cast.blobs[digest]; ok {
-			data = found
-		}
-	}
-	c.mu.Unlock()
-	if data == nil {
-		return answer{Gone: true}
-	}
-	stocked := c.stocking.DoChan(digest, func() (any, error) {
-		return nil, c.store(c.ctx, transferTime, func(ctx context.Context, s jetstream.ObjectStore) error {
-			if info, err := s.GetInfo(ctx, digest); err == nil && time.Since(info.ModTime) < objectLifetime/2 {
-				return nil
-			}
-			_, err := s.PutBytes(ctx, digest, data)
-			return err
-		})
-	})
-	select {
-	case done := <-stocked:
-		return answer{Again: done.Err != nil}
-	case <-time.After(holdTime):
-		return answer{Again: true}
-	}
 }
 
 // note takes a delivery's beginning or end, and reports whether the job was still open.
@@ -159,7 +140,7 @@ func (c *Coordinator) note(r request) bool {
 		return false
 	}
 	switch calls, begun := j.deliveries[r.Delivery]; {
-	case r.Done != nil:
+	case r.Done != nil && begun:
 		j.result, j.winner = r.Done, r.Delivery
 		j.end(nil)
 	case r.Decline != "":
@@ -169,6 +150,8 @@ func (c *Coordinator) note(r request) bool {
 			j.handedBack[r.Delivery] = true
 		}
 		c.declinedByAll(j)
+	case r.Begin != j.digest:
+		return false
 	case begun:
 	case len(j.deliveries)-len(j.handedBack) >= maxDeliveries:
 		j.end(errLost)
@@ -220,13 +203,19 @@ func (c *Coordinator) relay(r request) answer {
 	}
 }
 
-// call starts a model call, unless the job has made it already.
+// call starts a model call, unless the job has made it already. It gives nil if the delivery may make none.
 func (c *Coordinator) call(r request) *reply {
 	key := sha256.Sum256(world.JSON(r.Model))
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	j := c.jobs[r.Job]
 	if j == nil {
+		return nil
+	}
+	if _, begun := j.deliveries[r.Delivery]; !begun || j.Spec == nil {
+		return nil
+	} else if j.replies[key] == nil && len(j.replies) >= maxDeliveries*(j.Spec.Limits.ModelCalls+graderCalls) {
+		j.end(errOverdrawn)
 		return nil
 	}
 	client := j.client

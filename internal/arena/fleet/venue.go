@@ -17,7 +17,6 @@ import (
 )
 
 const (
-	maxCacheBytes = 512 << 20
 	// Stages stay unpacked while they are idle: so many, for so long.
 	keptVenues = 4
 	idleTime   = time.Minute
@@ -177,36 +176,5 @@ func (vs *venues) sweep(keep int) {
 	for _, t := range idle {
 		v, _ := t.venue() // one that failed is not listed
 		v.close()
-	}
-}
-
-// A cache keeps blobs in memory, and forgets those that have gone unused for longest.
-type cache struct {
-	mu    sync.Mutex
-	blobs blobs
-	order []string
-	bytes int
-}
-
-func (c *cache) get(digest string) ([]byte, bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	data, ok := c.blobs[digest]
-	if ok {
-		c.order = append(slices.DeleteFunc(c.order, func(d string) bool { return d == digest }), digest)
-	}
-	return data, ok
-}
-
-func (c *cache) put(digest string, data []byte) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if _, kept := c.blobs[digest]; kept {
-		return
-	}
-	c.blobs[digest], c.order, c.bytes = data, append(c.order, digest), c.bytes+len(data)
-	for ; c.bytes > maxCacheBytes; c.order = c.order[1:] {
-		c.bytes -= len(c.blobs[c.order[0]])
-		delete(c.blobs, c.order[0])
 	}
 }

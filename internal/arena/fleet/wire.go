@@ -31,6 +31,7 @@ const (
 	queueSubject   = "skillforest.jobs"
 	consumerName   = "workers"
 	bucketName     = "SKILLFOREST"
+	bucketStream   = "OBJ_" + bucketName // as NATS names it
 	requestSubject = "skillforest.coordinator"
 	callSubject    = "skillforest.calls"
 )
@@ -40,6 +41,8 @@ const (
 	maxInlineBytes = 256 << 10
 	maxObjectBytes = 256 << 20
 	objectLifetime = 15 * time.Minute
+	// jobLifetime is for those that a killed coordinator leaves. It is twice the longest timeout.
+	jobLifetime = 48 * time.Hour
 	// holdTime is how long a request is held for a model's reply, before the worker is told to ask again.
 	holdTime     = 2 * time.Second
 	requestTime  = 2 * holdTime
@@ -69,7 +72,8 @@ type request struct {
 	Delivery string `json:"delivery,omitempty"`
 
 	Hello *hello `json:"hello,omitempty"`
-	Begin bool   `json:"begin,omitempty"`
+	// Begin is the digest of the job as it came, so that a worker runs only what the coordinator wrote.
+	Begin string `json:"begin,omitempty"`
 	// Stock asks for the blob with this digest to be put in the object store.
 	Stock string     `json:"stock,omitempty"`
 	Model *modelCall `json:"model,omitempty"`

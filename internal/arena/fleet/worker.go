@@ -18,6 +18,7 @@ import (
 
 	"skillforest/internal/arena/episode"
 	"skillforest/internal/arena/model"
+	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
 )
@@ -27,6 +28,7 @@ const (
 	MaxSlots = 1024
 	// declinePause leaves a declined job to the others for a while.
 	declinePause = time.Second
+	tidyPause    = time.Second
 )
 
 var (
@@ -71,7 +73,7 @@ func Work(ctx context.Context, config WorkerConfig) (episodes int64, err error) 
 	host, _ := os.Hostname()
 	w := &worker{
 		name: fmt.Sprintf("%.60s-%s", host, strings.ToLower(rand.Text()[:4])), release: releaseOf(config.Version),
-		log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), lease: DefaultLease, pulse: time.Now(), running: map[*delivery]bool{}, cache: cache{blobs: blobs{}},
+		log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), lease: DefaultLease, pulse: time.Now(), running: map[*delivery]bool{},
 	}
 	for told := false; ; told = true {
 		if w.link, err = config.connect(); !errors.Is(err, errUnreachable) {
@@ -92,6 +94,7 @@ func Work(ctx context.Context, config WorkerConfig) (episodes int64, err error) 
 	w.quit = quit
 	var all sync.WaitGroup
 	all.Go(func() { w.beat(working) })
+	all.Go(func() { w.tidy(working) })
 	w.attend(working, config.Slots, sync.OnceFunc(func() {
 		for range config.Slots {
 			all.Go(func() { w.pull(working) })
@@ -150,8 +153,15 @@ func (w *worker) beat(ctx context.Context) {
 		if lease := w.feelPulse(); time.Since(renewed) >= lease/beats {
 			renewed = time.Now()
 			w.each(func(d *delivery) { _ = d.msg.InProgress() }) // if it is lost, the job is delivered twice
-			w.venues.sweep(keptVenues)
 		}
+	}
+}
+
+// tidy is apart from beat, as a large folder takes longer to remove than a lease may wait.
+func (w *worker) tidy(ctx context.Context) {
+	for pause(ctx, tidyPause) {
+		w.venues.sweep(keptVenues)
+		w.cache.forget(time.Now().Add(-objectLifetime))
 	}
 }
 
@@ -261,14 +271,14 @@ func (w *worker) take(ctx context.Context, msg jetstream.Msg) {
 }
 
 func (w *worker) deliver(ctx context.Context, d *delivery) error {
-	if _, err := w.ask(ctx, request{Job: d.ID, Delivery: d.id, Begin: true}); err != nil {
+	if _, err := w.ask(ctx, request{Job: d.ID, Delivery: d.id, Begin: run.Digest(d.msg.Data())}); err != nil {
 		return err
 	}
-	run := w.play
+	do := w.play
 	if d.Spec == nil {
-		run = w.try
+		do = w.try
 	}
-	done, failure := run(ctx, d)
+	done, failure := do(ctx, d)
 	if w.feelPulse(); ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -325,7 +335,7 @@ func (w *worker) client(name string, grader bool) *model.Client {
 	}
 	return model.Relayed(name, func(ctx context.Context, call model.Call) (model.Outcome, error) {
 		d, _ := ctx.Value(deliveryKey{}).(*delivery)
-		a, err := w.ask(ctx, request{Job: d.ID, Model: &modelCall{call, grader}})
+		a, err := w.ask(ctx, request{Job: d.ID, Delivery: d.id, Model: &modelCall{call, grader}})
 		if errors.Is(err, errGone) {
 			d.cancel(err)
 		}
