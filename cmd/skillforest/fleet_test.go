@@ -360,9 +360,10 @@ func TestARedeliveryIsNoSecondChance(t *testing.T) {
 }
 
 // BenchmarkFleet times latency-bound episodes from a run's first model call to its last.
-// of-linear is the speed per worker, against that of one.
+// of-linear is the speed per worker, against that of one. All share this machine's cores,
+// so there are few slots, and no baseline whose episodes would be all CPU.
 func BenchmarkFleet(b *testing.B) {
-	const latency, slots, episodesPerSlot = 200 * time.Millisecond, 4, 20
+	const latency, slots, episodesPerSlot = 200 * time.Millisecond, 2, 20
 	var single float64
 	for _, workers := range []int{1, 2, 4, 8} {
 		b.Run(fmt.Sprint(workers, "-workers"), func(b *testing.B) {
@@ -384,7 +385,7 @@ func BenchmarkFleet(b *testing.B) {
 				return modeltest.Say("Done.")
 			})
 			dir, episodes := b.TempDir(), workers*slots*episodesPerSlot
-			coordinator := spawn(b, dir, "eval builtin:base --suite trading --attacks none --trials 1 --seed 1 --tasks %d --model m --model-url %s --fleet 127.0.0.1:0", episodes, model.URL)
+			coordinator := spawn(b, dir, "eval builtin:base --baseline builtin:base --suite trading --attacks none --trials 1 --seed 1 --tasks %d --model m --model-url %s --fleet 127.0.0.1:0", episodes, model.URL)
 			_, address, _ := strings.Cut(coordinator.await(b, "--credential").output().stderr, "--join ")
 			for range workers {
 				spawn(b, dir, "worker --jobs %d --join %s", slots, strings.Fields(address)[0]).await(b, "joined")
