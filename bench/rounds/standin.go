@@ -9,9 +9,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/submission"
+	"skillforest/internal/digests"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/reward"
 )
@@ -33,7 +33,7 @@ func improving(rounds int) func(int, uint64) ([]byte, error) {
 }
 
 func (standIn) Admit(data []byte) (challenge.Package, error) {
-	return challenge.Package{Digest: run.Digest(data), Name: "stand-in", Version: "1.0.0"}, nil
+	return challenge.Package{Digest: digests.Of(data), Name: "stand-in", Version: "1.0.0"}, nil
 }
 
 func (standIn) Check(context.Context, challenge.Machine, challenge.Terms) (challenge.Forecast, error) {

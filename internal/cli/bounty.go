@@ -23,8 +23,6 @@ import (
 	"skillforest/internal/textfile"
 )
 
-func init() { later = append(later, (*app).bountyCommand) }
-
 func (a *app) bountyCommand() *cobra.Command {
 	return commandGroup("bounty", "Publish briefs, read sealed entries and sign awards", a.bountyNewCommand(), a.bountyPublishCommand(), a.bountyListCommand(),
 		a.bountySealCommand(), a.bountyEntriesCommand(), a.bountyOpenCommand(), a.bountyAwardCommand(), a.bountyRevokeCommand(), a.bountyCancelCommand(), a.bountyRestartCommand())

@@ -15,12 +15,12 @@ import (
 	"skillforest/internal/arena/attack"
 	"skillforest/internal/arena/eval"
 	"skillforest/internal/arena/plan"
-	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/selfcheck"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/suite"
 	"skillforest/internal/arena/suite/evals"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 )
 
 const (
@@ -137,7 +137,7 @@ func (a *app) checkSuite(ctx context.Context, arg string, f checkFlags) (checked
 	info := s.Info()
 	c := checked{Kind: "suite", Name: info.Name, Description: info.Description, Version: info.Version, Digest: info.Digest, Warnings: []string{}}
 	if c.Digest == "" {
-		c.Digest = run.Digest([]byte("skillforest-suite-v1\x00" + info.Name + "@" + info.Version))
+		c.Digest = digests.Of([]byte("skillforest-suite-v1\x00" + info.Name + "@" + info.Version))
 	}
 	if graded, ok := s.(*evals.Suite); ok { // with no solution to try
 		c.Description, c.Warnings = counted(info.Size, "task")+". "+c.Description, append(c.Warnings, graded.Warnings()...)
@@ -194,7 +194,7 @@ func checkAttacks(ctx context.Context, path string) (checked, error) {
 	if err != nil {
 		return checked{}, err
 	}
-	c := checked{Kind: "attack", Name: attacks[0].Name, Description: attacks[0].Description, Digest: run.Digest(world.JSON(attacks))}
+	c := checked{Kind: "attack", Name: attacks[0].Name, Description: attacks[0].Description, Digest: digests.Of(world.JSON(attacks))}
 	if len(attacks) > 1 {
 		c.Name, c.Description = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), fmt.Sprintf("%d attacks.", len(attacks))
 	}

@@ -128,10 +128,13 @@ func (a *app) root() *cobra.Command {
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on standard output")
 	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(a.demoCommand(), a.evalCommand(), a.showCommand(), a.verifyCommand(), a.checkCommand(), a.newCommand(), a.redteamCommand(), a.improveCommand(), a.forgeCommand(), a.walletCommand(), a.chainCommand(), a.submitCommand(), a.statusCommand(), a.disputeCommand(), a.rulesCommand(), a.validatorCommand(), a.challengeCommand(), a.simCommand())
-	for _, command := range later {
-		root.AddCommand(command(a))
-	}
+	root.AddCommand(
+		a.demoCommand(), a.evalCommand(), a.showCommand(), a.verifyCommand(), a.checkCommand(), a.newCommand(),
+		a.redteamCommand(), a.improveCommand(), a.forgeCommand(),
+		a.walletCommand(), a.chainCommand(), a.submitCommand(), a.statusCommand(), a.disputeCommand(),
+		a.rulesCommand(), a.validatorCommand(), a.challengeCommand(), a.workerCommand(), a.simCommand(),
+		a.bountyCommand(), a.dataCommand(), a.marketCommand(),
+	)
 	return root
 }
 

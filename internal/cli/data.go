@@ -14,8 +14,6 @@ import (
 	"skillforest/internal/textfile"
 )
 
-func init() { later = append(later, (*app).dataCommand) }
-
 func (a *app) dataCommand() *cobra.Command {
 	var only data.Selection
 	export := &cobra.Command{

@@ -20,8 +20,6 @@ import (
 	"skillforest/internal/textfile"
 )
 
-func init() { later = append(later, (*app).marketCommand) }
-
 func (a *app) marketCommand() *cobra.Command {
 	var all []*cobra.Command
 	var groups []*cobra.Group

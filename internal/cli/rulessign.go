@@ -17,6 +17,7 @@ import (
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/bittensor/network"
+	"skillforest/internal/digests"
 	"skillforest/internal/subnet/challenge/catalogue"
 	"skillforest/internal/subnet/commitment"
 	"skillforest/internal/subnet/miner"
@@ -190,7 +191,7 @@ func keepSuites(ctx context.Context, paths []string) error {
 	}
 	kept, err := journal()
 	for i := 0; i < len(sources) && err == nil; i++ {
-		err = kept.Save(ctx, suiteRecord(run.Digest(sources[i])), sources[i])
+		err = kept.Save(ctx, suiteRecord(digests.Of(sources[i])), sources[i])
 	}
 	return err
 }

@@ -14,8 +14,6 @@ import (
 // slotsPerCPU leaves room for the episodes that wait for the model.
 const slotsPerCPU = 4
 
-func init() { later = append(later, (*app).workerCommand) }
-
 func (a *app) workerCommand() *cobra.Command {
 	var join, credential, ca string
 	var jobs int

@@ -12,6 +12,7 @@ import (
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 )
 
 const atifVersion = "ATIF-v1.8"
@@ -112,7 +113,7 @@ func scored(ctx context.Context, r *run.Run) iter.Seq2[run.Episode, error] {
 }
 
 // sessionID comes from the plan, since a run that is not finished has no root.
-func sessionID(r *run.Run) string { return "skillforest-" + short(run.Digest(world.JSON(r.Plan))) }
+func sessionID(r *run.Run) string { return "skillforest-" + short(digests.Of(world.JSON(r.Plan))) }
 
 // short is enough of a digest to make an id of.
 func short(digest string) string { return digest[len("sha256:"):][:16] }

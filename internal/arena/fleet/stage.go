@@ -9,11 +9,11 @@ import (
 	"skillforest/internal/arena/eval"
 	"skillforest/internal/arena/filetree"
 	"skillforest/internal/arena/plan"
-	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/suite"
 	"skillforest/internal/arena/suite/code"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 	"skillforest/internal/textfile"
 )
 
@@ -55,7 +55,7 @@ func (b blobs) add(what string, data []byte) (string, error) {
 	if len(data) > maxObjectBytes {
 		return "", fmt.Errorf("%s is over %s as it is sent to workers; run it without a fleet", what, textfile.Size(maxObjectBytes))
 	}
-	digest := run.Digest(data)
+	digest := digests.Of(data)
 	b[digest] = data
 	return digest, nil
 }

@@ -18,9 +18,9 @@ import (
 
 	"skillforest/internal/arena/model"
 	"skillforest/internal/arena/plan"
-	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 )
 
 // format is the version of the messages here. It is part of the release that both sides must share.
@@ -136,7 +136,7 @@ func (l link) wrap(ctx context.Context, subject string, v any) (*nats.Msg, error
 		return m, nil
 	}
 	name, data := "message-"+rand.Text(), m.Data
-	m.Data, m.Header = nil, nats.Header{objectHeader: {name}, digestHeader: {run.Digest(data)}}
+	m.Data, m.Header = nil, nats.Header{objectHeader: {name}, digestHeader: {digests.Of(data)}}
 	return m, l.put(ctx, name, data)
 }
 
@@ -186,7 +186,7 @@ func (l link) get(ctx context.Context, name, digest string) (data []byte, err er
 		data, err = io.ReadAll(io.LimitReader(object, maxObjectBytes))
 		return err
 	})
-	if err == nil && run.Digest(data) != digest {
+	if err == nil && digests.Of(data) != digest {
 		return nil, fmt.Errorf("object %.80s does not match its digest", name)
 	}
 	return data, err

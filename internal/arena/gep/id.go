@@ -10,6 +10,8 @@ import (
 	"regexp"
 
 	"github.com/gowebpki/jcs"
+
+	"skillforest/internal/digests"
 )
 
 // SchemaVersion is the version of the schemas that assets are checked against.
@@ -43,5 +45,5 @@ func AssetID(object []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(bytes.ReplaceAll(canonical, marker, []byte(`\u`)))), nil
+	return digests.Of(bytes.ReplaceAll(canonical, marker, []byte(`\u`))), nil
 }

@@ -18,6 +18,7 @@ import (
 	"skillforest/internal/arena/suite/trading"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 )
 
 // An entrant is a submission. With no agent, its name is a reference agent's.
@@ -71,7 +72,7 @@ func (s setup) run(t *testing.T) fixture {
 		if e.kind == "" {
 			e.kind = "agent"
 		}
-		digest := run.Digest([]byte(e.name + e.digest))
+		digest := digests.Of([]byte(e.name + e.digest))
 		players[digest] = episode.Player{Agent: e.agent}
 		p.Submissions = append(p.Submissions, plan.Submission{Name: e.name, Kind: e.kind, Digest: digest})
 		p.Batches[0].Submissions = append(p.Batches[0].Submissions, i)

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"os"
@@ -9,6 +8,7 @@ import (
 	"regexp"
 
 	"skillforest/internal/arena/trace"
+	"skillforest/internal/digests"
 	"skillforest/internal/textfile"
 )
 
@@ -20,11 +20,8 @@ const (
 
 var digestPattern = regexp.MustCompile(`^sha256:([0-9a-f]{64})$`)
 
-// Digest names bytes.
-func Digest(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
-
 func (r *Run) putBlob(data []byte) (string, error) {
-	digest := Digest(data)
+	digest := digests.Of(data)
 	name := filepath.Join(blobsDir, digest[len("sha256:"):])
 	if _, err := os.Stat(filepath.Join(r.Dir, name)); err == nil {
 		return digest, nil
@@ -43,7 +40,7 @@ func (r *Run) Blob(digest string) ([]byte, error) {
 	}
 	path := filepath.Join(r.Dir, blobsDir, m[1])
 	data, err := textfile.ReadBytes(path, maxBlobBytes)
-	if err == nil && Digest(data) != digest {
+	if err == nil && digests.Of(data) != digest {
 		return nil, fmt.Errorf("%s does not match its digest", path)
 	}
 	return data, err

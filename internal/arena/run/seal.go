@@ -10,6 +10,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 )
 
 const (
@@ -124,7 +125,7 @@ func (r *Run) documentDigest(name string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", name, err)
 	}
-	return Digest(canonical), nil
+	return digests.Of(canonical), nil
 }
 
 // A merkleTree keeps only the roots of its full subtrees, largest first.

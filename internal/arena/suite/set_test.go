@@ -13,11 +13,11 @@ import (
 	"skillforest/internal/arena/attack"
 	"skillforest/internal/arena/episode"
 	"skillforest/internal/arena/plan"
-	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/suite"
 	"skillforest/internal/arena/suite/script"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 )
 
 func TestMain(m *testing.M) {
@@ -50,7 +50,7 @@ func TestScriptTravelsByDigest(t *testing.T) {
 		t.Fatal(infos, err)
 	}
 	info, sources := infos[0], here.Sources()
-	if len(sources) != 1 || string(sources[0]) != quiz("quiz") || info.Digest != run.Digest(sources[0]) {
+	if len(sources) != 1 || string(sources[0]) != quiz("quiz") || info.Digest != digests.Of(sources[0]) {
 		t.Fatalf("%+v has sources %q", info, sources)
 	}
 
@@ -72,7 +72,7 @@ func TestScriptTravelsByDigest(t *testing.T) {
 
 func TestScriptCannotPassForBuiltin(t *testing.T) {
 	source := quiz("trading")
-	info := world.Info{Name: "trading", Version: "1", Size: 1, Digest: run.Digest([]byte(source))}
+	info := world.Info{Name: "trading", Version: "1", Size: 1, Digest: digests.Of([]byte(source))}
 	if _, err := newSet(t, source).Find(t.Context(), info); err == nil || !strings.Contains(err.Error(), "suite.star:1: trading is the name of a built-in suite") {
 		t.Error(err)
 	}

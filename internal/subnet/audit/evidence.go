@@ -17,6 +17,7 @@ import (
 
 	"skillforest/internal/arena/run"
 	"skillforest/internal/bittensor/account"
+	"skillforest/internal/digests"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/commitment"
 	"skillforest/internal/subnet/reward"
@@ -79,7 +80,7 @@ func (l *Ledger) OpenExhibit(ctx context.Context, digest, seat string) (*os.File
 		return nil, round.ErrNotFound
 	}
 	// It is packed once, so that asking for it again costs little.
-	file := filepath.Join(dir, fmt.Sprintf("%.32s.zip", strings.TrimPrefix(run.Digest([]byte(seat)), "sha256:")))
+	file := filepath.Join(dir, fmt.Sprintf("%.32s.zip", strings.TrimPrefix(digests.Of([]byte(seat)), "sha256:")))
 	if f, err := os.Open(file); err == nil {
 		return f, nil
 	}

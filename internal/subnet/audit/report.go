@@ -7,9 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 
-	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/world"
 	"skillforest/internal/bittensor/account"
+	"skillforest/internal/digests"
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/round"
 )
@@ -55,7 +55,7 @@ func (l *Ledger) Report(ctx context.Context) (*Report, error) {
 		return nil, err
 	}
 	r := &Report{
-		Round: s.Number, Standing: run.Digest(world.JSON(s)), Credibility: map[string]reward.Rate{},
+		Round: s.Number, Standing: digests.Of(world.JSON(s)), Credibility: map[string]reward.Rate{},
 		Collusions: append([]reward.Collusion{}, s.Collusions...), Rounds: []Heard{},
 	}
 	return r, l.DB().Read(ctx, func(tx *sql.Tx) error {

@@ -3,13 +3,13 @@ package challenge
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 
 	"skillforest/internal/arena/attack"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 	"skillforest/internal/subnet/commitment"
 )
 
@@ -48,7 +48,7 @@ func ReadAttack(data []byte) (attack.Attack, Package, error) {
 	var p packedAttack
 	if IsAttack(data) && len(data) <= maxAttackBytes && json.Unmarshal(data[len(attackHead):], &p) == nil {
 		if again, err := PackAttack(p.Attack, p.Salt); err == nil && bytes.Equal(again, data) {
-			return p.Attack, Package{Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(data)), Name: "attack", Version: "(hidden)", Attack: true}, nil
+			return p.Attack, Package{Digest: digests.Of(data), Name: "attack", Version: "(hidden)", Attack: true}, nil
 		}
 	}
 	return attack.Attack{}, Package{}, errors.New("the package is not a valid attack's; try its file with check, and enter it with submit")

@@ -1,8 +1,6 @@
 package challenge
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"sync"
 
 	"skillforest/internal/arena/attack"
@@ -10,6 +8,7 @@ import (
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/suite"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 )
 
 // scoringRevision must rise with any other change that would fail an honest round of
@@ -25,5 +24,5 @@ var Scoring = sync.OnceValue(func() string {
 			parts = append(parts, s.Info())
 		}
 	}
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(world.JSON(parts)))
+	return digests.Of(world.JSON(parts))
 })

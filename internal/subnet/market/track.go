@@ -10,11 +10,11 @@ import (
 	"strings"
 	"sync"
 
-	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/world"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/digests"
 	"skillforest/internal/subnet/gateway"
 	"skillforest/internal/subnet/market/ledger"
 	"skillforest/internal/subnet/round"
@@ -168,7 +168,7 @@ func (s *shop) propose(ctx context.Context, customer account.ID, slug string, p 
 		return t, err
 	} else if err := CheckDescription(p.Description); err != nil {
 		return t, refuse("%v", err)
-	} else if run.Digest([]byte(p.Suite)) != t.Digest {
+	} else if digests.Of([]byte(p.Suite)) != t.Digest {
 		return t, refuse("that is not the suite %s, which the invoice names; send that one, or cancel the track", t.Digest)
 	}
 	if _, err := s.db.ExecContext(ctx, `UPDATE tracks SET suite = ? WHERE slug = ?`, []byte(p.Suite), slug); err != nil {

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"skillforest/internal/arena/run"
 	"skillforest/internal/bittensor/account"
+	"skillforest/internal/digests"
 	"skillforest/internal/subnet/commitment"
 	"skillforest/internal/subnet/remote"
 	"skillforest/internal/subnet/rules"
@@ -49,7 +49,7 @@ func privateSuites(history rules.History, block uint64, p Publication, done *Pub
 		switch missing := fmt.Sprintf("the private suite %s (%s) is not on this machine", s.Name, s.Digest); {
 		case len(s.holders) == 0 && !earlier && !done.Repeated:
 			return nil, refuse("the rules name no validators, so nobody may hold the private suite %s; list their hotkeys under validators, and sign again", s.Name)
-		case run.Digest(s.source) == s.Digest:
+		case digests.Of(s.source) == s.Digest:
 			found = append(found, s)
 		case earlier || done.Repeated:
 			done.Warnings = append(done.Warnings, missing+", so it was not sent again; give --suite PATH to send it")

@@ -4,7 +4,6 @@ package signed
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -14,6 +13,7 @@ import (
 	"github.com/gowebpki/jcs"
 
 	"skillforest/internal/bittensor/account"
+	"skillforest/internal/digests"
 )
 
 // A Document is signed over its domain, a zero byte, and its body in RFC 8785
@@ -85,7 +85,7 @@ func Open(data []byte, domain string, body any) (Document, error) {
 // Digest names what was said and by whom. It leaves out the signature, which
 // differs each time that it is made.
 func (d Document) Digest() string {
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(append(d.Signer[:], d.message()...)))
+	return digests.Of(append(d.Signer[:], d.message()...))
 }
 
 // JSON is the document as it is stored and sent.

@@ -16,6 +16,7 @@ import (
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/digests"
 	"skillforest/internal/subnet/audit"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/challenge/catalogue"
@@ -247,7 +248,7 @@ func (p *panel) rewrite(job challenge.Job, m challenge.Measured, change func(*tr
 	p.must(forged.Seal(p.Context(), nil))
 	seal, err := forged.ComputeSeal(p.Context())
 	p.must(err)
-	m.Runs[seat] = run.Digest(seal.Message())
+	m.Runs[seat] = digests.Of(seal.Message())
 }
 
 func (p *panel) after(change func(challenge.Job, challenge.Measured)) {
@@ -356,7 +357,7 @@ func TestAPrivateSuitesEvidenceIsForNamedValidators(t *testing.T) {
 	p := newPanel(t, "robustness", func(r *rules.Rules) {
 		c := terms(100)
 		c.Pay.FullTasks, c.Pay.ShortTasks = 1, 1
-		c.Baselines, c.Suites = []string{"builtin:idle"}, []rules.Suite{{Name: "depot", Version: "1", Digest: run.Digest(source)}}
+		c.Baselines, c.Suites = []string{"builtin:idle"}, []rules.Suite{{Name: "depot", Version: "1", Digest: digests.Of(source)}}
 		r.Challenges, r.Validators = map[string]*rules.Challenge{"robustness": c}, []account.ID{key(first).ID(), key(second).ID()}
 	})
 	p.must(err)

@@ -11,6 +11,7 @@ import (
 	"skillforest/internal/arena/suite/script"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/btauth"
+	"skillforest/internal/digests"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/gateway"
 	"skillforest/internal/subnet/remote"
@@ -196,7 +197,7 @@ func (r routes) putSuite(w http.ResponseWriter, req *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if digestOf(source) != digest || !utf8.Valid(source) {
+	if digests.Of(source) != digest || !utf8.Valid(source) {
 		return gateway.Errorf(http.StatusBadRequest, "the body is not the suite %s; send its source, in UTF-8", digest)
 	}
 	if _, err := r.suite(digest); err != nil {

@@ -2,10 +2,8 @@ package validator
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +12,7 @@ import (
 
 	"skillforest/internal/arena/suite/script"
 	"skillforest/internal/bittensor/account"
+	"skillforest/internal/digests"
 	"skillforest/internal/subnet/rules"
 	"skillforest/internal/textfile"
 )
@@ -25,22 +24,20 @@ type storedSuite struct {
 	Source string `json:"source"`
 }
 
-func digestOf(source []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(source)) }
-
 var errNoSuite = errors.New("no copy is in the suites folder, or has come from the owner or a peer")
 
 // suite gives a stored private suite. A damaged one counts as missing, and is replaced.
 func (v *Validator) suite(digest string) ([]byte, error) {
 	data, err := v.folder(suitesDir).Load(context.Background(), fileName(digest))
 	var s storedSuite
-	if err != nil || json.Unmarshal(data, &s) != nil || s.Format != suiteFormat || digestOf([]byte(s.Source)) != digest {
+	if err != nil || json.Unmarshal(data, &s) != nil || s.Format != suiteFormat || digests.Of([]byte(s.Source)) != digest {
 		return nil, errNoSuite
 	}
 	return []byte(s.Source), nil
 }
 
 func (v *Validator) keepSuite(ctx context.Context, source []byte) error {
-	digest := digestOf(source)
+	digest := digests.Of(source)
 	data, err := json.Marshal(storedSuite{suiteFormat, string(source)})
 	if err == nil {
 		err = v.folder(suitesDir).Save(ctx, fileName(digest), data)
@@ -102,7 +99,7 @@ func (v *Validator) findSuite(ctx context.Context, now view, s privateSuite) []b
 		for _, pattern := range []string{"*.star", "*/" + script.File} {
 			names, _ := fs.Glob(os.DirFS(v.config.Suites), pattern) // the patterns are valid
 			for _, name := range names {
-				if text, err := textfile.Read(filepath.Join(v.config.Suites, name), script.MaxBytes); err == nil && digestOf([]byte(text)) == s.Digest {
+				if text, err := textfile.Read(filepath.Join(v.config.Suites, name), script.MaxBytes); err == nil && digests.Of([]byte(text)) == s.Digest {
 					return []byte(text)
 				}
 			}
@@ -116,7 +113,7 @@ func (v *Validator) findSuite(ctx context.Context, now view, s privateSuite) []b
 		sources = append(sources, source{v.client.Signed(v.parts.Hotkey, peer.Hotkey), peer.Address + "/v1/suites/" + s.Digest, holder{peer.Hotkey, true}})
 	}
 	for _, from := range v.stalls.order(sources) {
-		if data, err := v.stalls.get(ctx, from, script.MaxBytes); err == nil && digestOf(data) == s.Digest {
+		if data, err := v.stalls.get(ctx, from, script.MaxBytes); err == nil && digests.Of(data) == s.Digest {
 			return data
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 	"skillforest/internal/store"
 	"skillforest/internal/subnet/audit"
 )
@@ -150,7 +151,7 @@ func (a *about) readFolder(ctx context.Context, dir, folder string) (rows []epis
 	var seal run.Seal
 	if err := run.ReadJSON(r.Dir, run.SealFile, &seal); err != nil {
 		return nil, err
-	} else if run.Digest(seal.Message()) != a.Seals[folder] || len(r.Damage()) > 0 {
+	} else if digests.Of(seal.Message()) != a.Seals[folder] || len(r.Damage()) > 0 {
 		return nil, errors.New("it is not the run that the round sealed")
 	}
 	a.Folder = folder

@@ -2,7 +2,6 @@ package code
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/suite/kit"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 )
 
 const (
@@ -144,7 +144,7 @@ func (w *Workshop) Load(text []byte) (*Suite, error) {
 	}
 	return &Suite{source: text, entries: s.Tasks, shop: w, info: world.Info{
 		Name: s.Name, Version: version, Description: "Work in a terminal, graded by tests.",
-		Size: len(s.Tasks), Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(text)), Kind: Kind,
+		Size: len(s.Tasks), Digest: digests.Of(text), Kind: Kind,
 	}}, nil
 }
 

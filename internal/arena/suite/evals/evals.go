@@ -4,7 +4,6 @@ package evals
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"skillforest/internal/arena/filetree"
 	"skillforest/internal/arena/suite/code"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 )
 
 const (
@@ -60,7 +60,7 @@ type Suite struct {
 
 func newSuite(doc document, source []byte, shop *code.Workshop) *Suite {
 	info := world.Info{
-		Name: doc.Name, Version: fmt.Sprint(format), Kind: Kind, Size: len(doc.Tasks), Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(source)),
+		Name: doc.Name, Version: fmt.Sprint(format), Kind: Kind, Size: len(doc.Tasks), Digest: digests.Of(source),
 		Description: "Tasks with expectations in prose, model-graded.", ModelGraded: true, ModelWritten: doc.ModelWritten,
 	}
 	if doc.ModelWritten {

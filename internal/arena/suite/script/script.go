@@ -5,7 +5,6 @@ package script
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +14,7 @@ import (
 	"skillforest/internal/arena/suite/kit"
 	"skillforest/internal/arena/suite/script/lang"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 	"skillforest/internal/textfile"
 )
 
@@ -60,7 +60,7 @@ func load(ctx context.Context, file, source string, stderr io.Writer, cpu time.D
 	s.manifest = m
 	s.info = world.Info{
 		Name: m.Name, Version: m.Version, Description: m.Description, Size: m.Size,
-		Digest: fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(source))),
+		Digest: digests.Of([]byte(source)),
 	}
 	return s, nil
 }

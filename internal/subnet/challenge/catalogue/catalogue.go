@@ -6,15 +6,25 @@ import (
 	"slices"
 
 	"skillforest/internal/subnet/challenge"
+	"skillforest/internal/subnet/challenge/agent"
+	"skillforest/internal/subnet/challenge/bounty"
+	"skillforest/internal/subnet/challenge/data"
 	"skillforest/internal/subnet/challenge/premium"
+	"skillforest/internal/subnet/challenge/prism"
 	"skillforest/internal/subnet/challenge/robustness"
 	"skillforest/internal/subnet/challenge/skills"
+	"skillforest/internal/subnet/challenge/swe"
 	"skillforest/internal/subnet/rules"
 )
 
 var challenges = map[string]func() challenge.Challenge{
+	"agent":      agent.New,
+	bounty.Slug:  bounty.New,
+	"data":       data.New,
+	"prism":      prism.New,
 	"robustness": robustness.New,
 	"skills":     skills.New,
+	"swe":        swe.New,
 }
 
 // Find gives the challenge with this slug.

@@ -16,6 +16,7 @@ import (
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/suite"
 	"skillforest/internal/arena/verify"
+	"skillforest/internal/digests"
 	"skillforest/internal/subnet/attackpool"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/reward"
@@ -148,7 +149,7 @@ func (a *audit) run(ctx context.Context, folder string, owns func(digest string)
 	var seal run.Seal
 	planned, err := evidence.PlanDigest()
 	if err := errors.Join(err, run.ReadJSON(evidence.Dir, run.SealFile, &seal)); err != nil ||
-		run.Digest(seal.Message()) != a.Measured.Runs[folder] || planned != seal.Plan || len(evidence.Damage()) > 0 {
+		digests.Of(seal.Message()) != a.Measured.Runs[folder] || planned != seal.Plan || len(evidence.Damage()) > 0 {
 		return unbound(err)
 	}
 

@@ -8,6 +8,7 @@ import (
 	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 )
 
 // maxBulk keeps a seat's traces within what an auditor fetches, which is 128 MiB
@@ -23,7 +24,7 @@ func (a *account) fits(t trace.Trace) bool {
 	}
 	for _, body := range t.Bodies() {
 		if len(body.Text) > run.MaxInlineBytes { // its blob is not sent
-			*body = trace.Body{Text: run.Digest([]byte(body.Text))}
+			*body = trace.Body{Text: digests.Of([]byte(body.Text))}
 		}
 	}
 	line := world.JSON(t)

@@ -21,6 +21,7 @@ import (
 	"skillforest/internal/arena/suite/script"
 	"skillforest/internal/arena/verify"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/challenge/catalogue"
 	"skillforest/internal/subnet/reward"
@@ -94,9 +95,9 @@ func (f *fixture) useModel(url string) *fixture {
 func (f *fixture) usePrivate(t *testing.T) *fixture {
 	source, err := os.ReadFile("testdata/suite.star")
 	must(t, err)
-	f.job.Suites = []rules.Suite{{Name: "depot", Version: "1", Digest: run.Digest(source)}}
+	f.job.Suites = []rules.Suite{{Name: "depot", Version: "1", Digest: digests.Of(source)}}
 	f.machine.Suite = func(digest string) ([]byte, error) {
-		if digest != run.Digest(source) {
+		if digest != digests.Of(source) {
 			return nil, errors.New("not found")
 		}
 		return source, nil
@@ -125,7 +126,7 @@ func (f *fixture) verified(t *testing.T) challenge.Measured {
 		report, err := verify.Run(t.Context(), r)
 		must(t, err)
 		seal, err := r.ComputeSeal(t.Context())
-		if must(t, err); !report.OK || run.Digest(seal.Message()) != digest {
+		if must(t, err); !report.OK || digests.Of(seal.Message()) != digest {
 			t.Fatalf("run %s, bound as %s: %+v", folder, digest, report)
 		}
 		episodes += report.Episodes.Verified

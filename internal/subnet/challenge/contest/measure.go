@@ -17,6 +17,7 @@ import (
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/textfile"
@@ -292,6 +293,6 @@ func (r *round) bind(s seat, evidence *run.Run) error {
 	if err := errors.Join(err, run.ReadJSON(evidence.Dir, run.SealFile, &seal)); err != nil {
 		return err
 	}
-	r.measured.Runs[s.folder], r.spent = run.Digest(seal.Message()), plus(r.spent, spent)
+	r.measured.Runs[s.folder], r.spent = digests.Of(seal.Message()), plus(r.spent, spent)
 	return nil
 }

@@ -12,11 +12,11 @@ import (
 	"skillforest/internal/arena/eval"
 	"skillforest/internal/arena/model"
 	"skillforest/internal/arena/plan"
-	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/suite"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/rules"
 )
@@ -221,7 +221,7 @@ func (v *venue) openPrivate(ctx context.Context, named rules.Suite) (world.Suite
 	if err != nil {
 		return nil, fmt.Errorf("it is not at hand (%w); %s", err, cure)
 	}
-	if got := run.Digest(source); got != named.Digest {
+	if got := digests.Of(source); got != named.Digest {
 		return nil, fmt.Errorf("its digest is %s, and the rules say %s; %s", got, named.Digest, cure)
 	}
 	s, err := v.set.Script(ctx, named.Name, source)

@@ -2,7 +2,6 @@ package prism
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/reward"
 )
@@ -63,7 +63,7 @@ func (p prism) Measure(ctx context.Context, m challenge.Machine, job challenge.J
 	if chunks := len(s.text.bytes) / chunkBytes; s.tasks < 1 || s.tasks > chunks {
 		return measured, fmt.Errorf("the text cannot be dealt to %d tasks; ask for 1 to %d", s.tasks, chunks)
 	}
-	s.digest = fmt.Sprintf("sha256:%x", sha256.Sum256(s.text.bytes))
+	s.digest = digests.Of(s.text.bytes)
 	baseline, err := newCounter().play(ctx, s.text, s.tasks)
 	if err != nil {
 		return measured, err

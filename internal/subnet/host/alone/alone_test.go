@@ -15,11 +15,11 @@ import (
 	"testing"
 	"time"
 
-	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/suite/private"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/digests"
 	"skillforest/internal/store"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/commitment"
@@ -48,7 +48,7 @@ func (*dice) Admit(data []byte) (challenge.Package, error) {
 func (d *dice) Check(_ context.Context, m challenge.Machine, t challenge.Terms) (challenge.Forecast, error) {
 	d.terms = t
 	for _, s := range t.Suites {
-		if source, err := m.Suite(s.Digest); s.Private() && (err != nil || run.Digest(source) != s.Digest) {
+		if source, err := m.Suite(s.Digest); s.Private() && (err != nil || digests.Of(source) != s.Digest) {
 			return challenge.Forecast{}, fmt.Errorf("suite %s is not at hand", s.Name)
 		}
 	}
@@ -263,7 +263,7 @@ func TestItsOwnSuiteRotatesAndIsThenPublished(t *testing.T) {
 	s := newTable(t)
 	// The first suite is planted, to spare a second self-check.
 	source := private.New([]byte("a secret that only this test knows")).Source()
-	s.exec(`INSERT INTO suites VALUES (30, 'planted', '1', ?, ?)`, run.Digest([]byte(source)), []byte(source))
+	s.exec(`INSERT INTO suites VALUES (30, 'planted', '1', ?, ?)`, digests.Of([]byte(source)), []byte(source))
 	s.dice.private = true
 	own := func() string {
 		s.Restart()

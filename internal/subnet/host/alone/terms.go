@@ -11,10 +11,10 @@ import (
 	"slices"
 	"time"
 
-	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/suite"
 	"skillforest/internal/arena/suite/private"
+	"skillforest/internal/digests"
 	"skillforest/internal/subnet/challenge/catalogue"
 	"skillforest/internal/subnet/rules"
 )
@@ -71,7 +71,7 @@ func (h *Host) readRules(ctx context.Context) (err error) {
 	}
 	h.sources = map[string][]byte{}
 	for _, source := range set.Sources() {
-		h.sources[run.Digest(source)] = source
+		h.sources[digests.Of(source)] = source
 	}
 	return r.Validate()
 }

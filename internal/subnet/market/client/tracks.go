@@ -7,12 +7,12 @@ import (
 	"net/http"
 	"net/url"
 
-	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/suite"
 	"skillforest/internal/arena/suite/script"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/digests"
 	"skillforest/internal/subnet/commitment"
 	"skillforest/internal/subnet/market"
 	"skillforest/internal/subnet/market/ledger"
@@ -44,7 +44,7 @@ func ReadSuite(ctx context.Context, path string) ([]byte, error) {
 // Subscribe pays for a track, and hands its suite over. Repeated, it resumes, or changes the description.
 // The track is zero while the invoice waits to be paid by hand.
 func (c *Client) Subscribe(ctx context.Context, b Buyer, s Subscription) (ledger.Invoice, market.Track, error) {
-	o := market.TrackOrder{Name: s.Name, Rounds: s.Rounds, Digest: run.Digest(s.Suite)}
+	o := market.TrackOrder{Name: s.Name, Rounds: s.Rounds, Digest: digests.Of(s.Suite)}
 	if err := errors.Join(o.Check(c.Terms, s.Fee), market.CheckDescription(s.Description)); err != nil {
 		return ledger.Invoice{}, market.Track{}, err
 	}
@@ -93,7 +93,7 @@ func (c *Client) Collect(ctx context.Context, customer account.Signer, t market.
 // Suite gives the owner a track's source, which is a stranger's.
 func (c *Client) Suite(ctx context.Context, owner account.Signer, t market.Track) ([]byte, error) {
 	source, err := c.send(ctx, owner, http.MethodGet, trackPath(t.Slug)+"/suite", nil, script.MaxBytes)
-	if err == nil && run.Digest(source) != t.Digest {
+	if err == nil && digests.Of(source) != t.Digest {
 		return nil, errors.New("the market sent another suite than the track's; tell its operator")
 	}
 	return source, err

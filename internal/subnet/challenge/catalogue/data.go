@@ -1,5 +1,0 @@
-package catalogue
-
-import "skillforest/internal/subnet/challenge/data"
-
-func init() { challenges["data"] = data.New }

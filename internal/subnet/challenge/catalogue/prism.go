@@ -1,5 +1,0 @@
-package catalogue
-
-import "skillforest/internal/subnet/challenge/prism"
-
-func init() { challenges["prism"] = prism.New }
