@@ -22,11 +22,11 @@ import (
 	"skillforest/internal/arena/model/modeltest"
 	scripted "skillforest/internal/arena/model/modeltest/player"
 	"skillforest/internal/arena/plan"
-	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/suite"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 )
 
 func must[T any](v T, err error) T {
@@ -112,10 +112,10 @@ func TestAJobBoundsWhatItsWorkersMayAsk(t *testing.T) {
 	question := func(n int) request {
 		return request{Model: &modelCall{Call: model.Call{API: model.Chat, Request: fmt.Appendf(nil, `{"messages":[{"role":"user","content":"%d"}]}`, n)}}}
 	}
-	if granted(request{Begin: run.Digest([]byte("another job"))}) || granted(question(0)) || granted(request{Done: &result{}}) {
+	if granted(request{Begin: digests.Of([]byte("another job"))}) || granted(question(0)) || granted(request{Done: &result{}}) {
 		t.Fatal("a worker that has not taken the job has a say in it")
 	}
-	granted(request{Begin: run.Digest(msg.Data())})
+	granted(request{Begin: digests.Of(msg.Data())})
 	for n := 0; n < 30 && granted(question(n)); n++ {
 	}
 	if provider.Count() != 15 {

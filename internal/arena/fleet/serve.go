@@ -14,9 +14,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"skillforest/internal/arena/model"
-	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 	"skillforest/internal/textfile"
 )
 
@@ -62,7 +62,7 @@ type reply struct {
 // do has a job done once, however often it is delivered. When it returns, j changes no more.
 func (c *Coordinator) do(ctx context.Context, j *openJob) error {
 	j.ID, j.Release = rand.Text(), c.release
-	j.digest = run.Digest(world.JSON(j.job))
+	j.digest = digests.Of(world.JSON(j.job))
 	j.deliveries, j.declined, j.handedBack, j.replies = map[string][]trace.Call{}, map[string]string{}, map[string]bool{}, map[[sha256.Size]byte]*reply{}
 	j.ctx, j.end = context.WithCancelCause(ctx)
 	c.mu.Lock()

@@ -18,9 +18,9 @@ import (
 
 	"skillforest/internal/arena/episode"
 	"skillforest/internal/arena/model"
-	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/digests"
 )
 
 const (
@@ -271,7 +271,7 @@ func (w *worker) take(ctx context.Context, msg jetstream.Msg) {
 }
 
 func (w *worker) deliver(ctx context.Context, d *delivery) error {
-	if _, err := w.ask(ctx, request{Job: d.ID, Delivery: d.id, Begin: run.Digest(d.msg.Data())}); err != nil {
+	if _, err := w.ask(ctx, request{Job: d.ID, Delivery: d.id, Begin: digests.Of(d.msg.Data())}); err != nil {
 		return err
 	}
 	do := w.play
