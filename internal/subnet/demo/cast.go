@@ -48,12 +48,12 @@ func (d *Demo) terms(from uint64) rules.Rules {
 		return r
 	}
 	// The few tasks that a demo can afford prove no lead, so skills are paid by score.
-	r.Challenges[Skills], r.Challenges[Premium], agents.Percent = skillTerms(20, 4), skillTerms(10, 1), 60*score.One
+	r.Challenges[Skills], r.Challenges[Premium], agents.Percent = skillTerms(Skills, 20, 4), skillTerms(Premium, 10, 1), 60*score.One
 	return r
 }
 
-func skillTerms(percent score.Rate, tasks int) *rules.Challenge {
-	c := rules.DefaultChallenge()
+func skillTerms(slug string, percent score.Rate, tasks int) *rules.Challenge {
+	c := catalogue.Defaults(slug)
 	c.Percent, c.PublicTasks = percent*score.One, 0
 	c.Pay.Rule, c.Pay.FullTasks, c.Pay.ShortTasks = reward.Proportional, tasks, tasks
 	return c

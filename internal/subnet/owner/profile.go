@@ -19,10 +19,12 @@ type profile struct {
 	pay, limits []string
 	// episodes means that agents play, so baselines and every limit count.
 	episodes bool
+	// attacks means that it has an attack pool.
+	attacks bool
 }
 
 var profiles = map[string]profile{
-	"robustness": {episodes: true},
+	"robustness": {episodes: true, attacks: true},
 	"skills":     {about: "skills and genes, paid on skill_score. It needs model", episodes: true},
 	"agent": {
 		about: "agents on code tasks. It needs model, validators with workspaces, and on a real chain swe",

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"skillforest/internal/arena/score"
 	"skillforest/internal/subnet/challenge/catalogue"
 	"skillforest/internal/subnet/challenge/premium"
 	"skillforest/internal/subnet/reward"
@@ -70,6 +71,10 @@ func Rows(r *rules.Rules) (rows []Row) {
 		schedules := c.Launch.All()
 		for _, key := range slices.Sorted(maps.Keys(schedules)) {
 			s := schedules[key]
+			if s.Multiplier == score.One {
+				row("Launch", "early %s, from before block %d, are recorded, and get no bonus", key, s.BeforeBlock)
+				continue
+			}
 			row("Launch", "early %s, from before block %d, count %v times, falling to 1 at block %d", key, s.BeforeBlock, s.Multiplier, s.UntilBlock)
 		}
 		for _, s := range c.Suites {
@@ -115,7 +120,7 @@ func describeTerms(row func(label, format string, args ...any), slug string, c *
 	}
 	if p.episodes {
 		row("Baselines", "%s", cmp.Or(strings.Join(c.Baselines, ", "), "the challenge's own"))
-		if a := c.Attacks; a.Share > 0 {
+		if a := c.Attacks; p.attacks && a.Share > 0 {
 			row("Attacks", "earn up to %v of it, for a stake of %d each; the reference target is %s", a.Share, a.MinStake, a.Reference)
 		}
 		row("Episode", "%d ms, %d calls, %d model calls, %s of memory, %s of disk", l.TimeoutMS, l.Calls, l.ModelCalls, textfile.Size(l.MemoryBytes), textfile.Size(l.DiskBytes))

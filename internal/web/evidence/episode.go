@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"net/http"
 	"path/filepath"
+	"regexp"
+	"sync"
 
 	"skillforest/internal/arena/report"
 	"skillforest/internal/arena/run"
@@ -75,6 +77,9 @@ func (v visit) episode(r *http.Request) (page.Page, error) {
 	return page.Page{Title: fmt.Sprintf("%s in round %d: %s", p.Who.Name, number, p.Episode.Outcome().Words()), Section: section, Data: p}, err
 }
 
+// attackID is how a run names a miner's attack. Pages give an ID's start.
+var attackID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b([0-9a-f]{8})[0-9a-f]{56}\b`) })
+
 func (v visit) tell(dir string, row episode) (*report.Told, error) {
 	if row.line.Size > maxLineBytes {
 		return nil, nil
@@ -85,5 +90,6 @@ func (v visit) tell(dir string, row episode) (*report.Told, error) {
 	}
 	defer r.Close()
 	told, err := report.Tell(r, e, maxBlobBytes)
+	told.Setting = attackID().ReplaceAllString(told.Setting, "the red team's attack $1")
 	return &told, err
 }
