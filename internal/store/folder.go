@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 )
 
+const partialPrefix = ".partial-"
+
 // A Folder keeps small documents, a file each, for what needs no database.
 type Folder string
 
@@ -51,14 +53,27 @@ func (f Folder) replace(name string, document []byte) error {
 	if document == nil {
 		return os.RemoveAll(f.path(name))
 	}
-	file, err := os.CreateTemp(string(f), ".partial-")
+	file, err := os.CreateTemp(string(f), partialPrefix)
 	if err != nil {
 		return err
 	}
 	defer os.Remove(file.Name())
 	_, err = file.Write(document)
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		if cause, ok := errors.AsType[*fs.PathError](err); ok { // the same failure must read the same, or each try is logged
+			return &fs.PathError{Op: cause.Op, Path: f.path(name), Err: cause.Err}
+		}
 		return err
 	}
 	return os.Rename(file.Name(), f.path(name))
+}
+
+// Sweep removes what killed saves have left, here and one folder down. No save may be under way.
+func (f Folder) Sweep() {
+	for _, pattern := range []string{partialPrefix + "*", "*/" + partialPrefix + "*"} {
+		names, _ := fs.Glob(os.DirFS(string(f)), pattern)
+		for _, name := range names {
+			_ = os.Remove(filepath.Join(string(f), name)) // the next sweep tries again
+		}
+	}
 }

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"skillforest/internal/arena/run"
+	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/digests"
 	"skillforest/internal/subnet/challenge"
@@ -274,11 +275,11 @@ func Examine(ctx context.Context, a challenge.Auditor, c *round.Close, r *round.
 			o, err = Outcome{Seat: seat, Withheld: true}, nil
 		}
 	}()
-	dir, err := os.MkdirTemp("", "skillforest-audit-")
+	dir, remove, err := sandbox.TempDir() // which a kill does not leave for good
 	if err != nil {
 		return Outcome{}, err
 	}
-	defer os.RemoveAll(dir)
+	defer remove()
 	o.Seat = seat
 	named := subjects(c, r)
 	s := named[slices.IndexFunc(named, func(s subject) bool { return s.name == seat })]

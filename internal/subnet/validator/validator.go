@@ -118,6 +118,7 @@ func Open(ctx context.Context, c Config, p Parts) (*Validator, error) {
 	} else if err != nil {
 		return nil, textfile.PathError(c.Data, err)
 	}
+	store.Folder(c.Data).Sweep()
 	v, err := open(ctx, c, p)
 	if err != nil {
 		return nil, errors.Join(err, held.Close())
