@@ -27,7 +27,7 @@ const (
 	netuid    = 1
 	joinFunds = 10_000 * chain.TAO
 	// The soak steps the chain from close to close. The clock sets how often validators look.
-	blockTime = 400 * time.Millisecond
+	blockTime = 300 * time.Millisecond
 	// The first disk has the chain and the wallets. Each validator has one for its data and temporary files.
 	sharedMiB, validatorMiB = 256, 256
 	// patience bounds a wait for something that must come.
@@ -119,7 +119,7 @@ func (s *subnet) join(ctx context.Context, name string, stake chain.Rao) (person
 	return p, err
 }
 
-// launch publishes the demo's rules, with half its tasks, and enters its miners.
+// launch publishes the demo's rules, with a quarter of its tasks, and enters its miners.
 func (s *subnet) launch(ctx context.Context, founder person) (err error) {
 	if s.shop.treasury, err = s.newPerson("treasury"); err != nil {
 		return err
@@ -140,7 +140,7 @@ func (s *subnet) launch(ctx context.Context, founder person) (err error) {
 		return err
 	}
 	for _, c := range r.Challenges {
-		c.Pay.FullTasks, c.Pay.ShortTasks = max(c.Pay.FullTasks/2, 1), max(c.Pay.ShortTasks/2, 1)
+		c.Pay.FullTasks, c.Pay.ShortTasks = max(c.Pay.FullTasks/4, 1), 1
 	}
 	if err := r.Pin(ctx, ""); err != nil {
 		return err
