@@ -86,6 +86,7 @@ func (s *subnet) checkFiles() error {
 			if kept, _ := os.ReadDir(path); len(kept) > keepRounds {
 				left = append(left, filepath.Join(path, kept[0].Name()))
 			}
+			return fs.SkipDir // what a kill left in a round goes when that is pruned
 		}
 		return nil
 	})

@@ -20,7 +20,12 @@ import (
 
 // plantForgery changes the first validator's newest traces, before they are replayed.
 func (s *subnet) plantForgery() {
-	paths, err := filepath.Glob(s.nodes[0].path(fmt.Sprintf("data/challenges/%s/rounds/%d/*/%s", demo.Agents, s.round.Load(), run.TracesFile)))
+	dir := s.nodes[0].path(fmt.Sprintf("data/challenges/%s/rounds/%d", demo.Agents, s.round.Load()))
+	packed, _ := filepath.Glob(filepath.Join(dir, "*.zip")) // which would be served in their place
+	paths, err := filepath.Glob(filepath.Join(dir, "*", run.TracesFile))
+	for _, path := range packed {
+		err = errors.Join(err, os.Remove(path))
+	}
 	for _, path := range paths {
 		traces, unread := os.ReadFile(path)
 		err = errors.Join(err, unread, os.WriteFile(path, bytes.Replace(traces, []byte("true"), []byte("false"), 1), 0o644))
