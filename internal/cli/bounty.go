@@ -41,7 +41,7 @@ type bountyFlags struct {
 func (f *bountyFlags) register(set *pflag.FlagSet) {
 	f.set, set.SortFlags = set, false
 	f.subnet.register(set)
-	set.StringVar(&f.url, "url", "", "in place of a subnet, the `ADDRESS` of the routes of a challenge that runs alone")
+	set.StringVar(&f.url, "url", "", "in place of a subnet, the `URL` of the routes of a challenge that runs alone")
 }
 
 func (f *bountyFlags) use(ctx context.Context, a *app, do func(*desk.Desk) error) error {

@@ -48,7 +48,7 @@ in use. FILE must be new, or - for standard output.`,
 				_ = os.Remove(args[1]) // a part would pass for the whole
 				return unfinished("%w", err)
 			}
-			return a.result(map[string]any{"format": 1, "file": args[1], "conversations": done.Conversations, "replayed": done.Replayed, "last_round": done.LastRound},
+			return a.result(map[string]any{"path": args[1], "conversations": done.Conversations, "replayed": done.Replayed, "last_round": done.LastRound},
 				"Wrote %s. Conversations: %d, of which %d were replayed. Last round: %d.", args[1], done.Conversations, done.Replayed, done.LastRound)
 		},
 	}

@@ -66,7 +66,7 @@ type Filed struct {
 	Filer   account.ID `json:"filer"`
 	Accused account.ID `json:"accused"`
 	Verdict Verdict    `json:"verdict"`
-	Why     string     `json:"why,omitempty"`
+	Why     string     `json:"reason,omitempty"`
 }
 
 func disputesOf(ctx context.Context, q querier, number uint64, rounds []held[round.Round]) (all []Filed, _ error) {

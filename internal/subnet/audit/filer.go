@@ -67,7 +67,7 @@ func NewFiling(filer account.Signer, signedRound []byte, seat, episode string) (
 type Answer struct {
 	Validator account.ID `json:"validator"`
 	Verdict   Verdict    `json:"verdict,omitempty"`
-	Why       string     `json:"why,omitempty"`
+	Why       string     `json:"reason,omitempty"`
 	Err       error      `json:"-"`
 }
 

@@ -38,7 +38,7 @@ type Part struct {
 	Validator account.ID `json:"validator"`
 	Stake     uint64     `json:"stake_rao"`
 	Fate      Fate       `json:"fate"`
-	Why       string     `json:"why,omitempty"`
+	Why       string     `json:"reason,omitempty"`
 	Digest    string     `json:"digest,omitempty"`
 	// Audit is this validator's own, and so no part of the standing.
 	Audit *Outcome `json:"audit,omitempty"`

@@ -61,7 +61,7 @@ type Receipt struct {
 	Resumed    bool       `json:"resumed"`
 	Changed    bool       `json:"changed"`
 	Address    string     `json:"address,omitempty"`
-	File       string     `json:"file,omitempty"`
+	File       string     `json:"path,omitempty"`
 	Validators []Delivery `json:"validators"`
 }
 

@@ -22,7 +22,7 @@ type Report struct {
 	// DailyTokens is for rounds with every seat taken, and so is DailyUSD, which
 	// needs prices. A chain with no clock has neither.
 	DailyTokens *int64   `json:"daily_tokens"`
-	DailyUSD    *float64 `json:"daily_usd"`
+	DailyUSD    *float64 `json:"daily_cost_usd"`
 	// Burn is the share that would burn now. It needs rules in force.
 	Burn *float64 `json:"burn"`
 }

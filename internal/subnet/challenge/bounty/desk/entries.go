@@ -76,7 +76,7 @@ func (d *Desk) entriesAt(ctx context.Context, address, brief string) ([]bounty.E
 type Opened struct {
 	bounty.Entry
 	// Dir holds its files, unless Trouble says why it is worthless.
-	Dir     string       `json:"dir,omitempty"`
+	Dir     string       `json:"path,omitempty"`
 	Trouble string       `json:"trouble,omitempty"`
 	Files   int          `json:"files"`
 	Cover   bounty.Cover `json:"cover"`
