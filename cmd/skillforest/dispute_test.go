@@ -31,6 +31,9 @@ func TestDisputeAndVerifyAValidator(t *testing.T) {
 	b.run(dispute+"stranger --seat baseline").exits(t, 0).says(t, "pending", "Run this again")
 	b.tick()
 	b.run(dispute+"stranger --seat baseline --json").exits(t, 0).says(t, `"verdict": "false"`)
+	entry := b.posted("miner").Entries[0].ID.String()
+	b.run("dispute "+judge[:8]+" 1 --challenge robustness --wallet-name judge --json --seat "+entry[:8]).exits(t, 0).says(t, `"seat": "`+entry)
+	b.run("dispute 5AAAAAAA 1 --challenge robustness --wallet-name miner --seat baseline").exits(t, 2).says(t, "give one of "+judge)
 	b.run(dispute+"stranger --seat baseline --episode any").exits(t, 2).says(t, "no round before 9")
 
 	// The validator shows the miner another round 1.

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +28,8 @@ func (a *app) disputeCommand() *cobra.Command {
 		Use:   "dispute VALIDATOR ROUND | FILE",
 		Short: "Have every validator check a round that you hold to be false",
 		Long: `Signs a dispute of a validator's round, named by its hotkey and number or given as a
-file, and hands it to every validator. Run it again to see their verdicts.
+file, and hands it to every validator. Run it again to see their verdicts. A hotkey or
+an entry's ID may be cut to the 8 characters that status prints.
 
 With --seat they replay that seat's episodes, or only --episode, and recompute its
 scores. The run of an attack is the seat attack-ID-TARGET. Without --seat, the file
@@ -60,6 +63,9 @@ A false dispute bars a miner from filing for 8 rounds, and halves a validator's 
 				if err != nil {
 					return err
 				}
+				if seat, err = wholeSeat(data, seat); err != nil {
+					return err
+				}
 				filing, dispute, err := audit.NewFiling(hotkey, data, seat, episode)
 				if err != nil {
 					return err
@@ -91,7 +97,8 @@ func disputedRound(args []string, slug string) (func(context.Context, *remote.Cl
 		return func(context.Context, *remote.Client, []remote.Validator) ([]byte, error) { return []byte(text), nil }, nil
 	}
 	author, err := account.Parse(args[0])
-	if err != nil {
+	short := err != nil && len(args[0]) >= shortID && len(args[0]) < len(author.String()) && !strings.Contains(args[0], ":")
+	if err != nil && !short {
 		return nil, fmt.Errorf("%w; name the validator by its hotkey, which `skillforest verify URL` prints", err)
 	}
 	number, err := strconv.ParseUint(args[1], 10, 63)
@@ -101,6 +108,15 @@ func disputedRound(args []string, slug string) (func(context.Context, *remote.Cl
 		return nil, errors.New("each challenge has its own rounds; add --challenge SLUG")
 	}
 	return func(ctx context.Context, client *remote.Client, validators []remote.Validator) ([]byte, error) {
+		if short {
+			var hotkeys []string
+			for _, v := range validators {
+				hotkeys = append(hotkeys, v.Hotkey.String())
+			}
+			if author, err = account.Parse(lengthen(args[0], hotkeys)); err != nil {
+				return nil, fmt.Errorf("%.48q does not begin the hotkey of exactly one validator; give one of %s", args[0], strings.Join(hotkeys, ", "))
+			}
+		}
 		data, err := audit.FindRound(ctx, client, validators, slug, author, number)
 		if err != nil {
 			err = unfinished("round %d of %s cannot be had (%w); check the number and the challenge, or give the round as a file", number, author, err)
@@ -109,9 +125,29 @@ func disputedRound(args []string, slug string) (func(context.Context, *remote.Cl
 	}, nil
 }
 
+// shortID is how much of an ID or a hotkey is printed for a person.
+const shortID = 8
+
+// lengthen gives the only one of names that begins with short, or else short.
+func lengthen(short string, names []string) string {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasPrefix(name, short) })
+	if len(short) < shortID || len(names) != 1 {
+		return short
+	}
+	return names[0]
+}
+
+func wholeSeat(signedRound []byte, seat string) (string, error) {
+	r, _, err := round.Open(signedRound)
+	if err != nil {
+		return "", err
+	}
+	return lengthen(seat, slices.Collect(maps.Keys(r.Results))), nil
+}
+
 func (a *app) printAnswers(dispute audit.Dispute, answers []audit.Answer) error {
 	if a.json {
-		if err := a.printJSON(map[string]any{"format": 1, "dispute": dispute, "validators": answers}); err != nil {
+		if err := a.printJSON(map[string]any{"dispute": dispute, "validators": answers}); err != nil {
 			return err
 		}
 	} else {
