@@ -108,6 +108,8 @@ func (a *app) check(ctx context.Context, arg string, f checkFlags) (checked, err
 		return a.checkEntry(ctx, arg, f.challenge)
 	case suite.Is(arg):
 		return a.checkSuite(ctx, arg, f)
+	case challengeOf(arg) != "":
+		return a.checkEntry(ctx, arg, challengeOf(arg))
 	case holdsAttacks(arg):
 		return checkAttacks(ctx, arg)
 	}

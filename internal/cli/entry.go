@@ -39,8 +39,8 @@ func automatic(slug string) (challenge.Challenge, error) {
 }
 
 // admit reads an entry, and judges it as a validator would.
-func admit(c challenge.Challenge, path string) (*submission.Submission, practice.Entrant, error) {
-	s, err := challenge.Load(c, path)
+func admit(c challenge.Challenge, slug, path string) (*submission.Submission, practice.Entrant, error) {
+	s, err := loadEntry(c, slug, path)
 	if err != nil {
 		return nil, practice.Entrant{}, err
 	}
@@ -88,12 +88,12 @@ func (a *app) checkEntry(ctx context.Context, path, slug string) (checked, error
 	if err != nil {
 		return checked{}, err
 	}
-	if _, loads := c.(challenge.Loader); !loads && holdsAttacks(path) {
+	if _, loads := c.(challenge.Loader); !loads && holdsAttacks(path) && challengeOf(path) == "" {
 		result, err := a.checkAttackEntry(ctx, c, path)
 		result.Challenge = slug
 		return result, err
 	}
-	s, e, err := admit(c, path)
+	s, e, err := admit(c, slug, path)
 	if err != nil {
 		return checked{}, err
 	}

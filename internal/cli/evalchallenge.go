@@ -48,7 +48,7 @@ func (a *app) field(ctx context.Context, f *evalFlags, args []string) (field []*
 	field = make([]*submission.Submission, 1+len(args))
 	for i, arg := range args {
 		if field[1+i], err = eval.Load(ctx, arg); err != nil {
-			return nil, err
+			return nil, cmp.Or(misplaced(arg, ""), err)
 		}
 	}
 	if field[0], err = eval.Load(ctx, cmp.Or(f.baseline, eval.DefaultBaseline(field[1:]))); err != nil {
@@ -85,7 +85,7 @@ func asValidatorsHaveIt(view miner.View, slug, arg string) (*submission.Submissi
 	if err != nil {
 		return nil, challenge.Rehearsal{}, err
 	}
-	s, err := submission.Load(arg)
+	s, err := loadEntry(c, slug, arg)
 	if err != nil {
 		return nil, challenge.Rehearsal{}, err
 	}

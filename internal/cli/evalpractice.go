@@ -84,7 +84,7 @@ func (a *app) setUp(ctx context.Context, f *evalFlags, g ground, r *practice.Rou
 		return err
 	}
 	for _, arg := range args {
-		s, e, err := admit(r.Challenge, arg)
+		s, e, err := admit(r.Challenge, r.Slug, arg)
 		if err != nil {
 			return err
 		} else if err := challenge.Fit(r.Challenge, r.Terms, e.Data); err != nil {
@@ -97,6 +97,9 @@ func (a *app) setUp(ctx context.Context, f *evalFlags, g ground, r *practice.Rou
 	}
 	if r.Machine, err = a.homeMachine(f, r.Terms); err != nil {
 		return err
+	}
+	if r.Machine.Unnamed = "no model is named; pass --model NAME, and --model-url URL or set OPENAI_BASE_URL"; g.miner != nil {
+		r.Machine.Unnamed = "the subnet's rules name no model; only its owner can set one"
 	}
 	if _, keeps := r.Challenge.(challenge.Keeper); keeps {
 		a.note("Under %s. What earlier rounds accepted is not at hand, so a validator may find less of this new.", g.origin)

@@ -16,7 +16,6 @@ import (
 
 	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/submission"
-	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/challenge/bounty"
 	"skillforest/internal/subnet/challenge/catalogue"
 	"skillforest/internal/subnet/challenge/premium"
@@ -90,7 +89,7 @@ func (a *app) submit(ctx context.Context, f *submitFlags, path string) (err erro
 	// A submission that is under way has its own copy, whatever became of the folder.
 	var unreadable error
 	c, _ := catalogue.Find(r.Challenge)
-	if r.Submission, unreadable = challenge.Load(c, path); unreadable != nil {
+	if r.Submission, unreadable = loadEntry(c, r.Challenge, path); unreadable != nil {
 		r.Submission = nil
 		if r.Attack, err = a.attackToSubmit(path); err != nil {
 			return err

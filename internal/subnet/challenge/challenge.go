@@ -3,6 +3,7 @@
 package challenge
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -84,7 +85,17 @@ type Machine struct {
 	Sibling func(slug string) (Sibling, bool)
 	// Live means that real money is at stake.
 	Live bool
-	Log  *slog.Logger
+	// Unnamed, if set, words the cause and cure where the terms name no model and are no owner's.
+	Unnamed string
+	Log     *slog.Logger
+}
+
+// WhyNoModel gives the cause and cure, for a machine that has none under the terms.
+func (m Machine) WhyNoModel(t Terms) string {
+	if t.Model != "" {
+		return "there is no model server; set its URL, as OPENAI_BASE_URL or in the configuration"
+	}
+	return cmp.Or(m.Unnamed, "the rules name no model; set model in them")
 }
 
 // A Sibling is another challenge, as this validator has it now.

@@ -218,7 +218,11 @@ func (s Status) figures(b *strings.Builder, e Entry, seen Sighting) {
 			lead += ", smoothed since its promotion"
 		}
 		purpose := map[reward.Stage]string{reward.OnTrial: "in the rounds that it has left", reward.Holding: "to keep its place"}[st.Stage]
-		row(b, "Lead", "%s; it needs %+.3f %s", lead, st.LeadNeeded.Float(), cmp.Or(purpose, "to be paid"))
+		if st.Stage == reward.Ranked && *st.LeadNeeded == 0 {
+			row(b, "Lead", "%s; it is paid for as long as it has any lead", lead)
+		} else {
+			row(b, "Lead", "%s; it needs %+.3f %s", lead, st.LeadNeeded.Float(), cmp.Or(purpose, "to be paid"))
+		}
 	}
 	if seen.VerdictBlock > 0 {
 		outcome := "unless it proves a lead first, its trial ends"

@@ -18,6 +18,7 @@ func TestStatusInWords(t *testing.T) {
 		"a gap of +0.300 over the private ones; it may lean":             {Stage: reward.OnTrial, Score: rate(600_000), EMA: rate(600_000)},
 		"if this lead holds, it is promoted in 7200 blocks (about 24 ho": {Stage: reward.OnTrial, RoundsToVerdict: 1, RoundsLeft: 9},
 		"not measured yet; it needs +0.030 to be paid":                   {Stage: reward.Ranked, LeadNeeded: rate(30_000)},
+		"+0.200; it is paid for as long as it has any lead":              {Stage: reward.Ranked, Lead: rate(200_000), LeadNeeded: rate(0)},
 		"REFUSED as a copy: the earlier entry 01234567 has":              {Stage: reward.Closed, Closed: reward.Copied, Rival: "0123456789"},
 		"Closed: its trial ended before it proved a lead.":               {Stage: reward.Closed, Closed: reward.Expired},
 		"Setback       4, and one less":                                  {Stage: reward.OnTrial, Setback: 4},

@@ -82,6 +82,14 @@ func Load(from string) (*submission.Submission, error) {
 	return s, nil
 }
 
+// label tells bundles apart without their tasks' names, which would be public.
+func label(s *submission.Submission, tasks int) {
+	s.Name, s.Version = fmt.Sprintf("%d tasks", tasks), strings.TrimPrefix(s.Digest, "sha256:")[:8]
+	if tasks == 1 {
+		s.Name = "1 task"
+	}
+}
+
 func taskFolders(top string) (names []string, err error) {
 	isTask := func(dir string) bool {
 		entries, _ := os.ReadDir(dir) // what cannot be listed is no task
@@ -148,6 +156,7 @@ func Read(data []byte) (*submission.Submission, []code.Task, error) {
 		}
 		tasks = append(tasks, task)
 	}
+	label(s, len(tasks))
 	return s, tasks, nil
 }
 

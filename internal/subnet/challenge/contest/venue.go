@@ -118,10 +118,7 @@ func (v *venue) checkModel() error {
 	if v.model != "" {
 		return nil
 	}
-	cure := "there is no model server; set its URL, as OPENAI_BASE_URL or in the configuration"
-	if v.terms.Model == "" {
-		cure = "the rules name no model; set model in them"
-	}
+	cure := v.machine.WhyNoModel(v.terms)
 	rest := slices.DeleteFunc(slices.Clone(v.baselines), eval.NeedsModel)
 	switch {
 	case v.contest.Kind == submission.Skill:

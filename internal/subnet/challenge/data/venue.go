@@ -129,7 +129,7 @@ func (data) Check(ctx context.Context, m challenge.Machine, t challenge.Terms) (
 	}
 	f := challenge.Forecast{Episodes: v.Seats}
 	if v.model == "" {
-		f.Warnings = append(f.Warnings, "harnesses get no model; name one in the rules, and set its server's URL")
+		f.Warnings = append(f.Warnings, "harnesses can call no model, as "+m.WhyNoModel(t))
 		return f, nil
 	}
 	tokens := int64(v.Seats) * int64(v.Tokens)

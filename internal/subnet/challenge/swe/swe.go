@@ -82,7 +82,7 @@ func (tasks) Defaults(c *rules.Challenge) {
 // Load implements challenge.Loader.
 func (tasks) Load(path string) (*submission.Submission, error) { return codetask.Load(path) }
 
-// Admit implements challenge.Challenge. The package's name would be public, so it has none of its own.
+// Admit implements challenge.Challenge.
 func (tasks) Admit(data []byte) (challenge.Package, error) {
 	s, _, err := codetask.Read(data)
 	if err == nil {
