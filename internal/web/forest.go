@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"skillforest/internal/arena/score"
+	"skillforest/internal/store"
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/web/page"
 )
@@ -47,17 +48,17 @@ type source struct {
 
 // nodesQuery ties each entry only to one that was committed before it. So no claim makes a
 // cycle, or passes a later entry off as the ancestor of an earlier.
-const nodesQuery = `WITH chosen AS (
-		SELECT * FROM (SELECT id FROM entries WHERE challenge = ?1 ORDER BY block DESC, id DESC LIMIT ?2 OFFSET ?3)
-		UNION SELECT * FROM (SELECT id FROM entries WHERE challenge = ?1 AND gain IS NOT NULL ORDER BY block DESC, id DESC LIMIT ?4))
+var nodesQuery = `WITH chosen AS (
+		SELECT * FROM (SELECT position FROM entries WHERE challenge = ?1 ORDER BY block DESC, id DESC LIMIT ?2 OFFSET ?3)
+		UNION SELECT * FROM (SELECT position FROM entries WHERE challenge = ?1 AND gain IS NOT NULL ORDER BY block DESC, id DESC LIMIT ?4))
 	SELECT e.id, e.hotkey, e.name, e.round, e.stage, coalesce(e.score, own.mean), e.gain,
 		CASE WHEN p.id IS NULL THEN 'rival' WHEN p.hotkey = e.hotkey THEN 'own' ELSE 'claimed' END,
 		coalesce(p.id, r.id, ''), coalesce(p.name, r.name, ''), iif(p.id IS NULL, r.score, p.score), e.parent != '' AND p.id IS NULL
-	FROM chosen CROSS JOIN entries e ON e.challenge = ?1 AND e.id = chosen.id
+	FROM chosen CROSS JOIN entries e ON e.position = chosen.position
 	LEFT JOIN results own ON own.challenge = ?1 AND own.id = e.id
-	LEFT JOIN entries p ON p.challenge = ?1 AND (p.block, p.id) < (e.block, e.id)
-		AND p.id = (SELECT id FROM entries WHERE challenge = ?1 AND digest = e.parent ORDER BY block, id LIMIT 1)
-	LEFT JOIN entries r ON r.challenge = ?1 AND r.id = e.rival AND (r.block, r.id) < (e.block, e.id)
+	LEFT JOIN entries p ON (p.block, p.id) < (e.block, e.id) AND p.position = (SELECT position FROM entries INDEXED BY entries_by_digest
+		WHERE challenge = ?1 AND ` + store.ByTail("digest", "e.parent") + ` ORDER BY block, id LIMIT 1)
+	LEFT JOIN entries r ON (r.block, r.id) < (e.block, e.id) AND r.position = ` + positionOf("e.rival") + `
 	ORDER BY e.block, e.id`
 
 // nodes are in commitment order.

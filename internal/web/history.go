@@ -146,8 +146,26 @@ func addRounds(ctx context.Context, tx *sql.Tx, lane station.Lane, closed uint64
 	return errors.Join(
 		insert(ctx, tx, lane.Slug, rounds, `INSERT INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?)`),
 		insert(ctx, tx, lane.Slug, seats, `INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?)`),
-		insert(ctx, tx, lane.Slug, entries, `INSERT OR IGNORE INTO entries (challenge, id, hotkey, digest, block, round) VALUES (?, ?, ?, ?, ?, ?)`))
+		insert(ctx, tx, lane.Slug, entries, addEntry+`DO NOTHING`))
 }
+
+// positionOf is a query for an entry of the challenge ?1.
+func positionOf(id string) string {
+	return `(SELECT position FROM entries o INDEXED BY entries_by_id WHERE o.challenge = ?1 AND ` + store.ByTail("o.id", id) + `)`
+}
+
+const outgrown = `'` + string(reward.Outgrown) + `'`
+
+var (
+	// addEntry lacks what to do with one that is known.
+	addEntry = `INSERT INTO entries (position, challenge, id, hotkey, digest, block, round) VALUES (` + positionOf("?2") + `, ?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT `
+
+	inherits = `(gain IS NOT NULL AND ?8 IS NOT NULL AND (SELECT stage FROM entries r WHERE r.position = ` + positionOf("entries.rival") + `) = ` + outgrown + `)`
+	// noteStatus leaves the block to addEntry, since to set it rewrites two indexes even if it stays the same.
+	noteStatus = `UPDATE entries SET name = ?3, parent = ?4, stage = ?6, score = coalesce(?7, score),
+		rival = iif(?5 = '' OR ` + inherits + `, rival, ?5), gain = iif(?6 = ` + outgrown + ` OR ` + inherits + `, gain, ?8)
+		WHERE position = ` + positionOf("?2")
+)
 
 // noteStatuses keeps what a standing will forget. A gain outlasts its hold only if the
 // ladder outgrew it: one that was demoted, or undone by an audit, is no longer confirmed.
@@ -156,7 +174,7 @@ func noteStatuses(ctx context.Context, tx *sql.Tx, slug string, closed uint64, s
 	slices.SortFunc(statuses, func(a, b round.Status) int {
 		return cmp.Or(cmp.Compare(a.Seniority, b.Seniority), cmp.Compare(a.ID, b.ID))
 	})
-	var rows [][]any
+	var entries, notes [][]any
 	for _, s := range statuses {
 		if s.Package == nil || s.Package.Attack || s.Seniority == 0 || s.Closed == reward.Forgotten {
 			continue
@@ -165,15 +183,12 @@ func noteStatuses(ctx context.Context, tx *sql.Tx, slug string, closed uint64, s
 		if s.Stage == reward.Holding {
 			gain = s.Lead
 		}
-		rows = append(rows, []any{s.ID, s.Hotkey, s.Package.Digest, s.Seniority, closed, nameOf(s), s.Package.Parent, s.Rival, stageOf(s.Standing), s.EMA, gain})
+		entries = append(entries, []any{s.ID, s.Hotkey, s.Package.Digest, s.Seniority, closed})
+		notes = append(notes, []any{s.ID, nameOf(s), s.Package.Parent, s.Rival, stageOf(s.Standing), s.EMA, gain})
 	}
-	const outgrown = `'` + string(reward.Outgrown) + `'`
-	const inherits = `(gain IS NOT NULL AND excluded.gain IS NOT NULL
-		AND (SELECT o.stage FROM entries o WHERE o.challenge = ?1 AND o.id = entries.rival) = ` + outgrown + `)`
-	return insert(ctx, tx, slug, rows, `INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-		block = excluded.block, name = excluded.name, parent = excluded.parent, stage = excluded.stage, score = coalesce(excluded.score, score),
-		rival = iif(excluded.rival = '' OR `+inherits+`, rival, excluded.rival),
-		gain = iif(excluded.stage = `+outgrown+` OR `+inherits+`, gain, excluded.gain)`)
+	return errors.Join(
+		insert(ctx, tx, slug, entries, addEntry+`DO UPDATE SET block = excluded.block WHERE block != excluded.block`),
+		insert(ctx, tx, slug, notes, noteStatus))
 }
 
 func nameOf(s round.Status) string {

@@ -10,6 +10,7 @@ import (
 
 	"skillforest/internal/arena/report"
 	"skillforest/internal/arena/score"
+	"skillforest/internal/store"
 	"skillforest/internal/subnet/attackpool"
 	"skillforest/internal/subnet/cert"
 	"skillforest/internal/subnet/challenge"
@@ -22,9 +23,9 @@ import (
 const (
 	maxPoints = 40 // rounds in a chart
 	maxRuns   = 14 // rounds in a heat map, and in a list of episodes
-
-	pointsQuery = `SELECT point FROM points WHERE slug = ? AND entry = ? AND number BETWEEN ? AND ? ORDER BY number DESC LIMIT ?`
 )
+
+var pointsQuery = `SELECT point FROM points WHERE slug = ?1 AND ` + store.ByTail("entry", "?2") + ` AND number BETWEEN ?3 AND ?4 ORDER BY number DESC LIMIT ?5`
 
 // An entryPage is all that entry.html shows.
 type entryPage struct {

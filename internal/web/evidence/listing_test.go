@@ -110,11 +110,11 @@ func TestEveryQueryOfAPageUsesItsIndex(t *testing.T) {
 		namedQuery:    "episodes_by_name (run=? AND name=?)",
 		runsQuery:     "runs_by_seat (slug=? AND seat=? AND number>? AND number<?)",
 		unreadQuery:   "runs_unread (slug=?)",
-		pointsQuery:   "PRIMARY KEY (slug=? AND entry=? AND number>? AND number<?)",
-		entryQuery:    "PRIMARY KEY (slug=? AND id=?)",
-		parentQuery:   "entries_by_digest (slug=? AND digest=?)",
-		childrenQuery: "entries_by_parent (slug=? AND parent=?)",
-		siblingsQuery: "entries_by_hotkey (slug=? AND hotkey=?)",
+		pointsQuery:   "points_by_entry (<expr>=? AND number>? AND number<?)",
+		entryQuery:    "entries_by_id (<expr>=?)",
+		parentQuery:   "entries_by_digest (<expr>=?)",
+		childrenQuery: "entries_by_parent (<expr>=?)",
+		siblingsQuery: "entries_by_hotkey (<expr>=?)",
 	}
 	const keyset = " AND (grade,position)>(?,?) AND grade<?)"
 	for f, want := range map[filter]string{

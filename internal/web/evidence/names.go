@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"skillforest/internal/arena/report"
+	"skillforest/internal/store"
 	"skillforest/internal/subnet/attackpool"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/reward"
@@ -16,13 +17,18 @@ const (
 	maxNameRunes = 48
 	maxLineRunes = 500
 	maxRelatives = 8
-
-	entryColumns  = `SELECT id, hotkey, digest, block, package FROM entries `
-	entryQuery    = entryColumns + `WHERE slug = ? AND id = ?`
-	parentQuery   = entryColumns + `INDEXED BY entries_by_digest WHERE slug = ? AND digest = ? ORDER BY block LIMIT 1`
-	childrenQuery = entryColumns + `INDEXED BY entries_by_parent WHERE slug = ? AND parent = ? ORDER BY block DESC LIMIT ?`
-	siblingsQuery = entryColumns + `INDEXED BY entries_by_hotkey WHERE slug = ? AND hotkey = ? ORDER BY block DESC LIMIT ?`
 )
+
+var (
+	entryQuery    = entriesBy("id")
+	parentQuery   = entriesBy("digest") + ` ORDER BY block LIMIT 1`
+	childrenQuery = entriesBy("parent") + ` ORDER BY block DESC LIMIT ?3`
+	siblingsQuery = entriesBy("hotkey") + ` ORDER BY block DESC LIMIT ?3`
+)
+
+func entriesBy(column string) string {
+	return `SELECT id, hotkey, digest, block, package FROM entries WHERE slug = ?1 AND ` + store.ByTail(column, "?2")
+}
 
 // A known entry is one that a signed round has listed.
 type known struct {

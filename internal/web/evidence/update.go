@@ -119,6 +119,9 @@ func packagesOf(ctx context.Context, l station.Lane) (map[string]*challenge.Pack
 	return packages, err
 }
 
+var addEntry = `INSERT INTO entries VALUES ((SELECT position FROM entries WHERE slug = ?1 AND ` + store.ByTail("id", "?2") + `), ?1, ?2, ?3, ?4, ?5, ?6, ?7)
+	ON CONFLICT DO UPDATE SET block = excluded.block WHERE block != excluded.block`
+
 func addRound(ctx context.Context, db *store.DB, l station.Lane, number uint64, packages map[string]*challenge.Package) error {
 	r, digest, err := signedRound(ctx, l, number)
 	if err != nil {
@@ -139,7 +142,7 @@ func addRound(ctx context.Context, db *store.DB, l station.Lane, number uint64, 
 			if p == nil { // it was pruned before the index was built
 				p = &challenge.Package{Digest: e.Digest, Attack: i >= len(r.Entries)}
 			}
-			exec(`INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET block = excluded.block`, e.ID, e.Hotkey, e.Digest, e.Block, p.Parent, string(world.JSON(p)))
+			exec(addEntry, e.ID, e.Hotkey, e.Digest, e.Block, p.Parent, string(world.JSON(p)))
 		}
 		for id, p := range pointsOf(r) {
 			exec(`INSERT INTO points VALUES (?, ?, ?, ?)`, id, number, string(world.JSON(p)))

@@ -28,7 +28,9 @@ CREATE TABLE results (
 ) STRICT, WITHOUT ROWID;
 
 -- Every entry that a round has held, as it was last known. A driver prunes its own.
+-- Rows lie in the order in which they came, and are found by store.ByTail.
 CREATE TABLE entries (
+    position  INTEGER PRIMARY KEY,
     challenge TEXT NOT NULL,
     id        TEXT NOT NULL,
     hotkey    TEXT NOT NULL,
@@ -40,9 +42,21 @@ CREATE TABLE entries (
     rival     TEXT NOT NULL DEFAULT '',
     stage     TEXT NOT NULL DEFAULT '', -- or why it closed
     score     INTEGER,                  -- pooled and smoothed
-    gain      INTEGER,
-    PRIMARY KEY (challenge, id)
-) STRICT, WITHOUT ROWID;
+    gain      INTEGER
+) STRICT;
+CREATE INDEX entries_by_id ON entries (substr(id, -12));
+CREATE INDEX entries_by_digest ON entries (substr(digest, -12), block);
 CREATE INDEX entries_in_order ON entries (challenge, block, id);
-CREATE INDEX entries_by_digest ON entries (challenge, digest, block, id);
 CREATE INDEX entries_with_gain ON entries (challenge, block, id) WHERE gain IS NOT NULL;
+
+-- How many entries each challenge has had. Counting them would take longer with every round.
+CREATE TABLE totals (
+    challenge TEXT PRIMARY KEY,
+    entries   INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- +goose StatementBegin
+CREATE TRIGGER count_entry AFTER INSERT ON entries BEGIN
+    INSERT INTO totals VALUES (new.challenge, 1) ON CONFLICT DO UPDATE SET entries = entries + 1;
+END;
+-- +goose StatementEnd

@@ -10,28 +10,30 @@ CREATE TABLE progress (
     digest TEXT NOT NULL
 ) STRICT;
 
--- Entries outlast their challenge's own record of them.
+-- Entries outlast their challenge's own record of them. They and their points lie in
+-- the order in which they came, and are found by store.ByTail.
 CREATE TABLE entries (
-    slug    TEXT NOT NULL,
-    id      TEXT NOT NULL,
-    hotkey  TEXT NOT NULL,
-    digest  TEXT NOT NULL,
-    block   INTEGER NOT NULL,
-    parent  TEXT NOT NULL,
-    package TEXT NOT NULL, -- JSON
-    PRIMARY KEY (slug, id)
-) STRICT, WITHOUT ROWID;
-CREATE INDEX entries_by_digest ON entries (slug, digest, block);
-CREATE INDEX entries_by_parent ON entries (slug, parent, block);
-CREATE INDEX entries_by_hotkey ON entries (slug, hotkey, block);
+    position INTEGER PRIMARY KEY,
+    slug     TEXT NOT NULL,
+    id       TEXT NOT NULL,
+    hotkey   TEXT NOT NULL,
+    digest   TEXT NOT NULL,
+    block    INTEGER NOT NULL,
+    parent   TEXT NOT NULL,
+    package  TEXT NOT NULL -- JSON
+) STRICT;
+CREATE INDEX entries_by_id ON entries (substr(id, -12));
+CREATE INDEX entries_by_digest ON entries (substr(digest, -12), block);
+CREATE INDEX entries_by_parent ON entries (substr(parent, -12), block);
+CREATE INDEX entries_by_hotkey ON entries (substr(hotkey, -12), block);
 
 CREATE TABLE points (
     slug   TEXT NOT NULL,
     entry  TEXT NOT NULL,
     number INTEGER NOT NULL,
-    point  TEXT NOT NULL, -- JSON
-    PRIMARY KEY (slug, entry, number)
-) STRICT, WITHOUT ROWID;
+    point  TEXT NOT NULL -- JSON
+) STRICT;
+CREATE INDEX points_by_entry ON points (substr(entry, -12), number);
 
 -- A seat's run, for as long as its traces are kept.
 CREATE TABLE runs (
