@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
 
@@ -39,7 +40,6 @@ type Ledger struct {
 	Client  *remote.Client
 
 	recorded atomic.Uint64 // counts the calls of Record
-	opening  opening
 	packing  sync.Mutex
 	retries  map[string]retry // Decide's, by dispute
 }
@@ -183,8 +183,12 @@ func (l *Ledger) keep(ctx context.Context, kind string, d signed.Document, numbe
 		} else if all >= most && !ruled {
 			return refuse("%s already has %d %ss for round %d, which is the limit", d.Signer, all, kind, number)
 		}
-		if _, err := tx.ExecContext(ctx, `INSERT INTO documents (digest, kind, number, signer, arrived, fault, data) VALUES (?, ?, ?, ?, ?, ?, ?)`,
-			d.Digest(), kind, number, d.Signer.String(), block, fault, d.JSON()); err != nil {
+		trail, err := trailAt(ctx, tx, math.MaxInt64)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.ExecContext(ctx, `INSERT INTO documents (digest, trail, kind, number, signer, arrived, fault, data) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+			d.Digest(), extend(trail, d.Digest()), kind, number, d.Signer.String(), block, fault, d.JSON()); err != nil {
 			return err
 		}
 		if kind == roundKind {

@@ -24,10 +24,9 @@ const pageSize = 1000
 // comes after its round.
 type Page struct {
 	Documents []Listed `json:"documents"`
-	// Last is the ledger's highest position.
-	Last int64 `json:"last"`
-	// Opening changes when its validator restarts, and so whenever positions may have moved.
-	Opening string `json:"opening"`
+	// Trail stands for all documents before these, in order. So a reader can tell whether
+	// those are the ones that it has read, or the ledger was restored or begun again.
+	Trail string `json:"trail"`
 }
 
 // Listed is one document of a Page.

@@ -2,50 +2,61 @@ package audit
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"skillforest/internal/arena/world"
+	"skillforest/internal/bittensor/account"
+	"skillforest/internal/digests"
 	"skillforest/internal/subnet/remote"
 	"skillforest/internal/subnet/round"
 )
 
-// An opening tells one opening of a ledger from all others.
-type opening struct {
-	once sync.Once
-	name string
-}
+// extend gives a trail with one more document. That of none is empty.
+func extend(trail, digest string) string { return digests.Of([]byte(trail + digest)) }
 
-func (o *opening) String() string {
-	o.once.Do(func() { o.name = rand.Text() })
-	return o.name
+// trailAt is that of the documents up to a position.
+func trailAt(ctx context.Context, q querier, position int64) (trail string, err error) {
+	err = q.QueryRowContext(ctx, `SELECT coalesce((SELECT trail FROM documents WHERE position <= ? ORDER BY position DESC LIMIT 1), '')`, position).Scan(&trail)
+	return trail, err
 }
 
 // Page lists the ledger's documents after a position.
 func (l *Ledger) Page(ctx context.Context, after int64) (page Page, err error) {
-	page.Opening = l.opening.String()
+	if page.Trail, err = trailAt(ctx, l.DB(), after); err != nil {
+		return page, err
+	}
 	page.Documents, err = list(ctx, l.DB(), func(rows *sql.Rows, d *Listed) error {
 		return rows.Scan(&d.Position, &d.Kind, &d.Number, &d.Signer, &d.Digest)
 	}, `SELECT position, kind, number, signer, digest FROM documents WHERE position > ? ORDER BY position LIMIT ?`, after, pageSize)
-	return page, errors.Join(err, l.DB().QueryRowContext(ctx, `SELECT coalesce(max(position), 0) FROM documents`).Scan(&page.Last))
+	return page, err
 }
 
 // maxPassed documents of one peer are remembered. With more, its whole index is read again at each close.
 const maxPassed = pageSize
 
-// A Cursor is how far one peer's ledger has been read. The zero value is its start.
+// A Cursor is how far one peer's ledger has been read. One with only a Peer goes on from that peer's bookmark.
 type Cursor struct {
-	opening  string
-	position int64
-	// passed are the documents up to position that were refused, or ahead of the newest close.
-	// They are tried again once Ledger.recorded has moved from this.
-	passed   []Listed
+	Peer account.ID
+
+	bookmark
+	loaded bool
+	// Passed documents are tried again once Ledger.recorded has moved from this.
 	recorded uint64
+	// saved is the newest close when the bookmark was last stored.
+	saved uint64
+}
+
+// A bookmark is what a cursor keeps through a restart. The zero value is a ledger's start.
+type bookmark struct {
+	Position int64  `json:"position"`
+	Trail    string `json:"trail"`
+	// Passed are the documents up to Position that were refused, or ahead of the newest close.
+	Passed []Listed `json:"passed"`
 	// refused holds the numbers of the rounds of which the peer has something that this ledger did not take.
 	refused map[uint64]bool
 }
@@ -58,30 +69,31 @@ func (l *Ledger) Sync(ctx context.Context, address string, cursor *Cursor, block
 	if r.newest, err = l.newestClose(ctx); err != nil {
 		return err
 	}
-	if recorded != cursor.recorded {
-		passed := cursor.passed
-		cursor.passed, cursor.refused = nil, nil
-		if len(passed) > maxPassed || r.takeAll(ctx, passed) != nil {
-			*cursor = Cursor{}
+	if !cursor.loaded || recorded != cursor.recorded {
+		if err := r.load(ctx); err != nil {
+			return err
 		}
-		cursor.recorded = recorded
+		passed := cursor.Passed
+		cursor.Passed, cursor.refused, cursor.recorded = nil, nil, recorded
+		if len(passed) > maxPassed || r.takeAll(ctx, passed) != nil {
+			cursor.bookmark = bookmark{}
+		}
 	}
 	for rewound := false; ; {
-		page, err := r.from.Page(ctx, cursor.position)
+		page, err := r.from.Page(ctx, cursor.Position)
 		if err != nil {
 			return err
-		} else if cursor.position > 0 && (page.Opening != cursor.opening || page.Last < cursor.position) { // it may have another data folder now
-			if *cursor = (Cursor{recorded: recorded}); rewound { // so that no peer can keep it reading
+		} else if cursor.Position > 0 && page.Trail != cursor.Trail { // it has another data folder now
+			if cursor.bookmark = (bookmark{}); rewound { // so that no peer can keep it reading
 				return nil
 			}
 			rewound = true
 			continue
 		}
-		cursor.opening = page.Opening
 		if err := r.takeAll(ctx, page.Documents); err != nil {
 			return err
 		} else if len(page.Documents) < pageSize {
-			return r.takeRuled(ctx)
+			return errors.Join(r.save(ctx), r.takeRuled(ctx))
 		}
 	}
 }
@@ -93,6 +105,32 @@ type reading struct {
 	cursor *Cursor
 	newest uint64
 	block  func() uint64
+}
+
+// load gives a new cursor its bookmark.
+func (r reading) load(ctx context.Context) error {
+	if r.cursor.loaded {
+		return nil
+	}
+	data, err := bytesOf(ctx, r.DB(), `SELECT coalesce((SELECT bookmark FROM bookmarks WHERE peer = ?), '{}')`, r.cursor.Peer.String())
+	if err == nil {
+		err = json.Unmarshal(data, &r.cursor.bookmark)
+	}
+	r.cursor.loaded = err == nil
+	return err
+}
+
+// save stores the bookmark once for each close, since every peer lists every other's documents as they come.
+func (r reading) save(ctx context.Context) error {
+	if r.cursor.saved == r.newest {
+		return nil
+	}
+	_, err := r.DB().ExecContext(ctx, `INSERT INTO bookmarks VALUES (?, ?) ON CONFLICT DO UPDATE SET bookmark = excluded.bookmark`,
+		r.cursor.Peer.String(), string(world.JSON(r.cursor.bookmark)))
+	if err == nil {
+		r.cursor.saved = r.newest
+	}
+	return err
 }
 
 // takeAll moves the cursor past documents.
@@ -109,10 +147,12 @@ func (r reading) takeAll(ctx context.Context, documents []Listed) (err error) {
 				c.refused[d.Number] = true
 			}
 		}
-		if !taken && len(c.passed) <= maxPassed {
-			c.passed = append(c.passed, Listed{Kind: clip(d.Kind), Number: d.Number, Digest: clip(d.Digest)})
+		if !taken && len(c.Passed) <= maxPassed {
+			c.Passed = append(c.Passed, Listed{Kind: clip(d.Kind), Number: d.Number, Digest: clip(d.Digest)})
 		}
-		c.position = max(c.position, d.Position)
+		if d.Position > c.Position { // one that is tried again has none
+			c.Position, c.Trail = d.Position, extend(c.Trail, d.Digest)
+		}
 	}
 	return nil
 }

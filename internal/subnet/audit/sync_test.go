@@ -11,7 +11,7 @@ import (
 	"skillforest/internal/arena/world"
 )
 
-func TestAPeersIndexIsReadOnceUnlessItRestarts(t *testing.T) {
+func TestAPeersIndexIsReadOnceUnlessItIsRestored(t *testing.T) {
 	b := newBench(t, 1, 1)
 	b.play(nil, 0, 1)
 	b.play(nil, 0)
@@ -45,12 +45,18 @@ func TestAPeersIndexIsReadOnceUnlessItRestarts(t *testing.T) {
 	read(3, 5)
 	b.must(reader.Record(t.Context(), b.closes[4]))
 	read(4, 5)
+
+	// Both restart, and the one that was refused is still owed.
+	peer.Store(&Ledger{Driver: b.Driver})
+	reader, cursor = &Ledger{Driver: reader.Driver, Client: reader.Client}, Cursor{}
+	read(4, 5)
 	b.must(reader.Record(t.Context(), b.closes[3]))
+	reader, cursor = &Ledger{Driver: reader.Driver, Client: reader.Client}, Cursor{}
 	read(5, 5)
 
-	// A restored peer has a new document at a position that was read.
+	// A restored peer has a new document at a position that was read, though it ends with the same one.
 	restored := b.ledger()
-	for _, data := range append([][]byte{b.sign(1, 2, nil)}, b.signed[:4]...) {
+	for _, data := range append([][]byte{b.sign(1, 2, nil)}, b.signed[1:]...) {
 		b.must(restored.AddRound(t.Context(), data, 0))
 	}
 	peer.Store(restored)

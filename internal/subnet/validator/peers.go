@@ -74,7 +74,7 @@ func (l *lane) listen(ctx context.Context, now view) error {
 	defer r.mu.Unlock()
 	present := map[account.ID]*reader{}
 	for _, peer := range v.fellows(now) {
-		own := cmp.Or(r.byPeer[peer.Hotkey], &reader{})
+		own := cmp.Or(r.byPeer[peer.Hotkey], &reader{cursor: audit.Cursor{Peer: peer.Hotkey}})
 		if present[peer.Hotkey] = own; own.busy {
 			continue
 		}

@@ -11,6 +11,7 @@ CREATE TABLE closes (
 CREATE TABLE documents (
     position INTEGER PRIMARY KEY,
     digest   TEXT NOT NULL UNIQUE,
+    trail    TEXT NOT NULL,            -- a digest of all digests up to here, in order
     kind     TEXT NOT NULL CHECK (kind IN ('round', 'dispute')),
     number   INTEGER NOT NULL,
     signer   TEXT NOT NULL,
@@ -20,6 +21,12 @@ CREATE TABLE documents (
     data     BLOB NOT NULL
 ) STRICT;
 CREATE INDEX documents_by_number ON documents (number, kind, signer);
+
+-- How far each peer's ledger has been read, at least.
+CREATE TABLE bookmarks (
+    peer     TEXT PRIMARY KEY,
+    bookmark TEXT NOT NULL -- JSON
+) STRICT;
 
 -- The evidence that decided a dispute, so that others can decide it too.
 CREATE TABLE exhibits (
