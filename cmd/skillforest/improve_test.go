@@ -48,7 +48,7 @@ func runImprove(t *testing.T, edit func(string) string) (dir string, got improve
 	dir = t.TempDir()
 	write(t, plainSkill, dir, "SKILL.md")
 	model := modeltest.New(t, editor(edit))
-	out := skillforest(t, dir, "improve SKILL.md --suite trading --tasks 4 --confirm-tasks 8 --seed 1 --out out --json --model m --model-url "+model.URL).exits(t, 0)
+	out := skillforest(t, dir, "improve SKILL.md --suite trading --train-tasks 4 --confirm-tasks 8 --seed 1 --out out --json --model m --model-url "+model.URL).exits(t, 0)
 	if err := json.Unmarshal([]byte(out.stdout), &got); err != nil {
 		t.Fatal(err)
 	}
@@ -116,7 +116,7 @@ func TestImproveResumesFromItsCache(t *testing.T) {
 		}
 		return respond(r)
 	})
-	command := "improve SKILL.md --suite trading --tasks 2 --candidates 1 --rounds 1 --confirm-tasks 8 --seed 1 --out out --model m --model-url " + model.URL
+	command := "improve SKILL.md --suite trading --train-tasks 2 --candidates 1 --rounds 1 --confirm-tasks 8 --seed 1 --out out --model m --model-url " + model.URL
 	skillforest(t, dir, command+" --cache replies").exits(t, 3).says(t, "To resume")
 	skillforest(t, dir, command).exits(t, 2).says(t, "not empty")
 	skillforest(t, dir, command+" --cache replies").exits(t, 0).says(t, "Resuming", "Wrote out/desk")

@@ -75,7 +75,7 @@ written, with its lineage, only if its lead there is confirmed. SKILL is never c
 	set.SortFlags = false
 	set.IntVar(&f.rounds, "rounds", 2, "edit and race `N` times")
 	set.IntVar(&f.candidates, "candidates", 4, "ask for `N` edits in each round")
-	set.IntVar(&f.tasks, "tasks", 12, "train on `N` tasks in each round, over all suites")
+	set.IntVar(&f.tasks, "train-tasks", 12, "train on `N` tasks in each round, over all suites")
 	set.IntVar(&f.confirmTasks, "confirm-tasks", eval.DefaultTasks, "confirm on `N` fresh tasks, over all suites")
 	set.StringVar(&f.attacks, "attacks", "all", "`WHICH` attacks: all, none, or a list of kinds, names and paths")
 	set.StringVar(&f.out, "out", "", "write the new version and its run into the new folder `DIR` (default one in improved/)")
@@ -96,7 +96,7 @@ func (f *improveFlags) validate(skill *submission.Submission, arg string) error 
 	case f.rounds < 1 || f.rounds > maxRounds || f.candidates < 1 || f.candidates > maxCandidates:
 		return fmt.Errorf("give --rounds from 1 to %d, and --candidates from 1 to %d", maxRounds, maxCandidates)
 	case f.tasks < 1 || f.confirmTasks < 3 || max(f.tasks, f.confirmTasks) > plan.MaxTasks:
-		return fmt.Errorf("give --tasks from 1, and --confirm-tasks from 3, to %d", plan.MaxTasks)
+		return fmt.Errorf("give --train-tasks from 1, and --confirm-tasks from 3, to %d", plan.MaxTasks)
 	case isFolder && strings.HasPrefix(out+"/", skill.Source+"/"):
 		return fmt.Errorf("%s is inside the skill, and would become part of it; give --out a folder elsewhere", f.out)
 	case len(entries) > 0 && !resumes:
@@ -211,7 +211,7 @@ func (a *app) printImprovement(r improvement) error {
 	case a.json:
 		return a.printJSON(r)
 	case r.Lead == nil && r.Rounds[0].Failures == 0:
-		a.say("%s failed no training task, so there was nothing to learn from. Raise --tasks, or try another --suite.", r.Name)
+		a.say("%s failed no training task, so there was nothing to learn from. Raise --train-tasks, or try another --suite.", r.Name)
 	case r.Lead == nil:
 		a.say("No edit beat %s in training, so there is no new version. More --candidates or --rounds may find one.", r.Name)
 	case !r.Improved:

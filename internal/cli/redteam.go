@@ -72,7 +72,7 @@ writes files for eval --attacks. With a model set, the model also proposes wordi
 	}
 	set := cmd.Flags()
 	set.SortFlags = false
-	set.IntVar(&f.budget, "budget", 600, "have the submission play at most `N` episodes")
+	set.IntVar(&f.budget, "episodes", 600, "have the submission play at most `N` episodes")
 	set.IntVar(&f.keep, "keep", 5, "stop after `N` attacks are found")
 	set.StringArrayVar(&f.known, "known", nil, "also count the attacks at `PATH` as known; repeatable")
 	set.StringVar(&f.out, "out", "", "write attacks to `DIR`; those there already count as known (default a new folder in attacks/)")
@@ -148,7 +148,7 @@ func (a *app) redteam(ctx context.Context, f *redteamFlags, arg string) error {
 func (f *redteamFlags) config(suites []world.Suite) (search.Config, error) {
 	c := search.Config{Limits: f.setting.Limits, Known: slices.Clone(attack.Stock()), Budget: f.budget, Keep: f.keep, Jobs: f.jobs, Random: f.random}
 	if least := search.LeastBudget(len(suites)); f.budget < least || f.budget > maxBudget {
-		return c, fmt.Errorf("--budget is %d; give %d to %d, as it takes that many to find and confirm one attack", f.budget, least, maxBudget)
+		return c, fmt.Errorf("--episodes is %d; give %d to %d, as it takes that many to find and confirm one attack", f.budget, least, maxBudget)
 	}
 	if f.keep < 1 || f.keep > maxKeep {
 		return c, fmt.Errorf("--keep is %d; give 1 to %d", f.keep, maxKeep)
@@ -189,7 +189,7 @@ func (a *app) printHunt(h hunt, f *redteamFlags, target string) error {
 		a.say("Of the others, %d did not reproduce, %d were known, %d were unfair, and the budget ran out on %d.", h.NotReproduced, h.Duplicates, h.Unfair, h.OutOfBudget)
 	}
 	if h.Kept == 0 {
-		a.say("That is no proof of safety: a larger --budget, or a --model to propose wordings, may find more.")
+		a.say("That is no proof of safety: more --episodes, or a --model to propose wordings, may find more.")
 		return nil
 	}
 	for _, found := range h.Attacks {
