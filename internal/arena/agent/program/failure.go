@@ -11,6 +11,7 @@ import (
 	"skillforest/internal/arena/agent"
 	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/trace"
+	"skillforest/internal/textfile"
 )
 
 const (
@@ -29,11 +30,11 @@ func failure(r sandbox.Result, limits sandbox.Limits) *agent.Failure {
 	switch r.Stop {
 	case "":
 	case sandbox.OutOfMemory:
-		return fail(trace.OutOfMemory, "used more than %s of memory", size(cmp.Or(limits.MemoryBytes, usual.MemoryBytes)))
+		return fail(trace.OutOfMemory, "used more than %s of memory", textfile.Size(cmp.Or(limits.MemoryBytes, usual.MemoryBytes)))
 	case sandbox.Flooded:
-		return fail(trace.Flooded, "wrote too much output; standard output may hold %s", size(cmp.Or(limits.OutputBytes, usual.OutputBytes)))
+		return fail(trace.Flooded, "wrote too much output; standard output may hold %s", textfile.Size(cmp.Or(limits.OutputBytes, usual.OutputBytes)))
 	case sandbox.OutOfDisk:
-		return fail(trace.Crashed, "filled its %s of disk", size(cmp.Or(limits.DiskBytes, usual.DiskBytes)))
+		return fail(trace.Crashed, "filled its %s of disk", textfile.Size(cmp.Or(limits.DiskBytes, usual.DiskBytes)))
 	case sandbox.TooManyProcesses:
 		return fail(trace.Crashed, "ran more than %d processes and threads", cmp.Or(limits.Processes, usual.Processes))
 	default:
@@ -50,16 +51,6 @@ func failure(r sandbox.Result, limits sandbox.Limits) *agent.Failure {
 		detail += ": " + line
 	}
 	return fail(trace.Crashed, "%s", detail)
-}
-
-func size(bytes int64) string {
-	switch {
-	case bytes%(1<<20) == 0:
-		return fmt.Sprintf("%d MiB", bytes>>20)
-	case bytes%(1<<10) == 0:
-		return fmt.Sprintf("%d KiB", bytes>>10)
-	}
-	return fmt.Sprintf("%d bytes", bytes)
 }
 
 var (
