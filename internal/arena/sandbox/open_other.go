@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/exec"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -31,6 +33,8 @@ func selfPath() string {
 	path, _ := os.Executable() // an empty path fails the start
 	return path
 }
+
+func startWith(attr syscall.SysProcAttr, start starter) (*exec.Cmd, error) { return start(&attr) }
 
 func withSlack(start func() error) error { return start() }
 

@@ -130,27 +130,33 @@ func (st *stage) run(ctx context.Context) (Result, error) {
 	return result, err
 }
 
+// A starter starts a new process each time that it is called.
+type starter func(*syscall.SysProcAttr) (*exec.Cmd, error)
+
 func (st *stage) startLauncher(stdin io.Reader, stdout, stderr io.Writer) (*exec.Cmd, *control, error) {
 	ctl, theirs, err := newControl()
 	if err != nil {
 		return nil, nil, err
 	}
 	defer theirs.Close()
-	launcher := &exec.Cmd{
-		Path:        cmp.Or(st.binary, selfPath()),
-		Args:        []string{launcherName, launcherArg},
-		Env:         []string{"GOMAXPROCS=1"},
-		Dir:         "/",
-		Stdin:       stdin,
-		Stdout:      stdout,
-		Stderr:      stderr,
-		ExtraFiles:  append([]*os.File{theirs}, st.cgroups...),
-		SysProcAttr: &st.attr,
-		// Only with no sandbox can a process outlive the launcher and hold a pipe.
-		WaitDelay: killTimeout,
-	}
 	st.plan.Cgroups = len(st.cgroups)
-	if err := withSlack(launcher.Start); err != nil {
+	launcher, err := startWith(st.attr, func(attr *syscall.SysProcAttr) (*exec.Cmd, error) {
+		launcher := &exec.Cmd{
+			Path:        cmp.Or(st.binary, selfPath()),
+			Args:        []string{launcherName, launcherArg},
+			Env:         []string{"GOMAXPROCS=1"},
+			Dir:         "/",
+			Stdin:       stdin,
+			Stdout:      stdout,
+			Stderr:      stderr,
+			ExtraFiles:  append([]*os.File{theirs}, st.cgroups...),
+			SysProcAttr: attr,
+			// Only with no sandbox can a process outlive the launcher and hold a pipe.
+			WaitDelay: killTimeout,
+		}
+		return launcher, withSlack(launcher.Start)
+	})
+	if err != nil {
 		ctl.conn.Close()
 		return nil, nil, fmt.Errorf("start the launcher: %w", err)
 	}
