@@ -40,20 +40,20 @@ func Open(ctx context.Context, st *station.Station, _ *evidence.Index, m *market
 	}
 	s := &Site{station: st, market: m, history: h}
 	page.ServeAssets(st.Pages)
-	s.serve("overview", s.overview, "/{$}")
-	s.serve("rounds", s.rounds, "/rounds")
-	s.serve("leaderboards", s.leaderboards, "/leaderboards")
-	s.serve("leaderboard", s.leaderboard, "/leaderboards/{slug}")
-	s.serve("redteam", s.redTeam, "/red-team")
-	s.serve("validators", s.validators, "/validators")
-	s.serve("forest", s.forest, "/forest", "/forest/{slug}")
-	s.serve("bounties", s.bounties, "/bounties")
-	s.serve("rules", s.rules, "/rules")
-	s.serve("market", s.marketPage, "/market")
+	s.serve("overview", s.overview, "GET /{$}")
+	s.serve("rounds", s.rounds, "GET /rounds")
+	s.serve("leaderboards", s.leaderboards, "GET /leaderboards")
+	s.serve("leaderboard", s.leaderboard, "GET /leaderboards/{slug}")
+	s.serve("redteam", s.redTeam, "GET /red-team")
+	s.serve("validators", s.validators, "GET /validators")
+	s.serve("forest", s.forest, "GET /forest", "GET /forest/{slug}")
+	s.serve("bounties", s.bounties, "GET /bounties")
+	s.serve("rules", s.rules, "GET /rules")
+	s.serve("market", s.marketPage, "GET /market")
 	return s, nil
 }
 
-func (s *Site) serve(name string, read reader, paths ...string) {
+func (s *Site) serve(name string, read reader, patterns ...string) {
 	handler := page.Handler(s.station.Log, page.Parse(pages, "pages/parts.html", "pages/"+name+".html"), func(r *http.Request) (page.Page, error) {
 		now, err := s.view()
 		if err != nil {
@@ -61,8 +61,8 @@ func (s *Site) serve(name string, read reader, paths ...string) {
 		}
 		return read(r, now)
 	})
-	for _, path := range paths {
-		s.station.Pages.Handle("GET "+path, handler)
+	for _, pattern := range patterns {
+		s.station.Pages.Handle(pattern, handler)
 	}
 }
 

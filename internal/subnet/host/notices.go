@@ -18,7 +18,9 @@ func (p public) ownRoutes() map[string]challenge.Route {
 		maps.Copy(routes, server.Routes(p.Driver))
 	}
 	if p.ReadsNotices() {
-		routes["GET /v1/notices"], routes["PUT /v1/notices"], routes["GET /v1/notices/{digest}"] = p.noticeboard, p.putNotice, p.notice
+		routes["GET /v1/notices"] = p.noticeboard
+		routes["PUT /v1/notices"] = p.putNotice
+		routes["GET /v1/notices/{digest}"] = p.notice
 	}
 	for pattern, serve := range routes {
 		routes[pattern] = func(w http.ResponseWriter, r *http.Request) error {

@@ -30,17 +30,17 @@ func (r routes) serveAudits(mux *http.ServeMux) {
 		}
 		return gateway.Reply(w, http.StatusOK, overview)
 	}))
-	for _, route := range []struct {
-		method, path string
-		serve        func(http.ResponseWriter, *http.Request, *audit.Ledger) error
-	}{
-		{"GET", "documents", getPage}, {"GET", "documents/{digest}", getDocument}, {"GET", "closes/{n}", getClose},
-		{"GET", "evidence/{digest}/{seat}", r.getEvidence}, {"POST", "disputes", r.postDispute},
+	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request, *audit.Ledger) error{
+		"GET " + audit.Path + "/{slug}/documents":                getPage,
+		"GET " + audit.Path + "/{slug}/documents/{digest}":       getDocument,
+		"GET " + audit.Path + "/{slug}/closes/{n}":               getClose,
+		"GET " + audit.Path + "/{slug}/evidence/{digest}/{seat}": r.getEvidence,
+		"POST " + audit.Path + "/{slug}/disputes":                r.postDispute,
 	} {
-		mux.Handle(route.method+" "+audit.Path+"/{slug}/"+route.path, gateway.Handler(r.log, func(w http.ResponseWriter, req *http.Request) error {
+		mux.Handle(pattern, gateway.Handler(r.log, func(w http.ResponseWriter, req *http.Request) error {
 			err := round.ErrNotFound
 			if l := r.lane(req.PathValue("slug")); l != nil {
-				err = route.serve(w, req, l.ledger)
+				err = serve(w, req, l.ledger)
 			}
 			if refusal, ok := errors.AsType[*audit.Refusal](err); ok {
 				return gateway.Errorf(http.StatusBadRequest, "%s", refusal.Reason)
