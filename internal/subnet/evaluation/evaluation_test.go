@@ -23,7 +23,7 @@ import (
 	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/cli"
-	"skillforest/internal/store"
+	"skillforest/internal/store/storetest"
 	"skillforest/internal/subnet/cert"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/evaluation"
@@ -232,14 +232,9 @@ func TestAQueuedProgramNeverRunsUnconfined(t *testing.T) {
 
 func TestStoredFormats(t *testing.T) {
 	d := newDesk(t, evaluation.Config{}, challenge.Machine{})
-	for name, folder := range map[string]string{"evaluations": ".", "certificates": "../cert"} {
-		rows, err := os.ReadFile(folder + "/testdata/v1.sql")
-		d.must(err)
-		db, err := store.Open(t.Context(), filepath.Join(d.station.Dir, name+".sqlite3"), store.Schema{Name: name, Migrations: os.DirFS(folder + "/migrations")})
-		d.must(err)
-		_, err = db.Exec(string(rows))
-		d.must(cmp.Or(err, db.Close()))
-	}
+	d.station.Dir = t.TempDir()
+	storetest.First(t, filepath.Join(d.station.Dir, evaluation.File), "evaluations", ".")
+	storetest.First(t, filepath.Join(d.station.Dir, cert.File), "certificates", "../cert")
 	d.restart()
 	const key = "sfk_STORED"
 	d.call(key, "GET /account", "", 200, `"credits":7`)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"net/http"
-	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -15,7 +14,7 @@ import (
 
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/weights"
-	"skillforest/internal/store"
+	"skillforest/internal/store/storetest"
 	"skillforest/internal/subnet/gateway"
 )
 
@@ -165,12 +164,8 @@ func TestAdmin(t *testing.T) {
 
 func TestStoredFormat(t *testing.T) {
 	r := newRig(t, gateway.Config{})
-	rows, err := os.ReadFile("testdata/v1.sql")
-	r.must(err)
-	db, err := store.Open(t.Context(), filepath.Join(r.config.Dir, gateway.File), store.Schema{Name: "gateway", Migrations: os.DirFS("migrations")})
-	r.must(err)
-	_, err = db.Exec(string(rows))
-	r.must(errors.Join(err, db.Close()))
+	r.config.Dir = t.TempDir()
+	storetest.First(t, filepath.Join(r.config.Dir, gateway.File), "gateway", ".")
 	r.restart()
 	r.has(r.get("/v1/registry", 200), `"name":"Old"`, `"emission_percent":"12.5"`)
 	r.latest(map[uint16]float64{2: 1}) // its hotkey has left

@@ -21,6 +21,7 @@ import (
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/digests"
 	"skillforest/internal/store"
+	"skillforest/internal/store/storetest"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/commitment"
 	"skillforest/internal/subnet/gateway"
@@ -319,12 +320,14 @@ func TestMistakesNameTheirCure(t *testing.T) {
 
 func TestStoredFormat(t *testing.T) {
 	s := newTable(t)
-	rows, err := os.ReadFile("testdata/v1.sql")
-	must(t, err)
-	s.exec(string(rows))
+	s.Env["CHALLENGE_STATE_DIR"] = t.TempDir()
+	storetest.First(t, filepath.Join(s.Env["CHALLENGE_STATE_DIR"], alone.File), "host", ".")
 	s.Restart()
 	status := s.Get("/v1/status")
 	if got := fmt.Sprint(status["signer"], " ", status["anchor"], " ", status["closes_at"]); got != "5HREz63ZeVyvLQFK5rhtyLM9QSLeZoGhRgQLLfHHWDVWmVKv map[hash:66e4db37d9d952bf920f69aa897faa20e4e2790a212f4b9545c47c1eb4cdf2ef round:1] 2026-12-25T10:00:00Z" {
 		t.Error(got)
+	}
+	if got := s.Call("GET", "/internal/v1/get_weights?epoch=41", nil, 200, "Authorization", "Bearer "+contracttest.Token, "X-Base-Challenge-Slug", "dice"); !strings.Contains(string(got), `utQY":7`) {
+		t.Errorf("the stored epoch gets %s", got)
 	}
 }

@@ -1,2 +1,3 @@
 -- Rows as the first format wrote them. Never regenerate them.
-UPDATE host SET seed = zeroblob(32), arrivals = 9, round = 1, opened = 1798189200000;
+INSERT INTO host VALUES ('dice', 'dice', zeroblob(32), 9, 1, 1798189200000);
+INSERT INTO answers (epoch, answer) VALUES ('41', CAST('{"epoch":41,"weights":{"5GrwvaEF5zXb26Fz9rcQpDWS57CtERHpNehXCPcNoHGKutQY":7}}' AS BLOB));
