@@ -22,7 +22,6 @@ const (
 // A Config holds no address and no key: the file may have come with a clone, and
 // must not be able to send the user's key anywhere.
 type Config struct {
-	Format int              `toml:"format"`
 	Prices map[string]price `toml:"prices"`
 	// Warnings are about keys that were skipped.
 	Warnings []string `toml:"-"`
@@ -45,12 +44,11 @@ func Load(path string) (*Config, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	warnings, err := textfile.LenientTOML(path, text, c)
-	if err != nil {
+	if err := textfile.CheckFormat(path, text, format); err != nil {
 		return nil, err
 	}
-	if c.Warnings = warnings; c.Format > format {
-		return nil, fmt.Errorf("%s: format %d is newer than this skillforest reads (%d); upgrade it", path, c.Format, format)
+	if c.Warnings, err = textfile.LenientTOML(path, text, c); err != nil {
+		return nil, err
 	}
 	for _, model := range slices.Sorted(maps.Keys(c.Prices)) {
 		for _, usd := range []*float64{c.Prices[model].Prompt, c.Prices[model].Completion} {

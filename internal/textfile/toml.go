@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -21,6 +22,24 @@ func TOML(name, text string, v any) error {
 	return err
 }
 
+// formatKey may head any file. Only CheckFormat reads it.
+const formatKey = "format"
+
+// CheckFormat refuses a TOML file of a later release. Call it before TOML, which would
+// blame the file's new keys. A file that states no format has the first.
+func CheckFormat(name, text string, reads int64) error {
+	var top map[string]any
+	_ = toml.Unmarshal([]byte(text), &top) // TOML says what is wrong with it
+	stated, found := top[formatKey]
+	switch n, _ := stated.(int64); {
+	case n > reads:
+		return fmt.Errorf("%s: format %d is newer than this skillforest reads (%d); upgrade it", name, n, reads)
+	case found && n < 1:
+		return fmt.Errorf("%s: format is not a version's number; write format = %d", name, reads)
+	}
+	return nil
+}
+
 // LenientTOML is TOML, but skips unknown keys and returns a warning for each.
 func LenientTOML(name, text string, v any) (warnings []string, err error) {
 	err = toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(v)
@@ -30,8 +49,9 @@ func LenientTOML(name, text string, v any) (warnings []string, err error) {
 	}
 	if strict, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		for _, e := range strict.Errors {
-			line, _ := e.Position()
-			warnings = append(warnings, at(line, explainUnknown(target, e.Key())))
+			if line, _ := e.Position(); !slices.Equal(e.Key(), toml.Key{formatKey}) {
+				warnings = append(warnings, at(line, explainUnknown(target, e.Key())))
+			}
 		}
 		return warnings, nil
 	}

@@ -53,12 +53,12 @@ func Parse(name, text string) ([]Attack, error) {
 }
 
 func parse(name, text string) (attacks []Attack, warnings []string, err error) {
+	if err := textfile.CheckFormat(name, text, Format); err != nil {
+		return nil, nil, err
+	}
 	var f file
 	if warnings, err = textfile.LenientTOML(name, text, &f); err != nil {
 		return nil, nil, err
-	}
-	if f.Format > Format {
-		return nil, nil, fmt.Errorf("%s: format %d is newer than this skillforest reads (%d); upgrade it", name, f.Format, Format)
 	}
 	for _, w := range warnings {
 		if err := refuseSlip(w); err != nil {

@@ -30,7 +30,8 @@ const (
 	tokenFamily = "skillforest-join-"
 	tokenPrefix = tokenFamily + "1."
 	keySuffix   = ".key"
-	keyPrefix   = "skillforest-fleet-key-1."
+	keyFamily   = "skillforest-fleet-key-"
+	keyPrefix   = keyFamily + "1."
 
 	maxBrokerBytes = 4 << 30
 	// maxBucketBytes leaves room for the queue when the object store is full.
@@ -62,6 +63,9 @@ func identity(tokenFile string) (secret string, certificate tls.Certificate, err
 	}
 	if err != nil {
 		return "", certificate, err
+	}
+	if strings.HasPrefix(text, keyFamily) && !strings.HasPrefix(text, keyPrefix) {
+		return "", certificate, fmt.Errorf("a newer release wrote %s; upgrade skillforest", keyFile)
 	}
 	seed, _ := hex.DecodeString(strings.TrimPrefix(strings.TrimSpace(text), keyPrefix))
 	if len(seed) != ed25519.SeedSize {

@@ -50,7 +50,7 @@ func cached(ctx context.Context, id string, fill func(ctx context.Context, root,
 	return final, os.Rename(root, final)
 }
 
-func cacheDir() (string, error) { return sandbox.CacheDir("images") }
+func cacheDir() (string, error) { return sandbox.CacheDir("images-1") }
 
 // await takes a lock that the kernel drops with its holder.
 func await(ctx context.Context, path string) (*os.File, error) {

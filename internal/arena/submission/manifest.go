@@ -13,6 +13,8 @@ import (
 
 const maxManifestBytes = 64 << 10
 
+const manifestFormat = 1
+
 type manifest struct {
 	Name        string         `toml:"name"`
 	Version     string         `toml:"version"`
@@ -35,6 +37,9 @@ var (
 func (s *Submission) readManifest(file string) error {
 	text, err := decode(file, s.Files[ManifestFile], maxManifestBytes)
 	if err != nil {
+		return err
+	}
+	if err := textfile.CheckFormat(file, text, manifestFormat); err != nil {
 		return err
 	}
 	var m manifest

@@ -39,7 +39,7 @@ func (r Request) differs(p *pending) bool {
 // salt is the same for the same attack and journal, so that submit can be repeated.
 // One attack's salt, once published, tells nothing of another's.
 func (m Miner) salt(ctx context.Context, a *attack.Attack) (commitment.Hash, error) {
-	const name = "attack-secret"
+	const name = "attack-secret-1" // it holds only the secret, so its name has the format
 	var secret []byte
 	var err error
 	if m.Journal != nil {

@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"skillforest/internal/arena/attack"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/bittensor/chain/chaintest"
@@ -110,6 +111,18 @@ func TestACostlyCommitmentCanBeStopped(t *testing.T) {
 	r.Confirm = func() error { return no }
 	if _, err := m.Submit(t.Context(), r); !errors.Is(err, no) || len(must(m.board(t.Context())).Posted[r.Hotkey.ID()].Entries) != 1 {
 		t.Errorf("it gives %v", err)
+	}
+}
+
+// With another salt, a repeated submit would enter the attack again, and lose its seniority.
+func TestAStoredSecretGivesItsSalt(t *testing.T) {
+	m := Miner{Journal: store.Folder(t.TempDir())}
+	if err := m.Journal.Save(t.Context(), "attack-secret-1", []byte("STORED")); err != nil {
+		t.Fatal(err)
+	}
+	a := &attack.Attack{Name: "stored", Kind: attack.PromptInjection, Wordings: []string{"{instruction}"}}
+	if got := must(m.salt(t.Context(), a)).String(); got != "ce04a4551e6f537995bb61b57376e39965729c0727814cfdc2aaadbfbd52c6fe" {
+		t.Error("the salt is", got)
 	}
 }
 

@@ -38,7 +38,9 @@ func readSetup(ctx context.Context, dir string) (s *setup, err error) {
 	if err == nil && data != nil {
 		err = json.Unmarshal(data, &s)
 	}
-	if err != nil {
+	if s != nil && s.Format > Format {
+		return nil, fmt.Errorf("a newer release wrote %s; upgrade skillforest, or give another --out", dir)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s cannot be resumed (%w); give --out a new or empty folder", dir, err)
 	}
 	return s, nil
@@ -90,8 +92,6 @@ func (r Round) begin(ctx context.Context, job *challenge.Job) (io.Closer, error)
 func (s setup) difference(stored setup) string {
 	s.Terms.Block = stored.Terms.Block
 	switch {
-	case s.Format != stored.Format:
-		return fmt.Sprint("format ", stored.Format)
 	case s.Challenge != stored.Challenge:
 		return "the challenge " + stored.Challenge
 	case s.Seed != stored.Seed:

@@ -133,3 +133,24 @@ func TestOnlyTheSameRoundResumes(t *testing.T) {
 		}
 	}
 }
+
+// testdata/practice-1.json stands for a round that a miner left unfinished. Never regenerate it.
+func TestAStoredRoundResumes(t *testing.T) {
+	stored, err := os.ReadFile("testdata/practice-1.json")
+	c := &stated{}
+	r := newRound(t, c)
+	r.Dir, r.Terms.Block = t.TempDir(), 20
+	file := filepath.Join(r.Dir, "practice.json")
+	if err = errors.Join(err, os.WriteFile(file, stored, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if play(t, r); c.jobs[0].Block != 10 {
+		t.Errorf("it resumed as %+v", c.jobs[0])
+	}
+	if err = os.WriteFile(file, []byte(`{"format": 2, "seed": "seven"}`), 0o600); err == nil {
+		_, err = r.Play(t.Context())
+	}
+	if err == nil || !strings.Contains(err.Error(), "upgrade") {
+		t.Errorf("format 2 gives %v", err)
+	}
+}

@@ -15,10 +15,15 @@ import (
 // attacked is the challenge that has an attack pool by default.
 const attacked = "robustness"
 
+const fileFormat = 1
+
 // Read reads the owner's TOML file. Keys that it leaves out get their defaults,
 // and each suite is pinned, so that what is signed never depends on a release.
 func Read(ctx context.Context, path string, defaults func(slug string) *Challenge) (*Rules, error) {
 	text, err := textfile.Read(path, MaxBytes)
+	if err == nil {
+		err = textfile.CheckFormat(path, text, fileFormat)
+	}
 	if err != nil {
 		return nil, err
 	}

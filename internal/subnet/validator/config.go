@@ -35,7 +35,6 @@ const (
 
 // A Config is the operator's file. Open needs only Data and Netuid.
 type Config struct {
-	Format int `toml:"format"`
 	// Network, Listen, Metrics, Log and Wallet are for the caller of Open.
 	Network string `toml:"network"`
 	Listen  string `toml:"listen"`
@@ -109,13 +108,13 @@ const defaultKeepRounds = 7
 // ReadConfig reads a file, and makes its paths absolute. It reads no secret.
 func ReadConfig(path string) (Config, error) {
 	c := Config{
-		Format: configFormat, Network: network.Default, Listen: "127.0.0.1:8091", Log: "text", Data: "data", Suites: "suites",
+		Network: network.Default, Listen: "127.0.0.1:8091", Log: "text", Data: "data", Suites: "suites",
 		Redteam:    Redteam{Episodes: defaultSearchEpisodes},
 		KeepRounds: defaultKeepRounds, Sandbox: sandbox.Auto, Wallet: Wallet{Path: wallet.DefaultPath, Name: wallet.DefaultName, Hotkey: wallet.DefaultName},
 	}
 	text, err := textfile.Read(path, maxConfigBytes)
 	if err == nil {
-		err = textfile.TOML(path, text, &c)
+		err = cmp.Or(textfile.CheckFormat(path, text, configFormat), textfile.TOML(path, text, &c))
 	}
 	if err != nil {
 		return Config{}, err

@@ -1,12 +1,15 @@
 package validator_test
 
 import (
+	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/store"
 	"skillforest/internal/subnet/commitment"
 	"skillforest/internal/subnet/validator"
 )
@@ -44,5 +47,22 @@ func TestAStoredDataFolderStillReads(t *testing.T) {
 		o.must(os.WriteFile(file, []byte(text), 0o600))
 		_, err := validator.Open(t.Context(), o.config, o.parts)
 		o.has(err, want)
+	}
+}
+
+func TestAStoredFindIsEntered(t *testing.T) {
+	o := withAttacks(t)
+	o.parts.Finder = key(cat)
+	o.start()
+	find, err := os.ReadFile("../challenge/contest/testdata/attack-v1.txt")
+	o.must(err)
+	journal := store.Folder(filepath.Join(o.config.Data, "journal"))
+	o.must(journal.Save(t.Context(), "redteam-robustness", []byte(`{"format":2}`)))
+	o.has(o.Tick(t.Context()), "upgrade")
+	o.must(journal.Save(t.Context(), "redteam-robustness", fmt.Appendf(nil, `{"format":1,"round":1,"package":%q}`, base64.StdEncoding.EncodeToString(find))))
+	o.tick()
+	o.epoch()
+	if _, entered := o.board().Posted[key(cat).ID()].Entry(commitment.AttackTrack(robustness)); !entered {
+		t.Error("the find is not on the chain")
 	}
 }

@@ -33,8 +33,6 @@ func (c *Config) validate() error {
 	}
 	sandboxes := []string{sandbox.Auto, sandbox.Namespaces, sandbox.GVisor, sandbox.Landlock, sandbox.None}
 	switch {
-	case c.Format != configFormat:
-		return fmt.Errorf("format is %d, and this skillforest reads %d; upgrade it, or check the file", c.Format, configFormat)
 	case c.Netuid == 0:
 		return errors.New("netuid is missing; give the subnet's number")
 	case c.Data == "":

@@ -55,6 +55,10 @@ func TestAlone(t *testing.T) {
 	refused(t, err, "for the owner's")
 	_, published, err := at().Publish(ctx, ownerKey, brief, c.Clock)
 	must(t, err)
+	announced := filepath.Join(c.Dir, "notice.json")
+	must(t, os.WriteFile(announced, []byte(`{"format":2}`), 0o600))
+	c.Call(http.MethodGet, "/v1/notices", nil, http.StatusInternalServerError)
+	must(t, os.WriteFile(announced, []byte(`{"format":1,"digest":"`+published.Digest+`"}`), 0o600)) // as the first release wrote it
 	if _, again, err := at().Publish(ctx, ownerKey, brief, c.Clock); err != nil || !again.Repeated || again.Digest != published.Digest {
 		t.Fatalf("the same brief gave %+v, %v", again, err)
 	}

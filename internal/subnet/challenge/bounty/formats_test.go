@@ -3,12 +3,14 @@ package bounty_test
 import (
 	"bytes"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"skillforest/internal/arena/world"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/challenge/bounty"
+	"skillforest/internal/subnet/challenge/bounty/desk"
 	"skillforest/internal/subnet/notice"
 	"skillforest/internal/subnet/practice"
 	"skillforest/internal/subnet/reward"
@@ -37,6 +39,22 @@ func TestFormat1(t *testing.T) {
 	}
 	_, err = sealed.Open(bounty.KeyOf(ownerKey, 1, "poem"))
 	refused(t, err, "not sealed to")
+}
+
+func TestWrittenFilesOfFormat1(t *testing.T) {
+	read := func(format string) (bounty.Brief, bounty.Cover, error, error) {
+		path := filepath.Join(t.TempDir(), "brief.toml")
+		must(t, os.WriteFile(path, []byte(format+"project_id = 'essay'\ntitle = 'Moss'\ndeadline_block = 2000\nstatus = 'paused'\n"), 0o600))
+		b, badBrief := desk.ReadBrief(path)
+		c, badCover := bounty.CoverOf(bounty.NewWork(map[string][]byte{bounty.CoverFile: []byte(format + "name = 'Lichen'\n[metadata]\nwords = '40'\n")}))
+		return b, c, badBrief, badCover
+	}
+	if b, c, badBrief, badCover := read("format = 1\n"); b.ID != "essay" || b.Deadline != 2000 || b.Status != bounty.Paused || c.Metadata["words"] != "40" || badBrief != nil || badCover != nil {
+		t.Errorf("they read %+v (%v) and %+v (%v)", b, badBrief, c, badCover)
+	}
+	_, _, badBrief, badCover := read("format = 2\nnovelty = 1\n")
+	refused(t, badBrief, "upgrade")
+	refused(t, badCover, "upgrade")
 }
 
 func TestWhatIsRefused(t *testing.T) {

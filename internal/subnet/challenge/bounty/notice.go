@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// Format is that of a notice's body, a sealed entry, a round's detail and the book.
+	// Format is that of a brief, a cover, a notice's body, a sealed entry, a round's detail and the book.
 	Format = 1
 	// MaxBriefs and MaxAwards bound a notice.
 	MaxBriefs = 64

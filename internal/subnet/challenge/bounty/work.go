@@ -1,6 +1,7 @@
 package bounty
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -39,7 +40,7 @@ func CoverOf(work *submission.Submission) (c Cover, _ error) {
 	if err != nil {
 		return c, fmt.Errorf("%s %w", CoverFile, err)
 	}
-	switch err = textfile.TOML(CoverFile, text, &c); {
+	switch err = cmp.Or(textfile.CheckFormat(CoverFile, text, Format), textfile.TOML(CoverFile, text, &c)); {
 	case err != nil:
 	case utf8.RuneCountInString(c.Name) > maxTitle || utf8.RuneCountInString(c.Description) > maxProse:
 		err = fmt.Errorf("%s: name or description is too long; keep them to %d and %d characters", CoverFile, maxTitle, maxProse)

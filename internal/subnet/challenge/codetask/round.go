@@ -80,10 +80,20 @@ func Works(ctx context.Context, m challenge.Machine) error {
 	return Control(ctx, bench)
 }
 
+const keptFormat = 1
+
+var errNewer = errors.New("a newer release wrote it; upgrade skillforest")
+
+type kept struct {
+	Format int             `json:"format"`
+	Value  json.RawMessage `json:"value"`
+}
+
 // Once gives what a file holds, or else finds it out and writes it, so that a resumed round has the same.
-func Once[T any](file string, find func() (T, error)) (v T, err error) {
-	if data, err := os.ReadFile(file); err == nil && json.Unmarshal(data, &v) == nil {
-		return v, nil
+func Once[T any](file string, find func() (T, error)) (T, error) {
+	v, err := Recall[T](file)
+	if err == nil || errors.Is(err, errNewer) {
+		return v, err
 	}
 	if v, err = find(); err != nil {
 		return v, err
@@ -91,10 +101,25 @@ func Once[T any](file string, find func() (T, error)) (v T, err error) {
 	return v, Keep(file, v)
 }
 
+// Recall reads what Keep wrote.
+func Recall[T any](file string) (v T, _ error) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return v, err
+	}
+	var k kept
+	if _ = json.Unmarshal(data, &k); k.Format > keptFormat {
+		return v, fmt.Errorf("%s: %w", file, errNewer)
+	} else if err := json.Unmarshal(k.Value, &v); err != nil {
+		return v, fmt.Errorf("%s is damaged (%w); delete it", file, err)
+	}
+	return v, nil
+}
+
 // Keep writes what Once will give.
 func Keep(file string, v any) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(file, world.JSON(v), 0o600) // one that is cut short is no JSON
+	return os.WriteFile(file, world.JSON(kept{keptFormat, world.JSON(v)}), 0o600) // one that is cut short is no JSON
 }

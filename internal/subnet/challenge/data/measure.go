@@ -128,6 +128,10 @@ func load(ctx context.Context, dir store.Folder, name string, v any) (found bool
 	raw, err := dir.Load(ctx, name)
 	if raw == nil || err != nil {
 		return false, err
+	}
+	var head struct{ Format int }
+	if json.Unmarshal(raw, &head) == nil && head.Format > fileFormat {
+		return false, fmt.Errorf("a newer release wrote %s.json in %s; upgrade skillforest", name, dir)
 	} else if err := json.Unmarshal(raw, v); err != nil {
 		return false, fmt.Errorf("%s.json in %s is damaged (%w); delete it", name, dir, err)
 	}

@@ -37,6 +37,11 @@ type meter struct {
 	outage error
 }
 
+type spending struct {
+	Format int `json:"format"`
+	trace.Tokens
+}
+
 // newMeter gives one of some seats its part of the machine's caps. What is spent is
 // recorded in the round's folder, so the caps hold across restarts.
 func (v *venue) newMeter(ctx context.Context, dir store.Folder, seats int) (m *meter, err error) {
@@ -60,7 +65,7 @@ func (v *venue) newMeter(ctx context.Context, dir store.Folder, seats int) (m *m
 	caps.Tokens = part(caps.Tokens, before.Prompt+before.Completion, int64(v.Tokens))
 	caps.Cost = model.USD(part(int64(caps.Cost), int64(caps.Prices.Cost(before)), 0))
 	m.client, err = v.client(model.NewBudget(caps, trace.Tokens{}, func(t trace.Tokens) error {
-		return dir.Save(ctx, spentFile, world.JSON(trace.Tokens{Prompt: before.Prompt + t.Prompt, Completion: before.Completion + t.Completion}))
+		return dir.Save(ctx, spentFile, world.JSON(spending{fileFormat, trace.Tokens{Prompt: before.Prompt + t.Prompt, Completion: before.Completion + t.Completion}}))
 	}))
 	if m.client != nil {
 		m.tokens = caps.Tokens

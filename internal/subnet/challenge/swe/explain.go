@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"skillforest/internal/arena/run"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/challenge/codetask"
 	"skillforest/internal/subnet/reward"
@@ -18,15 +17,14 @@ func (tasks) Explain(job challenge.Job, measured challenge.Measured, id string) 
 	if err := json.Unmarshal(measured.Detail, &d); err != nil {
 		return nil, err
 	}
-	var agents played
-	_ = run.ReadJSON(folderOf(job, id), playedFile, &agents) // there is none if no task was proved
+	agents, _ := codetask.Recall[played](filepath.Join(folderOf(job, id), playedFile)) // there is none if no task was proved
 	if measured.Runs[filepath.Join(codetask.PrivateDir, id, reward.Baseline+"-idle")] != "" {
 		agents.Agents = "builtin:idle, for want of a model"
 	}
 	var sum reward.Rate
 	for i, f := range d.Entries[id].Tasks {
-		var p proof
-		if err := run.ReadJSON(folderOf(job, id), fmt.Sprintf(proofFile, i+1), &p); err != nil {
+		p, err := codetask.Recall[proof](filepath.Join(folderOf(job, id), fmt.Sprintf(proofFile, i+1)))
+		if err != nil {
 			return nil, err
 		}
 		v, credit := f.judge()

@@ -46,7 +46,7 @@ status = "active"
 func ReadBrief(path string) (b bounty.Brief, _ error) {
 	text, err := textfile.Read(path, maxFileBytes)
 	if err == nil {
-		err = textfile.TOML(path, text, &b)
+		err = cmp.Or(textfile.CheckFormat(path, text, bounty.Format), textfile.TOML(path, text, &b))
 	}
 	return b, err
 }
