@@ -18,6 +18,7 @@ import (
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/starter"
 	"skillforest/internal/arena/submission"
+	"skillforest/internal/arena/suite/script"
 	"skillforest/internal/arena/world"
 	"skillforest/internal/need"
 	"skillforest/internal/subnet/challenge"
@@ -34,6 +35,7 @@ import (
 
 func TestMain(m *testing.M) {
 	sandbox.Init()
+	script.Init()
 	os.Setenv("PATH", "/usr/bin:"+os.Getenv("PATH")) // a version manager's Python is slow to find
 	os.Exit(m.Run())
 }
@@ -65,10 +67,8 @@ func starterOf(slug string) map[string][]byte {
 	return c.(challenge.Starter).Starter("mine")
 }
 
-func TestOneValidatorRunsEveryChallenge(t *testing.T) {
-	if !slices.Equal(slices.Sorted(maps.Keys(percents)), catalogue.Slugs()) {
-		t.Fatalf("the catalogue has %v", catalogue.Slugs())
-	}
+// equip gives the address of a model, and skips the test on a machine that cannot run every challenge.
+func equip(t *testing.T) string {
 	for _, tool := range []string{"python3", "git", "awk"} {
 		if _, err := exec.LookPath(tool); err != nil {
 			need.Skip(t, err.Error())
@@ -77,13 +77,17 @@ func TestOneValidatorRunsEveryChallenge(t *testing.T) {
 	if _, err := codetask.OpenBench(t.Context(), challenge.Machine{}); err != nil {
 		need.Skip(t, err.Error())
 	}
-	model := modeltest.New(t, func(r modeltest.Request) modeltest.Response {
+	return modeltest.New(t, func(r modeltest.Request) modeltest.Response {
 		if len(r.Tools) == 0 {
 			return modeltest.Say("That is the next thing to do.")
 		}
 		return player.Respond(r)
-	})
-	s := subnettest.New(t, subnettest.Options{Rules: tinyRules, Config: func(c *validator.Config) { c.Model.URL = model.URL }})
+	}).URL
+}
+
+// playSeven enters every challenge, over two rounds.
+func playSeven(s *subnettest.Subnet) map[string]miner.Receipt {
+	t := s.T
 	receipts := map[string]miner.Receipt{}
 	enter := func(name, slug string, files map[string][]byte) {
 		t.Helper()
@@ -122,6 +126,16 @@ func TestOneValidatorRunsEveryChallenge(t *testing.T) {
 	_, err = s.Submit("fay", "robustness", careful)
 	s.Must(err)
 	s.Round()
+	return receipts
+}
+
+func TestOneValidatorRunsEveryChallenge(t *testing.T) {
+	if !slices.Equal(slices.Sorted(maps.Keys(percents)), catalogue.Slugs()) {
+		t.Fatalf("the catalogue has %v", catalogue.Slugs())
+	}
+	model := equip(t)
+	s := subnettest.New(t, subnettest.Options{Rules: tinyRules, Config: func(c *validator.Config) { c.Model.URL = model }})
+	receipts := playSeven(s)
 
 	data := s.Status(receipts["data"]).Weight.Float()
 	if data < 0.01 || data > 0.5 {

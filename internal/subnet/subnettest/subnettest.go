@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -53,6 +54,8 @@ type Options struct {
 	Validators int
 	// Config changes each one's.
 	Config func(c *validator.Config)
+	// Dir holds the chain and the data folders. It is temporary by default.
+	Dir string
 }
 
 // A Subnet fails its test on any error.
@@ -80,19 +83,40 @@ func Terms(slug string, percent int) *rules.Challenge {
 	return c
 }
 
-// New gives a subnet whose validators follow its rules.
-func New(t *testing.T, o Options) *Subnet {
+// Reopen gives the subnet that New left in a Dir. Its validators have new addresses, which they announce at their first Tick.
+func Reopen(t *testing.T, o Options) *Subnet {
 	t.Helper()
+	s := openChain(t, o.Dir)
+	for i := range cmp.Or(o.Validators, 1) {
+		s.Validators = append(s.Validators, s.open(validatorName(i), o))
+	}
+	return s
+}
+
+func validatorName(i int) string { return "validator " + string(rune('a'+i)) }
+
+func openChain(t *testing.T, dir string) *Subnet {
 	settings := local.DefaultSettings()
 	settings.Tempo = tempo
-	file := filepath.Join(t.TempDir(), "chain.db")
+	file := filepath.Join(dir, "chain.db")
 	c, err := local.Open(t.Context(), file,
 		local.Genesis{Subnets: []local.NewSubnet{{OwnerColdkey: account.ID{1}, OwnerHotkey: Key(Owner).ID(), Settings: settings}}})
 	s := &Subnet{T: t, Chain: c, ChainFile: file, Client: remote.New(remote.Policy{AllowPrivate: true}), names: map[account.ID]string{Key(Owner).ID(): Owner}}
 	s.Must(err)
 	t.Cleanup(func() { c.Close() })
+	return s
+}
+
+// New gives a subnet whose validators follow its rules.
+func New(t *testing.T, o Options) *Subnet {
+	t.Helper()
+	o.Dir = cmp.Or(o.Dir, t.TempDir())
+	s := openChain(t, o.Dir)
 	for i := range cmp.Or(o.Validators, 1) {
-		s.Validators = append(s.Validators, s.open("validator "+string(rune('a'+i)), o))
+		name := validatorName(i)
+		s.Register(name, name)
+		s.Must(s.Chain.Stake(s.Context(), Netuid, Key("cold "+name).ID(), Key(name).ID(), 1e4*chain.TAO))
+		s.Validators = append(s.Validators, s.open(name, o))
 	}
 	s.epoch()
 	s.Tick()
@@ -102,7 +126,7 @@ func New(t *testing.T, o Options) *Subnet {
 	o.Rules(&r)
 	signed, err := rules.Sign(Key(Owner), &r)
 	s.Must(err)
-	_, err = commitment.Update(t.Context(), c, Key(Owner), Netuid, func(c *commitment.Commitment) { c.Rules = signed.Announcement("") })
+	_, err = commitment.Update(t.Context(), s.Chain, Key(Owner), Netuid, func(c *commitment.Commitment) { c.Rules = signed.Announcement("") })
 	s.Must(err)
 	for _, v := range s.Validators {
 		_, err = s.Client.Send(t.Context(), http.MethodPut, v.Config.Address+"/v1/rules", signed.Document.JSON(), 1000)
@@ -113,11 +137,9 @@ func New(t *testing.T, o Options) *Subnet {
 }
 
 func (s *Subnet) open(name string, o Options) *Validator {
-	s.Register(name, name)
 	v := &Validator{Hotkey: Key(name)}
-	s.Must(s.Chain.Stake(s.Context(), Netuid, Key("cold "+name).ID(), v.Hotkey.ID(), 1e4*chain.TAO))
 	server := httptest.NewUnstartedServer(nil)
-	v.Config = validator.Config{Netuid: Netuid, Data: filepath.Join(s.TempDir(), "data"), Suites: s.TempDir(), Address: "http://" + server.Listener.Addr().String()}
+	v.Config = validator.Config{Netuid: Netuid, Data: filepath.Join(o.Dir, strings.ReplaceAll(name, " ", "-")), Suites: s.TempDir(), Address: "http://" + server.Listener.Addr().String()}
 	if o.Config != nil {
 		o.Config(&v.Config)
 	}
@@ -198,7 +220,7 @@ func (s *Subnet) Round() {
 	s.epoch()
 }
 
-// Weights are a validator's on the chain, as shares by name.
+// Weights are a validator's on the chain, as shares by name, or by address for those from before Reopen.
 func (s *Subnet) Weights(v *Validator) map[string]float64 {
 	board := s.Board()
 	onChain, err := s.Chain.Weights(s.Context(), Netuid, board.Block)
@@ -210,7 +232,8 @@ func (s *Subnet) Weights(v *Validator) map[string]float64 {
 		total += float64(w.Value)
 	}
 	for _, w := range row {
-		shares[s.names[board.Neurons[w.UID].Hotkey]] = float64(w.Value) / total
+		hotkey := board.Neurons[w.UID].Hotkey
+		shares[cmp.Or(s.names[hotkey], hotkey.String())] = float64(w.Value) / total
 	}
 	return shares
 }
