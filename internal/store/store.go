@@ -19,7 +19,11 @@ import (
 )
 
 // A writer waits up to a minute for another, and a commit is on disk when it returns.
-const options = "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)"
+const options = "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)" +
+	// All connections' caches are one pool, which history fills in the end, at twice its size in memory.
+	"&_pragma=cache_size(-512)" +
+	// Once one statement's undo log has gone to a file, so does that of each later one in its transaction.
+	"&_pragma=temp_store(MEMORY)"
 
 // A Schema is a kind of file.
 type Schema struct {
@@ -27,6 +31,8 @@ type Schema struct {
 	Name string
 	// Migrations holds goose files, such as 001_start.sql, at its top.
 	Migrations fs.FS
+	// Scattered gives a new file small pages, for one whose rows each change another page of an index.
+	Scattered bool
 }
 
 // A DB is an open file.
@@ -104,7 +110,11 @@ func migrate(ctx context.Context, db *sql.DB, schema Schema) error {
 	if foreign {
 		return fmt.Errorf("it holds no %s, and is left as it was; name another file", schema.Name)
 	}
-	if _, err := db.ExecContext(ctx, `PRAGMA journal_mode = WAL`); err != nil {
+	layout := `PRAGMA journal_mode = WAL`
+	if schema.Scattered {
+		layout = `PRAGMA page_size = 1024; ` + layout
+	}
+	if _, err := db.ExecContext(ctx, layout); err != nil {
 		return err
 	}
 	provider, err := goose.NewProvider(goose.DialectSQLite3, db, schema.Migrations,

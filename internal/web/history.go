@@ -42,7 +42,7 @@ type progress struct {
 
 func openHistory(ctx context.Context, dir string) (*history, error) {
 	files, _ := fs.Sub(migrations, "migrations") // the name is valid
-	db, err := store.Open(ctx, filepath.Join(dir, "dashboard.sqlite3"), store.Schema{Name: "dashboard", Migrations: files})
+	db, err := store.Open(ctx, filepath.Join(dir, "dashboard.sqlite3"), store.Schema{Name: "dashboard", Migrations: files, Scattered: true})
 	return &history{db: db, followed: map[string]progress{}}, err
 }
 

@@ -204,6 +204,15 @@ func TestACrowdIsPaged(t *testing.T) {
 		t.Errorf("the forest has %d leaves; want a page, and the older holder", leaves)
 	}
 	c.get("/forest?page=2").says(`257–260 of 260`)
+
+	// A restart notes every entry again, and none has changed.
+	c.must(c.site.Close())
+	c.open()
+	c.follow()
+	written, err := os.Stat(filepath.Join(c.station.Dir, "dashboard.sqlite3-wal"))
+	if c.must(err); written.Size() > 8<<10 {
+		t.Errorf("a restart writes %d bytes", written.Size())
+	}
 }
 
 const hostile = "</title><script>x</script>\u202e\"><img src=x>"

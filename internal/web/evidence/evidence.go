@@ -81,7 +81,7 @@ func (x *Index) open(ctx context.Context) (_ *store.DB, err error) {
 
 func openFile(ctx context.Context, dir string) (*store.DB, error) {
 	migrations, _ := fs.Sub(files, "migrations") // the name is valid
-	return store.Open(ctx, filepath.Join(dir, "evidence.sqlite3"), store.Schema{Name: "evidence", Migrations: migrations})
+	return store.Open(ctx, filepath.Join(dir, "evidence.sqlite3"), store.Schema{Name: "evidence", Migrations: migrations, Scattered: true})
 }
 
 func (x *Index) certificates(ctx context.Context) (*cert.Register, error) {
