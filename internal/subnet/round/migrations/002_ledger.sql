@@ -45,4 +45,13 @@ CREATE TABLE checkpoints (
 INSERT INTO checkpoints SELECT number, json_set(state, '$.Number', number, '$.Constants', json(constants)) FROM standing;
 
 -- A round may be pooled again, so its number does not say whether the standing has changed.
-ALTER TABLE standing ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;
+-- Every request reads the revision, so it comes before the state's many pages.
+CREATE TABLE revised (
+    revision  INTEGER NOT NULL,
+    number    INTEGER NOT NULL,
+    constants TEXT NOT NULL,
+    state     TEXT NOT NULL
+) STRICT;
+INSERT INTO revised SELECT 0, number, constants, state FROM standing;
+DROP TABLE standing;
+ALTER TABLE revised RENAME TO standing;
