@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"skillforest/internal/arena/world"
 	"skillforest/internal/subnet/commitment"
@@ -69,16 +71,33 @@ func (o Owner) Post(ctx context.Context, b remote.Noticeboard, last *notice.Sign
 	return done, errors.Join(moved, err)
 }
 
+// The pauses double, and last 16 seconds in all: over a block of a real chain.
+const lagRetries, lagPause = 6, time.Second / 4
+
 func (o Owner) handNotice(ctx context.Context, hosts []remote.Validator, s *notice.Signed) []Handover {
 	ctx, cancel := context.WithTimeoutCause(ctx, deliveryTimeout, errors.New("it was too slow"))
 	defer cancel()
 	handovers := make([]Handover, len(hosts))
 	var group sync.WaitGroup
+	var taken atomic.Bool
 	for i, host := range hosts {
 		group.Go(func() {
-			handovers[i].Address = host.Address
-			if _, err := o.Client.Send(ctx, http.MethodPut, host.Address+"/v1/notices", s.Document.JSON(), 1<<10); err != nil {
+			for try := 0; ; try++ {
+				_, err := o.Client.Send(ctx, http.MethodPut, host.Address+"/v1/notices", s.Document.JSON(), 1<<10)
+				if handovers[i] = (Handover{Address: host.Address}); err == nil {
+					taken.Store(true)
+					return
+				}
 				handovers[i].Trouble = err.Error()
+				// A validator has a challenge's routes only once it has read the rules that bring it.
+				if status, ok := errors.AsType[*remote.StatusError](err); !ok || status.Code != http.StatusNotFound || taken.Load() || try == lagRetries {
+					return
+				}
+				select {
+				case <-ctx.Done():
+					return
+				case <-time.After(lagPause << try):
+				}
 			}
 		})
 	}
