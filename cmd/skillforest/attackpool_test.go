@@ -26,7 +26,7 @@ attacks = {reference = "builtin:filter", tasks = 6, drop = 0.01, confirm = 0.001
 	b.run("redteam builtin:filter --suite workflow --seed 1 --keep 1 --out found").exits(t, 0)
 	found, _ := filepath.Glob(filepath.Join(b.dir, "found", "*.toml"))
 	submit := "submit found/" + filepath.Base(found[0]) + " --challenge robustness --wallet-name miner --yes"
-	b.run(submit).exits(t, 2).says(t, "needs a stake of 10")
+	b.run(submit).exits(t, 2).says(t, "needs a stake of 10", "chain local stake 10 --wallet-name miner")
 	hotkey := b.keys["miner"].ID()
 	b.must(b.chain.Stake(t.Context(), 1, hotkey, hotkey, 20*chain.TAO))
 	b.run(submit+" --address https://example.com/a").exits(t, 2).says(t, "must stay hidden")

@@ -161,13 +161,15 @@ func TestFromSubmitToEmission(t *testing.T) {
 
 	said, first := followGuide(t, home, "owner.md")
 	said.says(t, "1 of 1 validator took them", "1 of 1 validator took the package")
+	openTerminal(t, home, "skillforest status --wallet-name first").wait().exits(t, 2).says(t, "give --netuid 2")
+	openTerminal(t, home, "skillforest status --netuid 2").wait().exits(t, 2).says(t, "one of first, owner")
 	// A miner buys no stake, so all that it has is emission.
 	if n := neuron("first"); n.Stake == 0 || n.Incentive != 65535 {
 		t.Fatalf("the only miner has %+v", n)
 	}
 
 	said, _ = followGuide(t, home, "miner.md")
-	said.says(t, "my-agent 1.0.0", "Holding a place")
+	said.says(t, "my-agent has a lead of +0.333 over deaf", "my-agent 1.0.0", "Holding a place")
 	if earlier, later := neuron("first"), neuron("mine"); later.Stake == 0 || earlier.Incentive == 0 || later.Incentive == 0 {
 		t.Fatalf("both should be paid: %+v and %+v", earlier, later)
 	}

@@ -15,6 +15,7 @@ func TestMinersVoteOnProposedRules(t *testing.T) {
 	b := newTestbed(t).publish()
 	const miner, judge = " --wallet-name miner", " --wallet-name judge"
 	b.run("rules vote rules.signed.json yes"+miner).exits(t, 2).says(t, "voting on the rules ended")
+	write(t, quickRules+"[challenges.bounty]\n", b.dir, "rules.toml")
 	b.run("rules sign --in 5000 --out next.json --wallet-name owner").exits(t, 0)
 	b.run("rules vote next.json maybe"+miner).exits(t, 2).says(t, "give yes, no or withdraw")
 	b.run("rules vote next.json yes --netuid 2"+miner).exits(t, 2).says(t, "for subnet 1")
@@ -38,6 +39,7 @@ func TestMinersVoteOnProposedRules(t *testing.T) {
 	b.run("rules show").exits(t, 0).says(t, "Proposed and not announced", digest, "1 of 3")
 	b.run("rules vote "+digest+" no"+judge).exits(t, 0).says(t, "100.0%")
 	b.run("rules publish next.json --wallet-name owner").exits(t, 0)
+	b.run("bounty list").exits(t, 2).says(t, "only under the rules to come")
 	b.tick()
 	var served vote.Tally
 	var shown struct {

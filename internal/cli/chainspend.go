@@ -81,7 +81,7 @@ func afford(ctx context.Context, c chain.Chain, coldkey account.ID, amount chain
 	}
 	cure := "send it more"
 	if c.Info().Local {
-		cure = "get more with: " + program() + " chain local faucet"
+		cure = "get more with: " + program() + " chain local faucet " + coldkey.String()
 	}
 	return 0, fmt.Errorf("that takes %s TAO, and the coldkey %s has %s; %s", amount, coldkey, balance, cure)
 }

@@ -47,6 +47,12 @@ func (a *app) showWeights(ctx context.Context, c chain.Chain, s chain.Subnet) er
 			fmt.Fprintf(a.stdout, "\nFrom UID %d, %s:\n", validator.UID, validator.Hotkey)
 			a.printEntries(entries)
 		}
+		if slices.ContainsFunc(entries, func(e weights.Entry) bool { return e.Hotkey == s.OwnerHotkey }) {
+			a.say("The share of %.8s burns, as it is the owner's hotkey.", s.OwnerHotkey)
+		}
+	}
+	if len(w.Pending) > 0 {
+		fmt.Fprintln(a.stdout)
 	}
 	for _, p := range w.Pending {
 		a.say("Sealed in block %d by %s.", p.Block, p.Hotkey)

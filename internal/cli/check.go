@@ -108,13 +108,14 @@ func (a *app) check(ctx context.Context, arg string, f checkFlags) (checked, err
 		return a.checkEntry(ctx, arg, f.challenge)
 	case suite.Is(arg):
 		return a.checkSuite(ctx, arg, f)
-	case challengeOf(arg) != "":
-		return a.checkEntry(ctx, arg, challengeOf(arg))
-	case holdsAttacks(arg):
+	case holdsAttacks(arg) && challengeOf(arg) == "":
 		return checkAttacks(ctx, arg)
 	}
 	s, err := eval.Load(ctx, arg)
 	if err != nil {
+		if slug := challengeOf(arg); slug != "" {
+			return a.checkEntry(ctx, arg, slug)
+		}
 		return checked{}, err
 	}
 	if isSkill(s) {

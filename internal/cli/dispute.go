@@ -35,7 +35,8 @@ With --seat they replay that seat's episodes, or only --episode, and recompute i
 scores. The run of an attack is the seat attack-ID-TARGET. Without --seat, the file
 must prove the fault, as a second version of a round does.
 
-A false dispute bars a miner from filing for 8 rounds, and halves a validator's credibility.`,
+A false dispute bars a miner from filing for 8 rounds, and halves a validator's credibility.
+So look first, at no risk, with: skillforest verify URL`,
 		Example: `  skillforest dispute 5GrwvaEF5zXb26Fz9rcQpDWS57CtERHpNehXCPcNoHGKutQY 12 --challenge robustness --seat baseline
   skillforest dispute round-12.json`,
 		Args: operands(1, 2),
@@ -166,6 +167,8 @@ func (a *app) printAnswers(dispute audit.Dispute, answers []audit.Answer) error 
 	}
 	if slices.ContainsFunc(answers, func(answer audit.Answer) bool { return answer.Verdict == audit.Pending }) {
 		a.note("Run this again to see the verdicts.")
+	} else if slices.ContainsFunc(answers, func(answer audit.Answer) bool { return answer.Verdict == audit.False }) {
+		a.note("A false dispute bars a miner from filing for 8 rounds, and halves a validator's credibility. Entries and their pay stay as they are.")
 	}
 	if slices.ContainsFunc(answers, func(answer audit.Answer) bool { return answer.Err == nil }) {
 		return nil

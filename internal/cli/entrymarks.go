@@ -6,12 +6,13 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"testing/fstest"
 
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/subnet/challenge"
 )
 
-// entryMarks are patterns for the files by which a folder is known as one challenge's entry.
+// entryMarks are patterns for the files by which one challenge's entries are known.
 var entryMarks = map[string][]string{
 	"bounty": {"entry.toml"},
 	"data":   {"data_fabrication.y*ml", "harness.py"},
@@ -19,10 +20,25 @@ var entryMarks = map[string][]string{
 	"swe":    {"task.toml", "workspace.yaml", "*/task.toml", "*/workspace.yaml"},
 }
 
-// challengeOf gives the slug of the challenge that a folder is an entry for. It is empty
-// where the folder could be something else.
+// filesIn opens a folder or an archive. Anything else has no files.
+func filesIn(path string) fs.FS {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return os.DirFS(path)
+	}
+	files := fstest.MapFS{}
+	if s, err := submission.LoadBundle("entry", path); err == nil && len(s.Files) > 1 {
+		for name := range s.Files {
+			files[name] = &fstest.MapFile{}
+		}
+	}
+	return files
+}
+
+// challengeOf gives the slug of the challenge that a path is an entry for. It is empty
+// where it could be something else.
 func challengeOf(path string) string {
-	entries, _ := os.ReadDir(path) // what is no folder has no marks
+	files := filesIn(path)
+	entries, _ := fs.ReadDir(files, ".") // what cannot be listed has no marks
 	if slices.ContainsFunc(entries, func(e os.DirEntry) bool {
 		return strings.EqualFold(e.Name(), submission.ManifestFile) || strings.EqualFold(e.Name(), submission.SkillFile) || e.Name() == "agent.py"
 	}) {
@@ -31,7 +47,7 @@ func challengeOf(path string) string {
 	var marked []string
 	for slug, patterns := range entryMarks {
 		if slices.ContainsFunc(patterns, func(pattern string) bool {
-			found, _ := fs.Glob(os.DirFS(path), pattern) // the patterns are valid
+			found, _ := fs.Glob(files, pattern) // the patterns are valid
 			return len(found) > 0
 		}) {
 			marked = append(marked, slug)

@@ -157,6 +157,7 @@ func (a *app) finish(ctx context.Context, f *evalFlags, r *run.Run, signer run.S
 	if err = cmp.Or(stopped, err); err != nil {
 		return unfinished("%d of %d episodes are scored: %s. %s", summary.Episodes.Scored, summary.Episodes.Planned, strings.TrimSuffix(err.Error(), "."), resume)
 	}
+	a.tellLeads(f, summary)
 	return a.gate(f, summary)
 }
 

@@ -13,11 +13,14 @@ import (
 	"github.com/spf13/pflag"
 
 	"skillforest/internal/arena/eval"
+	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/sandbox"
+	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/miner"
 	"skillforest/internal/subnet/practice"
+	"skillforest/internal/subnet/reward"
 )
 
 // challengeFlags put eval under a subnet's rules.
@@ -25,6 +28,8 @@ type challengeFlags struct {
 	slug, file, servedAs string
 	noLeader             bool
 	subnet               subnetFlags
+	// pay is the challenge's, once its terms are known.
+	pay reward.Constants
 }
 
 func (f *challengeFlags) register(set *pflag.FlagSet) {
@@ -33,6 +38,7 @@ func (f *challengeFlags) register(set *pflag.FlagSet) {
 	set.BoolVar(&f.noLeader, "no-leader", false, "with --challenge, do not fetch and run the leader")
 	set.StringVar(&f.servedAs, "served-as", "", "with --challenge, the `NAME` that your server has for the rules' model")
 	f.subnet.register(set)
+	f.subnet.seeks = true
 }
 
 // field gives the submissions of a run: the baseline first, and those of args last.
@@ -74,6 +80,7 @@ func (a *app) underRules(ctx context.Context, f *evalFlags, args []string) (fiel
 			return err
 		}
 		field = append(field, own...)
+		f.rules.pay = g.Next.Rules.Challenges[f.rules.slug].Pay
 		a.tellTerms(g, f.rules.slug, terms)
 		return nil
 	})
@@ -197,4 +204,26 @@ func (a *app) tellTerms(g ground, slug string, terms challenge.Rehearsal) {
 	}
 	a.note("This run is on the public suites, which are NOT paid. Pay comes from private ones (%s), which hide their tools, wording, data and kinds of task. What is fitted to the public suites will score less there; status shows the gap.",
 		strings.Join(terms.Hidden, ", "))
+}
+
+// tellLeads gives what a miner is paid for. The report compares with a rival only once that
+// rival's own lead is confirmed, which few tasks cannot do.
+func (a *app) tellLeads(f *evalFlags, summary *run.Summary) {
+	if f.rules.slug == "" {
+		return
+	}
+	lift := func(r run.Result) score.Rate { return *cmp.Or(r.Lift.Mean, new(score.Rate)) }
+	rivals, pay := len(summary.Submissions)-f.named, f.rules.pay
+	best := summary.Baseline
+	for _, r := range summary.Submissions[:rivals] {
+		if lift(r) > lift(best) {
+			best = r
+		}
+	}
+	for _, own := range summary.Submissions[rivals:] {
+		a.note("On these tasks %s has a lead of %+.3f over %s, the best of the baselines and any leader.", own.Name, (lift(own) - lift(best)).Float(), best.Name)
+	}
+	if pay.Rule == reward.Gain {
+		a.note("Validators test a lead over many rounds. One of under %v is not paid, except by luck.", pay.Lead/2)
+	}
 }

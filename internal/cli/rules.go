@@ -57,7 +57,9 @@ func (a *app) rulesNewCommand() *cobra.Command {
 // readSigned reads a signed file, and says so if it is the unsigned one.
 func readSigned(path string) (rules.Signed, error) {
 	text, err := textfile.Read(path, rules.MaxBytes)
-	if errors.Is(err, os.ErrNotExist) || err == nil && !isJSON(text) {
+	if errors.Is(err, os.ErrNotExist) {
+		return rules.Signed{}, fmt.Errorf("there is no %s; name the file that %s rules sign writes", path, program())
+	} else if err == nil && !isJSON(text) {
 		return rules.Signed{}, fmt.Errorf("%s is not a file of signed rules; give the one that %s rules sign writes", path, program())
 	} else if err != nil {
 		return rules.Signed{}, err

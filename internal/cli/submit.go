@@ -105,7 +105,12 @@ func (a *app) submit(ctx context.Context, f *submitFlags, path string) (err erro
 	return f.subnet.asMiner(ctx, a, func(m miner.Miner) error {
 		receipt, err := m.Submit(ctx, r)
 		_, passing := errors.AsType[miner.Unfinished](err)
+		short, unstaked := errors.AsType[miner.Unstaked](err)
 		switch {
+		case unstaked && m.Chain.Info().Local:
+			return fmt.Errorf("%w; add it with: %s", err, f.subnet.command(f.set, fmt.Sprint("chain local stake ", short.Needed), walletChoice...))
+		case unstaked:
+			return fmt.Errorf("%w; add it with btcli stake add, then submit again", err)
 		case errors.Is(err, miner.ErrNothing):
 			return unreadable
 		case errors.Is(err, miner.ErrUnregistered):

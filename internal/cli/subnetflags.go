@@ -20,6 +20,8 @@ import (
 type subnetFlags struct {
 	chainFlags
 	allowPrivate bool
+	// seeks means that the command finds a local subnet itself, where none is named.
+	seeks bool
 }
 
 func (f *subnetFlags) register(set *pflag.FlagSet) {
@@ -38,14 +40,20 @@ func (f *subnetFlags) asMiner(ctx context.Context, a *app, do func(miner.Miner) 
 		return err
 	}
 	return f.use(ctx, a, func(c chain.Chain) error {
-		err := do(miner.Miner{Chain: c, Netuid: f.netuid, Client: f.client(c), Journal: kept, Report: func(step miner.Step, text string) {
+		m := miner.Miner{Chain: c, Netuid: f.netuid, Client: f.client(c), Journal: kept, Report: func(step miner.Step, text string) {
 			if step == miner.Warning {
 				text = "warning: " + text
 			}
 			if step != miner.Handed { // the result says so
 				a.note("%s", text)
 			}
-		}})
+		}}
+		if !f.seeks && f.netuidFlag != nil && !f.netuidFlag.Changed {
+			if other := m.Elsewhere(ctx); other != 0 {
+				return fmt.Errorf("subnet %d, the default, has no rules, and subnet %d has; give --netuid %[2]d", m.Netuid, other)
+			}
+		}
+		err := do(m)
 		if _, passing := errors.AsType[miner.Unfinished](err); passing || errors.Is(err, remote.ErrUnserved) {
 			return exitError{exitUnfinished, err}
 		}

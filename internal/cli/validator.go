@@ -196,6 +196,6 @@ func (a *app) printReadiness(r *validator.Report) {
 		a.say("A day of full rounds takes about %s tokens, for $%.2f.", roughly(*r.DailyTokens), *r.DailyUSD)
 	}
 	if r.Burn != nil {
-		a.say("By the rounds paid so far, %.1f%% would burn.", 100**r.Burn)
+		a.say("By the rounds that this data folder has paid so far, %.1f%% would burn.", 100**r.Burn)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -72,7 +74,23 @@ func (f *walletFlags) open(a *app, role string) (*wallet.Key, error) {
 	if info, statErr := os.Stat(string(file)); err == nil && statErr == nil && info.Mode()&0o004 != 0 {
 		a.note("Anyone on this machine may read the %s; run: chmod 600 %s", role, shellWord(string(file)))
 	}
-	return key, err
+	return key, f.offerOthers(err)
+}
+
+// offerOthers mends the error of a wallet that is missing where others are not, as when its name was left out.
+func (f *walletFlags) offerOthers(err error) error {
+	if !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	wallets, _ := wallet.List(f.wallet.Path) // the first error stands
+	var names []string
+	for _, w := range wallets {
+		names = append(names, w.Name)
+	}
+	if len(names) == 0 || slices.Contains(names, f.wallet.Name) {
+		return err
+	}
+	return fmt.Errorf("%w. Or give the wallet's name, one of %.200s", err, strings.Join(names, ", "))
 }
 
 func (f *walletFlags) id(role string) (account.ID, error) {
@@ -81,7 +99,7 @@ func (f *walletFlags) id(role string) (account.ID, error) {
 		return account.ID{}, err
 	}
 	info, err := describe(file)
-	return info.ID, err
+	return info.ID, f.offerOthers(err)
 }
 
 func describe(file wallet.File) (wallet.Info, error) {

@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"skillforest/internal/arena/attack"
 	"skillforest/internal/arena/score"
@@ -63,7 +64,9 @@ func attackVerdict(e entry) string {
 	case a.Stage == attackpool.Retired:
 		return "its attack has been faced, and is now public; its pay fades"
 	case a.Stage == attackpool.Failed:
-		return "its attack has failed: " + string(a.Verdict)
+		return "its attack has failed: " + strings.ReplaceAll(string(a.Verdict), "_", " ")
+	case a.BarredRounds > 0:
+		return "its next attack waits, as the hotkey is barred after a failure"
 	case a.Evidence != nil:
 		return "its attack is not proved yet"
 	}

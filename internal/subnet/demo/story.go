@@ -181,6 +181,11 @@ func (d *Demo) Summarise(ctx context.Context) error {
 		score, why := "-", "has not been in a round"
 		if entries := d.miners[i].inOrder(); len(entries) > 0 {
 			e := entries[len(entries)-1]
+			for _, other := range entries { // the row is about pay
+				if other.proved() || other.Weight > 0 {
+					e = other
+				}
+			}
 			if why = d.verdict(e); e.Score != nil {
 				score = fmt.Sprintf("%.2f", e.Score.Float())
 			}

@@ -11,6 +11,7 @@ import (
 	"skillforest/internal/arena/attack"
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/selfcheck"
+	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/world"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/subnet/attackpool"
@@ -55,6 +56,16 @@ func (m Miner) salt(ctx context.Context, a *attack.Attack) (commitment.Hash, err
 	return commitment.Hash(mac.Sum(nil)), err
 }
 
+// Unstaked is the error of a hotkey that lacks the stake for an attack.
+type Unstaked struct {
+	Needed uint64
+	Neuron chain.Neuron
+}
+
+func (u Unstaked) Error() string {
+	return fmt.Sprintf("each attack needs a stake of %d on its hotkey, and %s has %s", u.Needed, u.Neuron.Hotkey, u.Neuron.Stake)
+}
+
 // checkAttack refuses an attack that would only cost its hotkey credibility, as far as
 // the public suites can tell.
 func (m Miner) checkAttack(ctx context.Context, view View, r Request, c challenge.Challenge, terms attackpool.Constants) (*pending, error) {
@@ -76,7 +87,7 @@ func (m Miner) checkAttack(ctx context.Context, view View, r Request, c challeng
 	case r.Address != "":
 		return nil, fmt.Errorf("an attack must stay hidden, and anyone could fetch it from %s; leave out --address", r.Address)
 	case uint64(neuron.Stake/chain.TAO) < terms.MinStake:
-		return nil, fmt.Errorf("each attack needs a stake of %d on its hotkey, and %s has %s; add stake, then submit again", terms.MinStake, neuron.Hotkey, neuron.Stake)
+		return nil, Unstaked{terms.MinStake, neuron}
 	case novelty < terms.LeastNovelty:
 		return nil, fmt.Errorf("it would fail as a duplicate of a built-in attack: its novelty is %v, and the rules ask %v; find another with redteam", novelty, terms.LeastNovelty)
 	}
@@ -86,6 +97,9 @@ func (m Miner) checkAttack(ctx context.Context, view View, r Request, c challeng
 	}
 	for _, w := range warnings { // not an error: it may be meant for a private suite
 		m.report(Warning, "%s. An attack that is unfair, or does not reproduce, costs credibility.", w)
+	}
+	if terms.Reference == submission.BuiltinPrefix+"base" && view.Next.Rules.Model == "" {
+		m.report(Warning, "no attack is measured or paid under these rules: their reference target needs a model, and they name none. Ask the subnet's owner to set model or attacks.reference.")
 	}
 	m.report(Checked, "%s passes the checks. Only validators will see it, until it retires.", r.Attack.Name)
 	return p, nil

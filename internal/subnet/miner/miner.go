@@ -98,6 +98,11 @@ func (v View) Validators() []remote.Validator {
 func (v View) Challenge(slug string) (challenge.Challenge, challenge.Terms, error) {
 	r := v.Next.Rules
 	if r.Challenges[slug] == nil {
+		for _, s := range v.History {
+			if then, _ := v.History.At(s.FromBlock); s.FromBlock > v.Board.Block.Number && then.Rules == s.Rules && s.Challenges[slug] != nil {
+				return nil, challenge.Terms{}, fmt.Errorf("subnet %d has the challenge %s only under the rules to come; try again at block %d", r.Netuid, slug, s.FromBlock)
+			}
+		}
 		return nil, challenge.Terms{}, fmt.Errorf("subnet %d has no challenge %.60q; choose one of %s", r.Netuid, slug, strings.Join(r.Slugs(), ", "))
 	}
 	c, ok := catalogue.Find(slug)

@@ -38,3 +38,18 @@ func (m *Miner) Seek(ctx context.Context, slug string) (view View, found bool, e
 	}
 	return view, false, nil
 }
+
+// Elsewhere gives the first later subnet whose owner has announced rules, if that of m's has
+// not, and otherwise 0. It is for a local chain.
+func (m Miner) Elsewhere(ctx context.Context) uint16 {
+	for own := m.Netuid; m.Netuid <= maxLocalSubnets; m.Netuid++ {
+		board, err := m.board(ctx)
+		announced := err == nil && board.Posted[board.OwnerHotkey].Rules != nil
+		if announced && m.Netuid != own {
+			return m.Netuid
+		} else if announced || err != nil {
+			break
+		}
+	}
+	return 0
+}

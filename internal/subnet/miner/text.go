@@ -27,6 +27,9 @@ func (s Status) Text() string {
 	} else {
 		fmt.Fprintf(&b, "%s has UID %d on subnet %d, at block %d.\n", s.Hotkey, s.Neuron.UID, s.Netuid, s.Block)
 		row(&b, "On the chain", "%.2f%% of validators' weight; the last epoch paid %s", 100*s.ChainWeight, s.Neuron.Emission)
+		if s.ChainWeight > 0 && s.Neuron.Emission == 0 {
+			row(&b, "", "weights pay from the epoch after their reveal, if validators with most stake agree on them")
+		}
 		if s.ImmunityBlocks > 0 {
 			row(&b, "Immunity", "%s left", Span(s.ImmunityBlocks, s.BlockTime))
 		} else {
@@ -215,7 +218,7 @@ func (s Status) figures(b *strings.Builder, e Entry, seen Sighting) {
 			lead = fmt.Sprintf("%+.3f", st.Lead.Float())
 		}
 		if st.Stage == reward.Holding {
-			lead += ", smoothed since its promotion"
+			lead += ", smoothed from a small start at its promotion"
 		}
 		purpose := map[reward.Stage]string{reward.OnTrial: "in the rounds that it has left", reward.Holding: "to keep its place"}[st.Stage]
 		if st.Stage == reward.Ranked && *st.LeadNeeded == 0 {
