@@ -205,7 +205,7 @@ func (a *app) marketStatementCommand() *cobra.Command {
 			if err := os.WriteFile(*out, data, 0o600); err != nil {
 				return textfile.PathError(*out, err)
 			}
-			return a.result(map[string]any{"statement": *out}, "Wrote %s.", *out)
+			return a.result(map[string]any{"path": *out}, "Wrote %s.", *out)
 		case a.json:
 			return a.printJSON(map[string]any{"csv": string(data)})
 		}

@@ -34,7 +34,7 @@ func (r Record) Summary() CertificateSummary {
 // CertificateList is a page of them.
 type CertificateList struct {
 	Certificates []CertificateSummary `json:"certificates"`
-	Next         int64                `json:"next,omitempty" doc:"The value of before for the next page"`
+	Next         int64                `json:"next,omitempty" doc:"The cursor of the next page"`
 }
 
 func (i *Issuer) serveAPI() {
@@ -52,9 +52,9 @@ func (i *Issuer) serveAPI() {
 		})
 	api.Register(st.API, st.Log, get("list-certificates", "/certificates", "The certificates of rounds' entries, newest first"),
 		func(ctx context.Context, in *struct {
-			Before int64 `query:"before" minimum:"0"`
+			Cursor int64 `query:"cursor" minimum:"0" doc:"The next of the page before"`
 		}) (*api.Reply[CertificateList], error) {
-			records, next, err := i.Listed(ctx, in.Before)
+			records, next, err := i.Listed(ctx, in.Cursor)
 			list := CertificateList{[]CertificateSummary{}, next}
 			for _, r := range records {
 				list.Certificates = append(list.Certificates, r.Summary())

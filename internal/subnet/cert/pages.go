@@ -21,8 +21,8 @@ const section = "/certificates"
 func (i *Issuer) servePages() {
 	st := i.station
 	st.Pages.Handle("GET /certificates", page.Handler(st.Log, listPage, func(r *http.Request) (page.Page, error) {
-		before, _ := strconv.ParseInt(r.URL.Query().Get("before"), 10, 64) // anything else gives the first page
-		records, next, err := i.Listed(r.Context(), before)
+		cursor, _ := strconv.ParseInt(r.URL.Query().Get("cursor"), 10, 64) // anything else gives the first page
+		records, next, err := i.Listed(r.Context(), cursor)
 		return page.Page{Title: "Certificates", Section: section, Data: map[string]any{"Records": records, "Next": next, "Bars": Bars}}, err
 	}))
 	st.Pages.Handle("GET /certificates/{id}", page.Handler(st.Log, onePage, func(r *http.Request) (page.Page, error) {

@@ -20,8 +20,8 @@ type Config struct {
 	FreeCredits *int64 `toml:"free_credits"`
 	// These are for each key.
 	RequestsPerMinute int `toml:"requests_per_minute"`
-	JobsPerDay        int `toml:"jobs_per_day"`
-	OpenJobs          int `toml:"open_jobs"`
+	JobsPerDay        int `toml:"evaluations_per_day"`
+	OpenJobs          int `toml:"open_evaluations"`
 	// MaxTasks bounds one job, and KeepDays is how long it is kept once it has ended.
 	MaxTasks int `toml:"max_tasks"`
 	KeepDays int `toml:"keep_days"`
@@ -52,7 +52,7 @@ func (c Config) Validate() error {
 	}
 	return cmp.Or(
 		within("free_credits", int(*c.FreeCredits), 0, maxLimit), within("requests_per_minute", c.RequestsPerMinute, 1, maxLimit),
-		within("jobs_per_day", c.JobsPerDay, 1, maxLimit), within("open_jobs", c.OpenJobs, 1, 100),
+		within("evaluations_per_day", c.JobsPerDay, 1, maxLimit), within("open_evaluations", c.OpenJobs, 1, 100),
 		within("max_tasks", c.MaxTasks, 1, maxTasks), within("keep_days", c.KeepDays, 1, 3650),
 	)
 }

@@ -33,7 +33,7 @@ type Account struct {
 // An EvaluationList is a page of a key's, newest first.
 type EvaluationList struct {
 	Evaluations []Evaluation `json:"evaluations"`
-	Next        int64        `json:"next,omitempty" doc:"The value of skip for the next page"`
+	Next        int64        `json:"next,omitempty" doc:"The cursor of the next page"`
 }
 
 type upload struct {
@@ -131,13 +131,13 @@ func (s *Service) serve() {
 }
 
 func (s *Service) list(ctx context.Context, key string, in *struct {
-	Skip int64 `query:"skip" minimum:"0" maximum:"1000000000"`
+	Cursor int64 `query:"cursor" minimum:"0" maximum:"1000000000" doc:"The next of the page before"`
 }) (*api.Reply[EvaluationList], error) {
 	// The cursor counts the key's own, since a row's number would tell how many others have.
-	found, err := s.evaluations(ctx, key, `true ORDER BY position DESC LIMIT ? OFFSET ?`, pageSize+1, in.Skip)
+	found, err := s.evaluations(ctx, key, `true ORDER BY position DESC LIMIT ? OFFSET ?`, pageSize+1, in.Cursor)
 	page := EvaluationList{Evaluations: found}
 	if len(found) > pageSize {
-		page = EvaluationList{found[:pageSize], in.Skip + pageSize}
+		page = EvaluationList{found[:pageSize], in.Cursor + pageSize}
 	}
 	for i := 0; i < len(page.Evaluations) && err == nil; i++ {
 		err = s.refresh(ctx, &page.Evaluations[i])

@@ -49,14 +49,14 @@ type Listing struct {
 	Hotkey      account.ID   `json:"hotkey"`
 	Seller      account.ID   `json:"seller" doc:"The coldkey that is paid"`
 	Sales       int          `json:"sales"`
-	Entered     uint64       `json:"entered" doc:"The block of its entry's commitment"`
+	Entered     uint64       `json:"entered_block" doc:"That of its entry's commitment"`
 	Resembles   *Likeness    `json:"resembles,omitempty" doc:"As of its first listing"`
 
 	Round      uint64     `json:"round" doc:"The last that measured it. Its scores stay as they were then"`
-	Score      score.Rate `json:"score" doc:"Its skill_score in that round: the median of validators'"`
+	Score      score.Rate `json:"skill_score" doc:"The validators' median in that round"`
 	Lift       score.Rate `json:"lift" doc:"Its lead in that round over having no skill"`
-	Average    score.Rate `json:"average" doc:"Its skill_score, smoothed over its rounds"`
-	Robustness score.Rate `json:"robustness"`
+	Average    score.Rate `json:"smoothed_score" doc:"Its skill_score, smoothed over its rounds"`
+	Robustness score.Rate `json:"robustness_score"`
 
 	Offer signed.Document `json:"offer" doc:"The price and description, as the hotkey signed them"`
 }

@@ -65,15 +65,15 @@ func (m *Market) serveOperator() {
 		sheet, err := s.orders(ctx)
 		return &file{"application/json", sheet}, err
 	})
-	operators(m, operation("withdraw", http.MethodPost, "/withdrawal", "owe part of operations or buybacks to an address"),
+	operators(m, operation("withdraw", http.MethodPost, "/withdrawals", "owe part of operations or buybacks to an address"),
 		func(ctx context.Context, s *shop, in *sent[Withdrawal]) (*api.Reply[Moved], error) {
 			return moved(s.ledger.Withdraw(ctx, in.Body.Nonce, in.Body.From, in.Body.To, in.Body.Amount))
 		})
-	operators(m, operation("write-off", http.MethodPost, "/write-off", "have operations bear what an address was overpaid"),
+	operators(m, operation("write-off", http.MethodPost, "/write-offs", "have operations bear what an address was overpaid"),
 		func(ctx context.Context, s *shop, in *sent[WriteOff]) (*api.Reply[Moved], error) {
 			return moved(s.ledger.WriteOff(ctx, rand.Text(), in.Body.Payee))
 		})
-	operators(m, operation("reconcile", http.MethodPost, "/reconciliation", "book the difference from the chain to operations"),
+	operators(m, operation("reconcile", http.MethodPost, "/reconciliations", "book the difference from the chain to operations"),
 		func(ctx context.Context, s *shop, _ *nothing) (*api.Reply[Reconciled], error) {
 			gain, err := s.ledger.Reconcile(ctx)
 			return reply(Reconciled{gain}, err)

@@ -29,7 +29,7 @@ type Order struct {
 
 // A CreditOrder is for an API key of the operator's.
 type CreditOrder struct {
-	Key   string `json:"key" pattern:"^key_[a-z0-9]{1,32}$" patternDescription:"an API key's ID, which begins with key_"`
+	Key   string `json:"key_id" pattern:"^key_[a-z0-9]{1,32}$" patternDescription:"an API key's ID, which begins with key_"`
 	Count int64  `json:"count" minimum:"1" maximum:"1000000"`
 	Nonce string `json:"nonce" pattern:"^[A-Za-z0-9]{1,32}$" doc:"Tells this purchase from another of as many"`
 }

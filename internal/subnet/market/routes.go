@@ -29,6 +29,16 @@ type Moved struct {
 	Amount chain.Rao `json:"amount_rao"`
 }
 
+// A ListingList has the skills on sale, by lift.
+type ListingList struct {
+	Listings []Listing `json:"listings"`
+}
+
+// A TrackList has the funded tracks.
+type TrackList struct {
+	Tracks []Track `json:"tracks"`
+}
+
 type (
 	nothing     struct{}
 	sent[T any] struct{ Body T }
@@ -95,8 +105,8 @@ func (m *Market) serve() {
 		func(context.Context, *nothing) (*api.Reply[Stage], error) { return reply(m.Stage(), nil) })
 	public(m, operation("get-revenue", http.MethodGet, "/revenue", "The revenue of a range of blocks"),
 		func(ctx context.Context, s *shop, in *struct {
-			First uint64 `query:"first"`
-			Last  uint64 `query:"last" doc:"By default, all that follow"`
+			First uint64 `query:"first_block"`
+			Last  uint64 `query:"last_block" doc:"By default, all that follow"`
 		}) (*api.Reply[ledger.Revenue], error) {
 			return reply(s.Revenue(ctx, in.First, cmp.Or(in.Last, ^uint64(0))))
 		})
@@ -108,8 +118,9 @@ func (m *Market) serve() {
 
 func (m *Market) serveListings() {
 	public(m, operation("list-listings", http.MethodGet, "/listings", "The skills on sale, with their scores and prices"),
-		func(ctx context.Context, s *shop, _ *nothing) (*api.Reply[[]Listing], error) {
-			return reply(s.Listings(ctx))
+		func(ctx context.Context, s *shop, _ *nothing) (*api.Reply[ListingList], error) {
+			listings, err := s.Listings(ctx)
+			return reply(ListingList{listings}, err)
 		})
 	public(m, operation("get-listing", http.MethodGet, "/listings/{id}", "A listing, even one that is withdrawn"),
 		func(ctx context.Context, s *shop, in *oneListing) (*api.Reply[Listing], error) {
@@ -127,8 +138,9 @@ func (m *Market) serveListings() {
 
 func (m *Market) serveTracks() {
 	public(m, operation("list-tracks", http.MethodGet, "/tracks", "The funded tracks"),
-		func(ctx context.Context, s *shop, _ *nothing) (*api.Reply[[]Track], error) {
-			return reply(s.Tracks(ctx))
+		func(ctx context.Context, s *shop, _ *nothing) (*api.Reply[TrackList], error) {
+			tracks, err := s.Tracks(ctx)
+			return reply(TrackList{tracks}, err)
 		})
 	public(m, operation("get-track", http.MethodGet, "/tracks/{slug}", "A funded track"),
 		func(ctx context.Context, s *shop, in *oneTrack) (*api.Reply[Track], error) {
@@ -184,14 +196,14 @@ func (m *Market) servePayers() {
 			return &file{"text/csv; charset=utf-8", csv.Bytes()}, err
 		})
 	// These move a whole balance, so a repeat finds nothing to move, and needs no key of the caller's.
-	private(m, operation("refund", http.MethodPost, "/refund", "Payer: cancel its open invoice, and have its balance sent back"),
+	private(m, operation("refund", http.MethodPost, "/refunds", "Payer: cancel its open invoice, and have its balance sent back"),
 		func(ctx context.Context, s *shop, payer account.ID, _ *nothing) (*api.Reply[Moved], error) {
 			if err := s.cancelOpen(ctx, payer); err != nil {
 				return nil, err
 			}
 			return moved(s.ledger.Refund(ctx, rand.Text(), payer))
 		})
-	private(m, operation("contribute", http.MethodPost, "/contribution", "Payer: give its balance to operations"),
+	private(m, operation("contribute", http.MethodPost, "/contributions", "Payer: give its balance to operations"),
 		func(ctx context.Context, s *shop, payer account.ID, _ *nothing) (*api.Reply[Moved], error) {
 			return moved(s.ledger.Contribute(ctx, rand.Text(), payer))
 		})

@@ -83,8 +83,8 @@ type Track struct {
 	Returned    chain.Rao  `json:"returned_rao"`
 	Rounds      int        `json:"rounds"`
 	Played      int        `json:"played" doc:"The rounds whose part of the fee is settled"`
-	StartBy     uint64     `json:"start_by" doc:"The block at which it ends if no round has been played"`
-	EndBy       uint64     `json:"end_by" doc:"The block at which it ends in any case"`
+	StartBy     uint64     `json:"start_by_block" doc:"It ends then if no round has been played"`
+	EndBy       uint64     `json:"end_by_block" doc:"It ends then in any case"`
 	Gains       []Gain     `json:"gains" doc:"The entries that the fee has paid, which the customer may download. The best is last"`
 }
 

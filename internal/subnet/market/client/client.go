@@ -128,5 +128,5 @@ func (c *Client) Statement(ctx context.Context, coldkey account.Signer) ([]byte,
 
 // Refund has a payer's balance sent back with the next payouts.
 func (c *Client) Refund(ctx context.Context, payer account.Signer) (market.Moved, error) {
-	return call[market.Moved](ctx, c, payer, http.MethodPost, "/refund", nil)
+	return call[market.Moved](ctx, c, payer, http.MethodPost, "/refunds", nil)
 }

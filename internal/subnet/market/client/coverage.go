@@ -18,7 +18,7 @@ const settledBlocks = 10
 
 // Revenue is the operator's word on the blocks from first to last. A last of 0 has no end.
 func (c *Client) Revenue(ctx context.Context, first, last uint64) (ledger.Revenue, error) {
-	return call[ledger.Revenue](ctx, c, nil, http.MethodGet, fmt.Sprintf("/revenue?first=%d&last=%d", first, last), nil)
+	return call[ledger.Revenue](ctx, c, nil, http.MethodGet, fmt.Sprintf("/revenue?first_block=%d&last_block=%d", first, last), nil)
 }
 
 // Draft sets the ledger's revenue of the last so many blocks against miners' emission,

@@ -49,7 +49,7 @@ func (c *Client) Pay(ctx context.Context, p Payday) ([]ledger.Result, error) {
 // Withdraw owes part of a fund to an address. Until it has succeeded, a repeat is the same withdrawal.
 func (c *Client) Withdraw(ctx context.Context, key account.Signer, from ledger.Fund, to account.ID, amount chain.Rao) (moved market.Moved, _ error) {
 	err := c.once(ctx, c.memoName(key.ID(), from, to, amount), func(nonce string) (_ bool, err error) {
-		moved, err = call[market.Moved](ctx, c, key, http.MethodPost, "/withdrawal", market.Withdrawal{Nonce: nonce, From: from, To: to, Amount: amount})
+		moved, err = call[market.Moved](ctx, c, key, http.MethodPost, "/withdrawals", market.Withdrawal{Nonce: nonce, From: from, To: to, Amount: amount})
 		return true, err
 	})
 	return moved, err
@@ -57,15 +57,15 @@ func (c *Client) Withdraw(ctx context.Context, key account.Signer, from ledger.F
 
 // Reconcile books the difference between the chain and the ledger to operations.
 func (c *Client) Reconcile(ctx context.Context, key account.Signer) (market.Reconciled, error) {
-	return call[market.Reconciled](ctx, c, key, http.MethodPost, "/reconciliation", nil)
+	return call[market.Reconciled](ctx, c, key, http.MethodPost, "/reconciliations", nil)
 }
 
 // WriteOff has operations bear what an address was overpaid.
 func (c *Client) WriteOff(ctx context.Context, key account.Signer, payee account.ID) (market.Moved, error) {
-	return call[market.Moved](ctx, c, key, http.MethodPost, "/write-off", market.WriteOff{Payee: payee})
+	return call[market.Moved](ctx, c, key, http.MethodPost, "/write-offs", market.WriteOff{Payee: payee})
 }
 
 // Contribute gives any payer's balance to operations.
 func (c *Client) Contribute(ctx context.Context, payer account.Signer) (market.Moved, error) {
-	return call[market.Moved](ctx, c, payer, http.MethodPost, "/contribution", nil)
+	return call[market.Moved](ctx, c, payer, http.MethodPost, "/contributions", nil)
 }

@@ -42,9 +42,9 @@ func (c *Client) check(l market.Listing) error {
 
 // Listings are those on sale whose sellers' signatures hold.
 func (c *Client) Listings(ctx context.Context) ([]market.Listing, error) {
-	all, err := call[[]market.Listing](ctx, c, nil, http.MethodGet, "/listings", nil)
+	all, err := call[market.ListingList](ctx, c, nil, http.MethodGet, "/listings", nil)
 	sound := []market.Listing{}
-	for _, l := range all {
+	for _, l := range all.Listings {
 		if err := c.check(l); err != nil {
 			c.report("The listing %.8s is left out: %v", l.ID, err)
 		} else {

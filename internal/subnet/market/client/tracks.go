@@ -63,7 +63,8 @@ func trackPath(slug string) string { return "/tracks/" + url.PathEscape(slug) }
 
 // Tracks lists them. Their text is the market's.
 func (c *Client) Tracks(ctx context.Context) ([]market.Track, error) {
-	return call[[]market.Track](ctx, c, nil, http.MethodGet, "/tracks", nil)
+	all, err := call[market.TrackList](ctx, c, nil, http.MethodGet, "/tracks", nil)
+	return all.Tracks, err
 }
 
 // Track finds one.

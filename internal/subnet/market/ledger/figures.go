@@ -36,7 +36,7 @@ func (l *Ledger) Holding(ctx context.Context, of account.ID) (h Holding, err err
 type Totals struct {
 	// Read is the last block that the ledger has read, and Opened the one before its first.
 	Read   chain.Block `json:"read"`
-	Opened uint64      `json:"opened"`
+	Opened uint64      `json:"opened_block"`
 	// Cash and Operations are negative only if the account spent what the ledger never saw it get.
 	Cash       int64     `json:"cash_rao"`
 	Overpaid   chain.Rao `json:"overpaid_rao"`

@@ -43,7 +43,7 @@ const MaxOpenInvoices, keptCancelled = 32, 32
 type Sale struct {
 	// Key tells the payer's purchases apart. Billed again, it gives the same invoice,
 	// in whatever state; so a new attempt after an expiry needs a new key.
-	Key     string     `json:"key"`
+	Key     string     `json:"-"`
 	Payer   account.ID `json:"payer"`
 	Purpose Purpose    `json:"purpose"`
 	// Reference is the caller's name for the goods.
@@ -53,7 +53,7 @@ type Sale struct {
 	Seller account.ID `json:"seller,omitzero"`
 	Split  Split      `json:"split"`
 	// Expires is the last block that can pay it; 0 means a day from now.
-	Expires uint64 `json:"expires"`
+	Expires uint64 `json:"expires_block"`
 }
 
 // An Invoice is paid whole from its payer's balance, as soon as that covers it.
@@ -62,8 +62,8 @@ type Invoice struct {
 	ID string `json:"id"`
 	Sale
 	State     State  `json:"state"`
-	OpenedAt  uint64 `json:"opened_at"`
-	PaidAt    uint64 `json:"paid_at,omitempty"`
+	OpenedAt  uint64 `json:"opened_block"`
+	PaidAt    uint64 `json:"paid_block,omitempty"`
 	Delivered bool   `json:"delivered"`
 	// Due is what the payer has yet to send for this invoice alone.
 	Due chain.Rao `json:"due_rao"`

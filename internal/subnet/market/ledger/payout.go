@@ -31,8 +31,8 @@ type Order struct {
 type Payout struct {
 	Order
 	State  State      `json:"state"`
-	CutAt  uint64     `json:"cut_at"`
-	PaidAt uint64     `json:"paid_at,omitempty"`
+	CutAt  uint64     `json:"cut_block"`
+	PaidAt uint64     `json:"paid_block,omitempty"`
 	Tx     chain.Hash `json:"tx,omitzero"`
 }
 
