@@ -214,10 +214,23 @@ func (a *app) marketRefundCommand() *cobra.Command {
 		Short:   "Cancel your open invoice, and have your balance sent back",
 		Example: "  skillforest market refund --wallet-name mine",
 	}, func(ctx context.Context, v *visit) error {
-		moved, err := v.Refund(ctx, v.key)
+		r, err := v.Refund(ctx, v.key)
 		if err != nil {
 			return err
+		} else if a.json {
+			return a.printJSON(r)
 		}
-		return a.result(moved, "The market owes %s TAO to %s, and sends it with its next payouts, unless it is under the operator's minimum.", moved.Amount, v.key.ID())
+		if len(r.Cancelled) > 0 {
+			a.say("Your open invoice is cancelled.")
+		}
+		switch {
+		case r.Amount == 0:
+			a.say("You have no balance to send back. If you have just paid, run this again once that is final.")
+		case r.Amount < r.MinPayout:
+			a.say("The market owes %s TAO more to %s. It sends nothing under %s TAO, so that waits until you are owed as much.", r.Amount, v.key.ID(), r.MinPayout)
+		default:
+			a.say("The market owes %s TAO to %s, and sends it with its next payouts.", r.Amount, v.key.ID())
+		}
+		return nil
 	})
 }

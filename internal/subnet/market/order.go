@@ -89,7 +89,7 @@ func (s *shop) bill(ctx context.Context, payer account.ID, o Order) (ledger.Invo
 		return ledger.Invoice{}, err
 	} else if poor != nil {
 		return ledger.Invoice{}, poor
-	} else if err := s.cancelOpen(ctx, payer); err != nil {
+	} else if _, err := s.cancelOpen(ctx, payer); err != nil {
 		return ledger.Invoice{}, err
 	}
 	return s.ledger.Bill(ctx, sale)
@@ -160,12 +160,33 @@ func (s *shop) afford(ctx context.Context, payer account.ID, amount chain.Rao) e
 	return err
 }
 
-func (s *shop) cancelOpen(ctx context.Context, payer account.ID) error {
+// cancelOpen gives the invoices' IDs.
+func (s *shop) cancelOpen(ctx context.Context, payer account.ID) ([]string, error) {
 	open, err := s.ledger.Invoices(ctx, ledger.Filter{Payer: payer, State: ledger.Unpaid})
+	ids := []string{}
 	for _, inv := range open {
-		err = errors.Join(err, s.ledger.Cancel(ctx, payer, inv.ID))
+		ids, err = append(ids, inv.ID), errors.Join(err, s.ledger.Cancel(ctx, payer, inv.ID))
 	}
-	return err
+	return ids, err
+}
+
+// A Refund is all that asking for one changed.
+type Refund struct {
+	Amount    chain.Rao `json:"amount_rao" doc:"What the market will send back"`
+	Cancelled []string  `json:"cancelled_invoices"`
+	MinPayout chain.Rao `json:"min_payout_rao" doc:"An address that is owed less waits until that has grown"`
+}
+
+// refund refuses only if it has changed nothing.
+func (s *shop) refund(ctx context.Context, payer account.ID) (r Refund, err error) {
+	r.MinPayout = s.config.MinPayout
+	if r.Cancelled, err = s.cancelOpen(ctx, payer); err != nil {
+		return r, err
+	}
+	if r.Amount, err = s.ledger.Refund(ctx, rand.Text(), payer); errors.Is(err, ledger.ErrRefused) && len(r.Cancelled) > 0 {
+		return r, nil // it has no balance
+	}
+	return r, err
 }
 
 // A Position is what the market keeps for one address.

@@ -197,11 +197,8 @@ func (m *Market) servePayers() {
 		})
 	// These move a whole balance, so a repeat finds nothing to move, and needs no key of the caller's.
 	private(m, operation("refund", http.MethodPost, "/refunds", "Payer: cancel its open invoice, and have its balance sent back"),
-		func(ctx context.Context, s *shop, payer account.ID, _ *nothing) (*api.Reply[Moved], error) {
-			if err := s.cancelOpen(ctx, payer); err != nil {
-				return nil, err
-			}
-			return moved(s.ledger.Refund(ctx, rand.Text(), payer))
+		func(ctx context.Context, s *shop, payer account.ID, _ *nothing) (*api.Reply[Refund], error) {
+			return reply(s.refund(ctx, payer))
 		})
 	private(m, operation("contribute", http.MethodPost, "/contributions", "Payer: give its balance to operations"),
 		func(ctx context.Context, s *shop, payer account.ID, _ *nothing) (*api.Reply[Moved], error) {

@@ -126,7 +126,7 @@ func (c *Client) Statement(ctx context.Context, coldkey account.Signer) ([]byte,
 	return c.send(ctx, coldkey, http.MethodGet, "/statement.csv", nil, maxStatementBytes)
 }
 
-// Refund has a payer's balance sent back with the next payouts.
-func (c *Client) Refund(ctx context.Context, payer account.Signer) (market.Moved, error) {
-	return call[market.Moved](ctx, c, payer, http.MethodPost, "/refunds", nil)
+// Refund cancels a payer's open invoice, and has its balance sent back with the next payouts.
+func (c *Client) Refund(ctx context.Context, payer account.Signer) (market.Refund, error) {
+	return call[market.Refund](ctx, c, payer, http.MethodPost, "/refunds", nil)
 }
