@@ -156,7 +156,7 @@ func (l *Ledger) obtain(ctx context.Context, c *round.Close, r *held[round.Round
 		if len(sources) == 0 {
 			return Outcome{Seat: seat, Withheld: true}, nil, ctx.Err()
 		}
-		from := Server{l.Client.Signed(l.Signer, sources[0].Hotkey), sources[0].Address, l.Slug}
+		from := l.signedTo(sources[0])
 		evidence, err = from.Evidence(ctx, r.Digest, seat)
 		sources = sources[1:]
 	}

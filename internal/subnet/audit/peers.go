@@ -92,7 +92,7 @@ func (l *Ledger) ownRelayed(ctx context.Context, peers []remote.Validator, numbe
 				if _, wanted := slices.BinarySearch(numbers, d.Number); !wanted || d.Kind != roundKind || d.Signer != l.Signer.ID().String() || found[d.Number] != nil {
 					continue
 				}
-				data, _ := from.Document(bounded, d.Digest) // nothing does not open
+				data, _ := l.signedTo(p).Document(bounded, d.Digest) // nothing does not open
 				if r, _, err := round.Open(data); err == nil && r.Validator == l.Signer.ID() && r.Challenge == l.Slug && r.Netuid == l.Netuid {
 					found[r.Number] = data
 				}

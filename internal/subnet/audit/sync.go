@@ -63,9 +63,9 @@ type bookmark struct {
 
 // Sync takes what a peer holds and this ledger lacks, until ctx ends. block gives the
 // newest final one.
-func (l *Ledger) Sync(ctx context.Context, address string, cursor *Cursor, block func() uint64) (err error) {
+func (l *Ledger) Sync(ctx context.Context, peer remote.Validator, cursor *Cursor, block func() uint64) (err error) {
 	recorded := l.recorded.Load() // before the newest close, so that none comes between unseen
-	r := reading{Ledger: l, from: Server{l.Client, address, l.Slug}, cursor: cursor, block: block}
+	r := reading{Ledger: l, from: l.signedTo(peer), cursor: cursor, block: block}
 	if r.newest, err = l.newestClose(ctx); err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (l *Ledger) Sync(ctx context.Context, address string, cursor *Cursor, block
 		}
 	}
 	for rewound := false; ; {
-		page, err := r.from.Page(ctx, cursor.Position)
+		page, err := Server{l.Client, peer.Address, l.Slug}.Page(ctx, cursor.Position) // it waits in no queue
 		if err != nil {
 			return err
 		} else if cursor.Position > 0 && page.Trail != cursor.Trail { // it has another data folder now
@@ -96,6 +96,11 @@ func (l *Ledger) Sync(ctx context.Context, address string, cursor *Cursor, block
 			return errors.Join(r.save(ctx), r.takeRuled(ctx))
 		}
 	}
+}
+
+// signedTo asks as this validator, to which a peer gives turns that no stranger can take.
+func (l *Ledger) signedTo(peer remote.Validator) Server {
+	return Server{l.Client.Signed(l.Signer, peer.Hotkey), peer.Address, l.Slug}
 }
 
 // A reading is one call of Sync.

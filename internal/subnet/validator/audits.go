@@ -12,7 +12,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"skillforest/internal/bittensor/account"
 	"skillforest/internal/subnet/audit"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/gateway"
@@ -32,7 +31,7 @@ func (r routes) serveAudits(mux *http.ServeMux) {
 	}))
 	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request, *audit.Ledger) error{
 		"GET " + audit.Path + "/{slug}/documents":                getPage,
-		"GET " + audit.Path + "/{slug}/documents/{digest}":       getDocument,
+		"GET " + audit.Path + "/{slug}/documents/{digest}":       r.getDocument,
 		"GET " + audit.Path + "/{slug}/closes/{n}":               getClose,
 		"GET " + audit.Path + "/{slug}/evidence/{digest}/{seat}": r.getEvidence,
 		"POST " + audit.Path + "/{slug}/disputes":                r.postDispute,
@@ -76,7 +75,14 @@ func getPage(w http.ResponseWriter, req *http.Request, l *audit.Ledger) error {
 	return gateway.Reply(w, http.StatusOK, page)
 }
 
-func getDocument(w http.ResponseWriter, req *http.Request, l *audit.Ledger) error {
+func (r routes) getDocument(w http.ResponseWriter, req *http.Request, l *audit.Ledger) error {
+	queue, _ := r.queueOf(w, req, "documents", l)
+	w.Header().Del("WWW-Authenticate")
+	leave, err := r.turns.take(req.Context(), queue)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	data, err := l.Document(req.Context(), req.PathValue("digest"))
 	if err == nil {
 		gateway.Send(w, http.StatusOK, "application/json", data)
@@ -96,16 +102,21 @@ func getClose(w http.ResponseWriter, req *http.Request, l *audit.Ledger) error {
 	return gateway.Reply(w, http.StatusOK, c)
 }
 
-// getEvidence gives each validator turns of its own, since one whose evidence cannot be had is struck.
-func (r routes) getEvidence(w http.ResponseWriter, req *http.Request, l *audit.Ledger) error {
+// queueOf gives each validator turns of its own, since one whose round or evidence cannot be
+// had loses credibility. All others share a queue, and refusal says why they are no validator.
+func (r routes) queueOf(w http.ResponseWriter, req *http.Request, what string, l *audit.Ledger) (queue string, refusal error) {
 	hotkey, now, refusal := r.caller(w, req, 0)
-	if refusal == nil && !remote.MayHold(now.Subnet, now.named(), hotkey) {
-		refusal = forValidators(hotkey)
+	if refusal != nil {
+		return what, refusal
+	} else if !remote.MayHold(now.Subnet, now.named(), hotkey) {
+		return what, errForValidators
 	}
-	queue := "evidence"
-	if now = r.current(); refusal == nil {
-		queue += " " + l.Slug + " " + hotkey.String()
-	}
+	return what + " " + l.Slug + " " + hotkey.String(), nil
+}
+
+func (r routes) getEvidence(w http.ResponseWriter, req *http.Request, l *audit.Ledger) error {
+	queue, refusal := r.queueOf(w, req, "evidence", l)
+	now := r.current()
 	leave, err := r.turns.take(req.Context(), queue)
 	if err != nil {
 		return err
@@ -121,7 +132,7 @@ func (r routes) getEvidence(w http.ResponseWriter, req *http.Request, l *audit.L
 	if err != nil {
 		return err
 	} else if refusal == nil && secrecy.Suite && len(now.named()) == 0 {
-		refusal = forValidators(hotkey)
+		refusal = errForValidators
 	}
 	if refusal != nil && !secrecy.Public() {
 		return refusal
@@ -144,9 +155,7 @@ func (r routes) getEvidence(w http.ResponseWriter, req *http.Request, l *audit.L
 	return nil
 }
 
-func forValidators(hotkey account.ID) error {
-	return gateway.Errorf(http.StatusForbidden, "that evidence shows a private suite, attack or package, and is only for the validators that the rules name; ask the owner to name %s", hotkey)
-}
+var errForValidators = gateway.Errorf(http.StatusForbidden, "that evidence shows a private suite, attack or package, and is only for the validators that the rules name; ask the owner to name your hotkey")
 
 // postDispute takes one from anyone, since its signature says whose it is.
 func (r routes) postDispute(w http.ResponseWriter, req *http.Request, l *audit.Ledger) error {

@@ -65,18 +65,22 @@ func TestEvidenceThatIsNoRunIsForValidators(t *testing.T) {
 
 	// Strangers who do not read take all of their turns, and none of a validator's.
 	slow := stalled{began: make(chan struct{}, 8), done: make(chan struct{})}
-	for range 4 {
-		public := strings.TrimSuffix(path, id) + reward.Baseline
-		go third.Handler().ServeHTTP(stalled{httptest.NewRecorder(), slow.began, slow.done}, httptest.NewRequest(http.MethodGet, public, nil))
-		<-slow.began
-	}
-	brief, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-	defer cancel()
-	fifth := httptest.NewRecorder()
-	if third.Handler().ServeHTTP(fifth, httptest.NewRequestWithContext(brief, http.MethodGet, path, nil)); fifth.Code != http.StatusServiceUnavailable {
-		t.Errorf("a fifth stranger gets %d", fifth.Code)
+	document := fmt.Sprintf("%s/one/documents/%s", audit.Path, p.report().Rounds[0].Validators[1].Digest)
+	for _, public := range []string{strings.TrimSuffix(path, id) + reward.Baseline, document} {
+		for range 4 {
+			go third.Handler().ServeHTTP(stalled{httptest.NewRecorder(), slow.began, slow.done}, httptest.NewRequest(http.MethodGet, public, nil))
+			<-slow.began
+		}
+		brief, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		fifth := httptest.NewRecorder()
+		if third.Handler().ServeHTTP(fifth, httptest.NewRequestWithContext(brief, http.MethodGet, public, nil)); fifth.Code != http.StatusServiceUnavailable {
+			t.Errorf("a fifth stranger gets %d for %s", fifth.Code, public)
+		}
+		cancel()
 	}
 	p.has(third.get(third.as(first), path), "hidden-tests")
+	p.play()
+	p.want(2, dan, audit.Counted, "")
 	close(slow.done)
 	p.has(p.dispute(bob, p.roundOf(dan, 1), reward.Baseline, ""), "no way to examine a seat")
 	if v := p.verify(third); !v.OK || v.Rounds != 1 {

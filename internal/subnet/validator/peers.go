@@ -82,7 +82,7 @@ func (l *lane) listen(ctx context.Context, now view) error {
 		r.group.Go(func() {
 			bounded, cancel := context.WithTimeout(ctx, syncTime)
 			defer cancel()
-			err := l.ledger.Sync(bounded, peer.Address, &own.cursor, func() uint64 { return v.current().Block.Number })
+			err := l.ledger.Sync(bounded, peer, &own.cursor, func() uint64 { return v.current().Block.Number })
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			if err != nil && !own.failed && ctx.Err() == nil {
