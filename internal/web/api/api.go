@@ -25,6 +25,8 @@ func New(mux *http.ServeMux) huma.API {
 	// Its own docs page loads scripts from another site.
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[score.Rate](), reflect.TypeFor[float64]())
+	config.Transformers = append(config.Transformers, explain)
+	mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) { noRoute(mux, w, r) })
 	return humago.New(mux, config)
 }
 
