@@ -5,12 +5,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"golang.org/x/term"
 
 	"skillforest/internal/arena/report"
+	"skillforest/internal/textfile"
 )
 
 func isTerminal(w io.Writer) bool {
@@ -31,14 +31,7 @@ func program() string {
 	return shellWord(path)
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-func shellWord(s string) string {
-	if plainWord.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
-}
+func shellWord(s string) string { return textfile.ShellWord(s) }
 
 func (a *app) reportOptions() report.Options {
 	return report.Options{Program: program(), Colour: isTerminal(a.stdout) && os.Getenv("NO_COLOR") == ""}

@@ -15,6 +15,7 @@ import (
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/rules"
 	"skillforest/internal/subnet/station"
+	"skillforest/internal/textfile"
 	"skillforest/internal/web/page"
 )
 
@@ -26,7 +27,9 @@ type view struct {
 	// Challenges are by share. One that the rules have dropped comes last, with no terms.
 	Challenges []challenge
 	Local      bool
-	blockTime  time.Duration
+	// Flags bring a command to this subnet.
+	Flags     string
+	blockTime time.Duration
 }
 
 type challenge struct {
@@ -46,6 +49,7 @@ func (s *Site) view() (view, error) {
 	}
 	info := s.station.Chain.Info()
 	v := view{Now: now, Local: info.Local, blockTime: info.BlockTime}
+	v.Flags = fmt.Sprintf("--network %s --netuid %d", textfile.ShellWord(s.station.Network), now.Netuid)
 	if inForce, ok := now.History.At(now.Block.Number); ok {
 		v.Rules = inForce.Rules
 	} else if len(now.History) > 0 {

@@ -2,6 +2,7 @@
 package network
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -88,6 +89,18 @@ func Describe(info chain.Info) string {
 		return "MAINNET"
 	}
 	return fmt.Sprintf("the chain %.10s (not mainnet)", info.Genesis)
+}
+
+// Public gives what others would put after --network to reach the open chain of that
+// name. It is never a node's address, which may hold its key.
+func Public(name string, info chain.Info) string {
+	name = strings.TrimSpace(name)
+	if _, known := subtensor.Endpoints(name); known || info.Local {
+		return cmp.Or(name, Default)
+	} else if info.Genesis.String() == mainnetGenesis {
+		return "finney"
+	}
+	return "NODE_URL"
 }
 
 // Genesis is a local chain with subnet 1, whose owner's keys nobody holds.

@@ -33,6 +33,17 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestThePublicNameHidesANodesAddress(t *testing.T) {
+	var mainnet chain.Info
+	if err := mainnet.Genesis.UnmarshalText([]byte(mainnetGenesis)); err != nil {
+		t.Fatal(err)
+	}
+	got := []string{Public("wss://127.0.0.1/key", mainnet), Public("wss://127.0.0.1/key", chain.Info{}), Public("test", chain.Info{}), Public("local:c.db", chain.Info{Local: true})}
+	if want := []string{"finney", "NODE_URL", "test", "local:c.db"}; !reflect.DeepEqual(got, want) {
+		t.Errorf("the names are %q", got)
+	}
+}
+
 func TestDescribe(t *testing.T) {
 	var mainnet chain.Info
 	if err := mainnet.Genesis.UnmarshalText([]byte(mainnetGenesis)); err != nil {

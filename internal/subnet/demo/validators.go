@@ -67,7 +67,7 @@ func (d *Demo) startValidator(ctx context.Context, name string, stake chain.Rao,
 	}
 	o := &operator{person: p, name: name, address: reachable(l)}
 	if o.Validator, err = validator.Open(ctx, validator.Config{
-		Netuid: netuid, Address: o.address, Data: filepath.Join(d.Dir, "validators", name), KeepRounds: StoryRounds, Sandbox: d.Sandbox,
+		Network: d.Network(), Netuid: netuid, Address: o.address, Data: filepath.Join(d.Dir, "validators", name), KeepRounds: StoryRounds, Sandbox: d.Sandbox,
 		Model: validator.Model{URL: d.Model.URL, Key: d.Model.Key}, Market: market.Config{Operate: true},
 	}, validator.Parts{Chain: d.chain, Hotkey: p.hotkey, Find: find}); err != nil {
 		return errors.Join(err, l.Close())

@@ -27,6 +27,8 @@ type Station struct {
 	Netuid uint16
 	// Address is the public one.
 	Address string
+	// Network is what a visitor would give as --network.
+	Network string
 	Hotkey  account.Signer
 	Chain   chain.Chain
 	Machine challenge.Machine

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 
+	"skillforest/internal/bittensor/network"
 	"skillforest/internal/subnet/cert"
 	"skillforest/internal/subnet/evaluation"
 	"skillforest/internal/subnet/market"
@@ -31,7 +32,7 @@ func (v *Validator) Services() Services { return v.services }
 func (v *Validator) station() *station.Station {
 	pages := http.NewServeMux()
 	return &station.Station{
-		Dir: v.config.Data, Netuid: v.config.Netuid, Address: v.config.Address,
+		Dir: v.config.Data, Netuid: v.config.Netuid, Address: v.config.Address, Network: network.Public(v.config.Network, v.parts.Chain.Info()),
 		Hotkey: v.parts.Hotkey, Chain: v.parts.Chain, Machine: v.machine, Log: v.log,
 		Sealed: v.gateway.Latest, Busy: func() bool { return v.playing.Load() > 0 }, Pages: pages, API: api.New(pages),
 		Now: func() (station.Now, bool) {
