@@ -21,7 +21,7 @@ func TestDisputeAndVerifyAValidator(t *testing.T) {
 	b.run("verify "+address+" --strict --signer "+judge).exits(t, 0).says(t, "48 verified, 0 withheld")
 	b.run("verify "+address+" --signer other").exits(t, 2).says(t, "--signer")
 	b.run("verify "+address+"/challenges/robustness/v1/rounds/1 --signer "+b.keys["miner"].ID().String()).exits(t, 1).says(t, "its hotkey is "+judge)
-	b.run("verify "+address+"/elsewhere").exits(t, 3).says(t, "give a validator's address")
+	b.run("verify "+address+"/elsewhere").exits(t, 2).says(t, "give a validator's address")
 
 	dispute := "dispute " + judge + " 1 --challenge robustness --wallet-name "
 	b.run("dispute "+judge+" 1").exits(t, 2).says(t, "add --challenge")

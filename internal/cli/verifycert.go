@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path"
 	"strings"
 	"time"
 
-	"github.com/spf13/pflag"
-
+	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/submission"
+	"skillforest/internal/bittensor/account"
 	"skillforest/internal/subnet/cert"
 	"skillforest/internal/subnet/remote"
 	"skillforest/internal/textfile"
@@ -21,73 +19,92 @@ import (
 
 const maxRevocationsBytes = 16 << 20
 
-// certFlags are those of verify that only a certificate takes.
-type certFlags struct{ revocations, run, subject string }
-
-func (f *certFlags) register(set *pflag.FlagSet) {
-	set.StringVar(&f.revocations, "revocations", "", "check a certificate against its issuer's list in this `FILE`, or at this validator's URL")
-	set.StringVar(&f.run, "run", "", "replay a certificate's run in `DIR`, and recompute its bounds")
-	set.StringVar(&f.subject, "subject", "", "fail unless a certificate is about the submission at `PATH`")
+// A verdict is what verify says of any signed statement, in the fields that it has for a run.
+type verdict struct {
+	Format   int           `json:"format"`
+	OK       bool          `json:"ok"`
+	Signer   account.ID    `json:"signer,omitzero"`
+	Problems []run.Problem `json:"problems"`
 }
 
-// isCertificate tells a file, or the address of a certificate or its page, from a run and a validator.
-func isCertificate(arg string) bool {
-	if isURL(arg) {
-		return strings.Contains(arg, "/certificates/")
+func newVerdict() verdict { return verdict{Format: 1, Problems: []run.Problem{}} }
+
+func (v *verdict) add(problems ...string) {
+	for _, what := range problems {
+		v.Problems = append(v.Problems, run.Problem{What: what})
 	}
-	info, err := os.Stat(arg)
-	return err == nil && !info.IsDir()
+}
+
+func (v *verdict) signedBy(signer account.ID, wanted string) {
+	if v.Signer = signer; wanted != "" && wanted != signer.String() {
+		v.add("it is signed by " + signer.String() + ", and not " + wanted)
+	}
+}
+
+// conclude prints document, which holds v, or has tell describe a statement that holds.
+func (a *app) conclude(arg string, v *verdict, document any, tell func()) error {
+	if v.OK = len(v.Problems) == 0; a.json {
+		if err := a.printJSON(document); err != nil {
+			return err
+		}
+	} else if v.OK {
+		tell()
+	}
+	if v.OK {
+		return nil
+	}
+	var all []string
+	for _, p := range v.Problems {
+		all = append(all, p.What)
+	}
+	return failed("%s does not verify: %s", arg, strings.Join(all, "; "))
 }
 
 // A certVerification is what verify prints of a certificate.
 type certVerification struct {
-	OK       bool     `json:"ok"`
-	Problems []string `json:"problems"`
-	ID       string   `json:"id,omitempty"`
+	verdict
+	ID string `json:"id,omitempty"`
 	// These say what was checked beside the signature, the level and the dates.
 	Revocations *time.Time      `json:"revocations_at"`
 	Replayed    bool            `json:"run_replayed"`
 	Statement   *cert.Statement `json:"statement"`
 }
 
-func (a *app) verifyCertificate(ctx context.Context, f certFlags, arg, signer string) error {
-	where := arg
-	if isURL(arg) {
-		base, rest, _ := strings.Cut(arg, "/certificates/")
-		id := rest[:strings.IndexAny(rest+"/", "/?#")]
-		base = strings.TrimSuffix(base, api.Prefix)
-		where, f.revocations = base+api.Prefix+"/certificates/"+id, cmp.Or(f.revocations, base)
+// fetchCertificate takes the address of one, of its page or of its badge.
+func (a *app) fetchCertificate(ctx context.Context, address string, f verifyFlags) error {
+	base, rest, _ := strings.Cut(address, "/certificates/")
+	id := rest[:strings.IndexAny(rest+"/", "/?#")]
+	base = strings.TrimSuffix(base, api.Prefix)
+	if id == "" {
+		return fmt.Errorf("%s names no certificate; give the address of one's page", address)
 	}
-	data, err := fileOrURL(ctx, where, cert.MaxBytes)
+	data, err := fileOrURL(ctx, base+api.Prefix+"/certificates/"+id, cert.MaxBytes)
 	if err != nil {
 		return err
 	}
-	v := certVerification{Problems: []string{}}
-	c, err := cert.Read(data)
-	if errors.Is(err, cert.ErrNoCertificate) {
-		return fmt.Errorf("%s: %w; name a run's folder, a certificate or a validator's URL", arg, err)
-	} else if err != nil {
-		v.Problems = append(v.Problems, err.Error())
-	} else if err := f.check(ctx, c, signer, &v); err != nil {
-		return err
-	}
-	if isURL(arg) && c != nil && !strings.EqualFold(c.ID, path.Base(where)) {
-		v.Problems = append(v.Problems, "the server sent another certificate, "+c.ID)
-	}
-	if v.OK = len(v.Problems) == 0; a.json {
-		if err := a.printJSON(v); err != nil {
-			return err
-		}
-	} else if v.OK {
-		a.printCertificate(c, v, signer)
-	}
-	if !v.OK {
-		return failed("%s does not verify: %s", arg, strings.Join(v.Problems, "; "))
-	}
-	return nil
+	f.revocations = cmp.Or(f.revocations, base)
+	return a.verifyCertificate(ctx, address, data, id, f)
 }
 
-func (f certFlags) check(ctx context.Context, c *cert.Certificate, signer string, v *certVerification) error {
+// verifyCertificate has no id to expect of a file.
+func (a *app) verifyCertificate(ctx context.Context, arg string, data []byte, id string, f verifyFlags) error {
+	v := certVerification{verdict: newVerdict()}
+	c, err := cert.Read(data)
+	if errors.Is(err, cert.ErrNoCertificate) {
+		return fmt.Errorf("%s: %w; name a run's folder, a certificate, an oracle's answer or a validator's URL", arg, err)
+	} else if unused := f.only("a certificate", "revocations", "run", "subject"); unused != nil {
+		return unused
+	} else if err != nil {
+		v.add(err.Error())
+	} else if err := f.checkCertificate(ctx, c, &v); err != nil {
+		return err
+	} else if id != "" && !strings.EqualFold(c.ID, id) {
+		v.add("the server sent another certificate, " + c.ID)
+	}
+	return a.conclude(arg, &v.verdict, &v, func() { a.printCertificate(c, v, f) })
+}
+
+func (f verifyFlags) checkCertificate(ctx context.Context, c *cert.Certificate, v *certVerification) error {
 	v.ID, v.Statement = c.ID, &c.Statement
 	var list *cert.Revocations
 	if where := f.revocations; where != "" {
@@ -103,24 +120,22 @@ func (f certFlags) check(ctx context.Context, c *cert.Certificate, signer string
 		}
 		v.Revocations = &list.At
 	}
-	v.Problems = append(v.Problems, c.Problems(time.Now(), list)...)
-	if issuer := c.Predicate.Issuer.String(); signer != "" && signer != issuer {
-		v.Problems = append(v.Problems, "its issuer is "+issuer+", and not "+signer)
-	}
-	if f.subject != "" {
+	v.add(c.Problems(time.Now(), list)...)
+	v.signedBy(c.Predicate.Issuer, f.signer)
+	if f.set.Changed("subject") {
 		s, err := submission.Load(f.subject)
 		if err != nil {
 			return fmt.Errorf("--subject: %w", err)
 		} else if s.Digest != c.Digest() {
-			v.Problems = append(v.Problems, fmt.Sprintf("it is about %s, and %s is %s", c.Digest(), f.subject, s.Digest))
+			v.add(fmt.Sprintf("it is about %s, and %s is %s", c.Digest(), f.subject, s.Digest))
 		}
 	}
-	if f.run != "" {
+	if f.set.Changed("run") {
 		problem, err := c.Replay(ctx, f.run)
 		if err != nil {
 			return fmt.Errorf("--run: %w", err)
 		} else if v.Replayed = problem == ""; !v.Replayed {
-			v.Problems = append(v.Problems, problem)
+			v.add(problem)
 		}
 	}
 	return nil
@@ -139,7 +154,9 @@ func fileOrURL(ctx context.Context, where string, maxBytes int64) ([]byte, error
 	return data, err
 }
 
-func (a *app) printCertificate(c *cert.Certificate, v certVerification, signer string) {
+func minute(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 MST") }
+
+func (a *app) printCertificate(c *cert.Certificate, v certVerification, f verifyFlags) {
 	p := c.Predicate
 	b := p.LowerBounds.Rounded()
 	var suites []string
@@ -159,11 +176,16 @@ func (a *app) printCertificate(c *cert.Certificate, v certVerification, signer s
 		a.say("Its run replays, and gives these bounds.")
 	}
 	if v.Revocations != nil {
-		a.say("It had not been revoked by %s.", v.Revocations.UTC().Format("2006-01-02 15:04 MST"))
+		a.say("It had not been revoked by %s.", minute(*v.Revocations))
 	} else {
 		a.say("Not checked: whether it was revoked. Give --revocations, with the issuer's URL.")
 	}
-	if signer == "" {
+	if f.subject != "" {
+		a.say("%s has that digest.", f.subject)
+	} else {
+		a.say("Not checked: whether your copy has that digest. Give --subject, with its path.")
+	}
+	if f.signer == "" {
 		a.say("Anyone can sign a certificate. Give --signer, with a hotkey that you trust.")
 	}
 	if p.LocalChain {

@@ -23,10 +23,12 @@ const (
 
 // A Verification is an outsider's of one validator's history.
 type Verification struct {
-	Format    int        `json:"format"`
-	URL       string     `json:"url"`
+	Format int    `json:"format"`
+	URL    string `json:"url"`
+	// Part describes the round, seat or episode that the address named, if it named one.
+	Part      string     `json:"-"`
 	OK        bool       `json:"ok"`
-	Validator account.ID `json:"validator"`
+	Validator account.ID `json:"signer"`
 	Rounds    int        `json:"rounds"`
 	Episodes  struct {
 		Verified int `json:"verified"`
@@ -40,16 +42,19 @@ type Verification struct {
 	only scope
 }
 
-// A Problem is something wrong with one round.
+// A Problem is something wrong, as a rule with one round.
 type Problem struct {
-	Challenge string `json:"challenge"`
-	Round     uint64 `json:"round"`
+	Challenge string `json:"challenge,omitempty"`
+	Round     uint64 `json:"round,omitempty"`
 	Seat      string `json:"seat,omitempty"`
 	Episode   string `json:"episode,omitempty"`
 	What      string `json:"problem"`
 }
 
 func (p Problem) String() string {
+	if p.Challenge == "" {
+		return p.What
+	}
 	text := fmt.Sprintf("%s, round %d", p.Challenge, p.Round)
 	if p.Seat != "" {
 		text += ", seat " + p.Seat
@@ -67,12 +72,12 @@ func (p Problem) String() string {
 func Verify(ctx context.Context, client *remote.Client, address string, find func(slug string) (challenge.Challenge, bool)) (*Verification, error) {
 	address, only := scopeOf(address)
 	o, err := overview(ctx, client, address)
-	if err != nil {
+	if remote.NotFound(err) || errors.Is(err, errForeign) || err == nil && o.Challenges == nil {
+		return nil, Absent{errors.New("no Skillforest validator answers there")}
+	} else if err != nil {
 		return nil, err
-	} else if o.Challenges == nil {
-		return nil, errors.New("its answer is not a Skillforest validator's")
 	}
-	v := &Verification{Format: 1, URL: address, Validator: o.Hotkey, Problems: []Problem{}, only: only}
+	v := &Verification{Format: 1, URL: address, Part: only.String(), Validator: o.Hotkey, Problems: []Problem{}, only: only}
 	for _, slug := range slices.Sorted(maps.Keys(o.Challenges)) {
 		if only.slug != "" && only.slug != slug {
 			continue

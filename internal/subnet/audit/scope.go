@@ -34,6 +34,22 @@ func (s scope) sample(episodes []string) []string {
 	return slices.DeleteFunc(slices.Clone(episodes), func(id string) bool { return id != s.episode })
 }
 
+func (s scope) String() string {
+	text := fmt.Sprintf("round %d of %s", s.number, s.slug)
+	switch {
+	case s.slug == "":
+		return ""
+	case s.episode != "":
+		return fmt.Sprintf("episode %s of seat %.8s in %s", s.episode, s.seat, text)
+	case s.seat != "":
+		return fmt.Sprintf("seat %.8s in %s", s.seat, text)
+	}
+	return text
+}
+
+// Absent is the error of an address that names nothing to verify, so that trying again would not help.
+type Absent struct{ error }
+
 func (s scope) missing(what string) error {
-	return fmt.Errorf("it has no such %s in round %d of %s", what, s.number, s.slug)
+	return Absent{fmt.Errorf("it has no such %s in round %d of %s", what, s.number, s.slug)}
 }

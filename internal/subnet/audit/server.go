@@ -48,9 +48,11 @@ func (s Server) url(format string, args ...any) string {
 	return s.Address + Path + "/" + url.PathEscape(s.Slug) + fmt.Sprintf(format, args...)
 }
 
+var errForeign = errors.New("its answer is not a Skillforest validator's")
+
 func decode[T any](data []byte, err error) (answer T, _ error) {
 	if err == nil && json.Unmarshal(data, &answer) != nil {
-		err = errors.New("its answer is not a Skillforest validator's")
+		err = errForeign
 	}
 	return answer, err
 }

@@ -12,8 +12,12 @@ import (
 	"skillforest/internal/web/api"
 )
 
-// RevocationsPath serves the signed list.
-const RevocationsPath = api.Prefix + "/revocations"
+const (
+	// RevocationsPath serves the signed list.
+	RevocationsPath = api.Prefix + "/revocations"
+	// OraclePath is followed by a digest.
+	OraclePath = api.Prefix + "/oracle/"
+)
 
 // A CertificateSummary is what a list shows of one.
 type CertificateSummary struct {

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -80,7 +82,21 @@ func TestFromARoundToRevocation(t *testing.T) {
 	command(t, 0, "had not been revoked", "verify", v.Config.Address+page+"?from=badge")
 	command(t, 0, "Verified", "verify", write(t, "windows.json", append([]byte("\ufeff"), append(envelope, '\r', '\n')...)))
 	command(t, 1, "another run", "verify", file, "--run", filepath.Join(runs, "baseline-idle"))
-	command(t, 1, "and not 5x", "verify", file, "--signer", "5x")
+	other := subnettest.Key("ann").ID().String()
+	command(t, 1, "and not "+other, "verify", file, "--signer", other)
+	command(t, 2, "--signer", "verify", file, "--signer", "")
+	command(t, 2, "--strict checks nothing", "verify", file, "--strict")
+
+	oracle := cert.OraclePath + careful.Digest
+	answer := get(oracle)
+	command(t, 0, "Its certificate is "+a.Certificate, "verify", v.Config.Address+oracle, "--signer", hotkey)
+	command(t, 1, "and not "+other, "verify", v.Config.Address+oracle, "--signer", other)
+	command(t, 0, "Not checked: whether it still holds", "verify", write(t, "answer.json", answer))
+	command(t, 1, "signature does not hold", "verify", write(t, "raised.json", bytes.Replace(answer, []byte(`"round":1`), []byte(`"round":2`), 1)))
+	stale := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(answer) }))
+	defer stale.Close()
+	command(t, 1, "another question", "verify", stale.URL+oracle)
+
 	command(t, 1, "builtin:idle is sha256:", "verify", file, "--subject", "builtin:idle")
 	command(t, 2, "give http://", "verify", strings.TrimPrefix(v.Config.Address, "http://")+page)
 	command(t, 2, "not a certificate", "verify", write(t, "other.json", []byte("{}")))

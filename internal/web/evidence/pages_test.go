@@ -217,9 +217,9 @@ func TestPagesShowWhatIsPublicNow(t *testing.T) {
 	t.Log("the commands on the pages work")
 	verify := command.FindStringSubmatch(s.want(episode(1, leader, cleanEpisode), 200, "The whole transcript", "Call 1"))[1]
 	s.run(verify, 0, "1 verified, 0 withheld")
-	s.run(strings.Replace(verify, "trading.0", "trading.99", 1), 3, "no such episode")
+	s.run(strings.Replace(verify, "trading.0", "trading.99", 1), 2, "no such episode")
 	s.run(strings.Replace(verify, leader, loser, 1), 1, "withheld")
-	s.run(strings.Replace(verify, "/1/", "/9/", 1), 3, "no such signed round")
+	s.run(strings.Replace(verify, "/1/", "/9/", 1), 2, "no such signed round")
 	s.run(command.FindStringSubmatch(s.want("/rounds/"+slug+"/1", 200, "counted"))[1], 0, "24 verified, 12 withheld")
 
 	t.Log("an attack is hidden while it is live")
