@@ -11,7 +11,6 @@ import (
 	"skillforest/internal/subnet/audit"
 	"skillforest/internal/subnet/challenge/catalogue"
 	"skillforest/internal/subnet/remote"
-	"skillforest/internal/web/api"
 )
 
 func isURL(arg string) bool {
@@ -27,7 +26,7 @@ func (a *app) verifyValidator(ctx context.Context, address string, f verifyFlags
 		return err
 	}
 	// The address of one of its routes names the validator as well.
-	for _, route := range []string{"/challenges/", api.Prefix + "/", "/v1/"} {
+	for _, route := range []string{"/challenges/", "/v1/"} {
 		address, _, _ = strings.Cut(address, route)
 	}
 	address = strings.TrimRight(address, "/")

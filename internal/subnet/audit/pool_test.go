@@ -179,7 +179,7 @@ func TestSettledHistoryIsFinalInAnyOrder(t *testing.T) {
 		b.report(joiner)
 		var cursor Cursor
 		for address, i := b.serve(), 0; i < 2; i++ {
-			b.must(joiner.Sync(t.Context(), remote.Validator{Address: address}, &cursor, func() uint64 { return 0 }))
+			b.must(joiner.Sync(t.Context(), remote.Validator{Hotkey: b.keys[0].ID(), Address: address}, &cursor, func() uint64 { return 0 }))
 		}
 		if b.report(joiner).Standing != settled {
 			t.Errorf("with seed %d a joiner has another standing", seed)

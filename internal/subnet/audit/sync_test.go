@@ -32,7 +32,7 @@ func TestAPeersIndexIsReadOnceUnlessItIsRestored(t *testing.T) {
 	reader, cursor := b.ledger(), Cursor{}
 	read := func(wantHeld int, wantListed int64) {
 		t.Helper()
-		b.must(reader.Sync(t.Context(), remote.Validator{Address: server.URL}, &cursor, func() uint64 { return 0 }))
+		b.must(reader.Sync(t.Context(), remote.Validator{Hotkey: b.keys[0].ID(), Address: server.URL}, &cursor, func() uint64 { return 0 }))
 		page, err := reader.Page(t.Context(), 0)
 		if b.must(err); len(page.Documents) != wantHeld || listed.Load() != wantListed {
 			t.Fatalf("it holds %d documents and was listed %d, want %d and %d", len(page.Documents), listed.Load(), wantHeld, wantListed)
