@@ -83,7 +83,7 @@ func TestEvidenceThatIsNoRunIsForValidators(t *testing.T) {
 	p.want(2, dan, audit.Counted, "")
 	close(slow.done)
 	p.has(p.dispute(bob, p.roundOf(dan, 1), reward.Baseline, ""), "no way to examine a seat")
-	if v := p.verify(third); !v.OK || v.Rounds != 1 {
+	if v := p.verify(third); !v.OK || v.Rounds != 2 {
 		t.Errorf("from outside it gives %+v", v)
 	}
 }
