@@ -2,8 +2,11 @@ package main
 
 import (
 	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
+
+	"skillforest/internal/arena/sandbox/early"
 )
 
 // With no harness to give it a plan, the launcher fails at once.
@@ -20,5 +23,18 @@ func TestTheLauncherStartsAheadOfTheRest(t *testing.T) {
 		if strings.Contains(string(out), "init "+heavy+" ") {
 			t.Errorf("%s came before the sandbox, and so may all that imports it", heavy)
 		}
+	}
+}
+
+func TestTheUsualLauncherStartsAheadOfEveryLibrary(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux has it")
+	}
+	launcher := exec.CommandContext(t.Context(), binary, early.Arg)
+	launcher.Env = []string{"GODEBUG=inittrace=1"}
+	out, _ := launcher.CombinedOutput()
+	if text := string(out); !strings.Contains(text, "read the plan") || strings.Contains(text, "init unicode ") {
+		t.Errorf("before it failed came:\n%s", out)
 	}
 }

@@ -4,7 +4,8 @@
 //
 // The last import that the sandbox waits for is net, which needs a package that
 // sorts after all of ours. So whatever sorts after "arena/sandbox" and imports net
-// comes later, as does whatever imports that, or net/http.
+// comes later, as does whatever imports that, or net/http. The launcher of a stage
+// under namespaces takes over sooner still, in sandbox/early.
 package ahead
 
 import "skillforest/internal/arena/sandbox"

@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"skillforest/internal/arena/sandbox/early"
 	"skillforest/internal/arena/sandbox/served"
 )
 
@@ -191,7 +192,7 @@ func playOpen(args []string) error {
 	code := policy(denied).compile()
 	code[len(code)-1] = allow[0]
 	filter := unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]}
-	if err := withoutSignals(func() error { // for its hold on the thread
+	if err := early.WithoutSignals(func() error { // for its hold on the thread
 		if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"encoding/binary"
 	"maps"
 	"slices"
 
@@ -83,4 +84,10 @@ func (p policy) compile() rule {
 		code = append(code, r...)
 	}
 	return append(code, fail(unix.ENOSYS)...)
+}
+
+// binary gives the compiled policy as the kernel reads it.
+func (p policy) binary() string {
+	compiled, _ := binary.Append(nil, binary.NativeEndian, p.compile()) // it fails only for other types
+	return string(compiled)
 }

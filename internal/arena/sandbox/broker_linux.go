@@ -12,6 +12,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"skillforest/internal/arena/sandbox/early"
 )
 
 const (
@@ -128,7 +130,7 @@ func (b *broker) giveSocket(listener uintptr, n *notification) error {
 		}
 		add := addition{id: n.id, flags: unix.SECCOMP_ADDFD_FLAG_SEND, source: uint32(fd), fdFlags: kind & unix.SOCK_CLOEXEC}
 		// A signal in the middle of this call would count as a reply of 0.
-		err = withoutSignals(func() error { return ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&add)) })
+		err = early.WithoutSignals(func() error { return ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&add)) })
 	}); err != nil {
 		return err
 	}

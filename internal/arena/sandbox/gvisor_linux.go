@@ -9,8 +9,11 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"skillforest/internal/arena/sandbox/early"
 )
 
 // The gvisor backend is the namespaces backend with runsc as its program. The
@@ -112,22 +115,22 @@ func gvisorMeter(ps processes, p *plan, hasCgroup bool) func() Stop {
 // startInGVisor is the launcher's part. It runs as PID 1.
 func startInGVisor(p *plan) (pid int, err error) {
 	if strings.Contains(strings.Join(p.Argv, "")+strings.Join(p.Env, ""), "\x00") {
-		return 0, errNUL
+		return 0, early.ErrNUL
 	}
-	r, err := restrict(p)
+	r, err := early.Restrict(&p.Plan, gvisorOpenFiles)
 	if err != nil {
 		return 0, err
 	}
 	if err := makeBundle(p); err != nil {
 		return 0, err
 	}
-	if err := givePipes(p); err != nil {
+	if err := early.GivePipes(&p.Plan); err != nil {
 		return 0, err
 	}
-	if err := handOut(guestRoot + "/tmp"); err != nil {
+	if err := early.HandOut(guestRoot + "/tmp"); err != nil {
 		return 0, err
 	}
-	runsc := *p
+	runsc := p.Plan
 	runsc.Dir, runsc.Env = bundleDir, nil
 	runsc.Argv = []string{
 		runscPath, "--rootless", "--root=" + bundleDir + "/state", "--log=" + runscLog, "--log-format=json", "--panic-log=" + panicLog,
@@ -136,11 +139,11 @@ func startInGVisor(p *plan) (pid int, err error) {
 		"--network=host",
 		"run", "--pid-file=" + runscPIDFile, "stage",
 	}
-	r.limit(unix.RLIMIT_NPROC, uint64(p.hostLimits().Processes+launcherTasks))
-	r.dropPrivileges(&runsc)
-	pid, _, err = r.spawn(&runsc)
-	if failed := (*execError)(nil); errors.As(err, &failed) {
-		return 0, fmt.Errorf("execute %s: %w", p.Runsc, failed.cause)
+	r.Limit(unix.RLIMIT_NPROC, uint64(p.hostLimits().Processes+early.LauncherTasks))
+	r.DropPrivileges(&runsc)
+	pid, _, err = r.Spawn(&runsc)
+	if failed := (*early.ExecError)(nil); errors.As(err, &failed) {
+		return 0, fmt.Errorf("execute %s: %w", p.Runsc, failed.Cause)
 	}
 	return pid, err
 }
@@ -148,11 +151,11 @@ func startInGVisor(p *plan) (pid int, err error) {
 // makeBundle builds what runsc runs. The launcher keeps the host's root, which
 // runsc needs, and from which runsc shuts itself out.
 func makeBundle(p *plan) error {
-	parts, err := takeParts(p)
+	parts, err := early.TakeParts(&p.Plan)
 	if err != nil {
 		return err
 	}
-	runsc, err := takeTree(p.Runsc, runscPath, readOnly)
+	runsc, err := early.TakeTree(p.Runsc, runscPath, early.ReadOnly)
 	if err != nil {
 		return err
 	}
@@ -162,10 +165,10 @@ func makeBundle(p *plan) error {
 	if err := unix.Mount("tmpfs", bundleDir, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=1777"); err != nil {
 		return fmt.Errorf("mount the bundle: %w", err)
 	}
-	if err := cmp.Or(runsc.place(), os.Mkdir(guestRoot, 0o755), writeOCIConfig(p)); err != nil {
+	if err := cmp.Or(runsc.Place(), os.Mkdir(guestRoot, 0o755), writeOCIConfig(p)); err != nil {
 		return fmt.Errorf("write the bundle: %w", err)
 	}
-	if err := parts.stage(guestRoot, p); err != nil {
+	if err := parts.Stage(guestRoot, &p.Plan, true); err != nil {
 		return err
 	}
 	host, err := os.Open("/")
@@ -176,7 +179,7 @@ func makeBundle(p *plan) error {
 	if err := unix.Chroot("."); err != nil {
 		return fmt.Errorf("enter the root: %w", err)
 	}
-	if err := cmp.Or(parts.fill(p), host.Chdir(), unix.Chroot(".")); err != nil {
+	if err := cmp.Or(parts.Fill(&p.Plan), host.Chdir(), unix.Chroot(".")); err != nil {
 		return err
 	}
 	// runsc mounts the root again without these flags, which it could not
@@ -185,7 +188,7 @@ func makeBundle(p *plan) error {
 }
 
 // gvisorEnd tells the program's end from runsc's, which is all that the launcher sees.
-func gvisorEnd(p *plan, status unix.WaitStatus) report {
+func gvisorEnd(p *plan, status syscall.WaitStatus) early.Report {
 	complaint := runscComplaint()
 	if crash := firstLine(readHead(panicLog, panicBytes)); crash != "" {
 		// The program may have caused it, so it earns no second attempt.
@@ -194,14 +197,14 @@ func gvisorEnd(p *plan, status unix.WaitStatus) report {
 	switch code := status.ExitStatus(); {
 	case status.Signaled():
 	case !fileExists(runscPIDFile):
-		return report{Error: fmt.Sprintf("runsc exited with %d: %s", code, complaint)}
+		return early.Report{Error: fmt.Sprintf("runsc exited with %d: %s", code, complaint)}
 	case code == exitSignalled && complaint != "":
 		fmt.Fprintf(os.Stderr, "sandbox: cannot execute %s\n", p.Argv[0])
-		status = exitCannotExecute << 8
+		status = early.ExitCannotExecute << 8
 	case code > exitSignalled && code <= exitSignalled+maxSignal:
-		status = unix.WaitStatus(code - exitSignalled)
+		status = syscall.WaitStatus(code - exitSignalled)
 	}
-	return report{Status: &status}
+	return early.Report{Status: &status}
 }
 
 // runscComplaint gives the first error in the log.

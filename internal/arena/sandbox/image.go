@@ -8,21 +8,15 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"skillforest/internal/arena/sandbox/early"
 )
 
 const (
 	maxLinkHops = 40 // as in the kernel
 	// imagePath is Docker's, for an image that sets none.
 	imagePath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
-	// No host keeps a runtime at these paths, so none collides with them.
-	agentDir   = "/run/agent"
-	homeDir    = "/run/home"
-	modulesDir = "/run/node_modules"
 )
-
-// covered are the folders in which a program never sees what its image has.
-var covered = []string{"/proc", "/sys", "/dev", "/tmp", agentDir, homeDir}
 
 // An Image is a flattened container image. Nothing in it is trusted.
 type Image struct {
@@ -88,7 +82,7 @@ func (im Image) stat(name string) (fs.FileMode, error) {
 		case err != nil:
 			return 0, err
 		// The sandbox has folders of its own at /etc and /run, which hide anything else.
-		case !mode.IsDir() || slices.Contains(covered, next) || !info.IsDir() && (next == "/etc" || next == "/run"):
+		case !mode.IsDir() || slices.Contains(early.Covered, next) || !info.IsDir() && (next == "/etc" || next == "/run"):
 			return 0, fs.ErrNotExist
 		case info.Mode()&fs.ModeSymlink == 0:
 			at, mode = next, info.Mode()

@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"skillforest/internal/arena/sandbox/early"
 )
 
 // prepareWorkspace is the harness's part.
@@ -43,7 +45,7 @@ type keeper struct {
 	hostProc, proc, root, null int
 	// users is the commands' user namespace, in which they are root.
 	users  int
-	policy policy
+	filter string
 
 	// forked wakes the reaper.
 	forked chan struct{}
@@ -60,14 +62,14 @@ func serveWorkspace(p *plan, harness *os.File) error {
 	if err != nil {
 		return err
 	}
-	if err := send(report{Ready: true}, k.proc, k.upper); err != nil {
+	if err := early.Send(early.Report{Ready: true}, k.proc, k.upper); err != nil {
 		return err
 	}
 	conn, err := net.FileConn(harness)
 	if err != nil {
 		return err
 	}
-	defer harness.Close() // until then it keeps openedFD from other uses
+	defer harness.Close() // until then it keeps early.OpenedFD from other uses
 	k.wire = newWire(&control{conn: conn.(*net.UnixConn)})
 	go k.reap()
 	for {
@@ -78,13 +80,13 @@ func serveWorkspace(p *plan, harness *os.File) error {
 		fds := k.wire.fds
 		k.wire.fds = nil
 		k.serve(r, fds)
-		closeFDs(fds)
+		early.CloseFDs(fds)
 	}
 }
 
 func newKeeper(p *plan) (k *keeper, err error) {
-	k = &keeper{plan: p, policy: workspacePolicy(), forked: make(chan struct{}, 1)}
-	if k.hostProc, err = openHostProc(); err != nil {
+	k = &keeper{plan: p, filter: workspacePolicy().binary(), forked: make(chan struct{}, 1)}
+	if k.hostProc, err = early.OpenHostProc(); err != nil {
 		return nil, err
 	}
 	if k.users, err = makeUsers(p); err != nil {
@@ -115,7 +117,7 @@ func setUpNetwork() error {
 	defer unix.Close(socket)
 	// This is the private network's setting. Without it only port 80 and the like are lost.
 	_ = os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0)
-	return errors.Join(raiseLoopback(socket), unix.Sethostname([]byte(hostName)))
+	return errors.Join(early.RaiseLoopback(socket), unix.Sethostname([]byte(early.HostName)))
 }
 
 // serve replies, except that a command's reply is sent when it ends. A reply

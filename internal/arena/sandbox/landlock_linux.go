@@ -10,6 +10,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"skillforest/internal/arena/sandbox/early"
 )
 
 // The versions of Landlock that matter. Before each, the seccomp policy does
@@ -61,9 +63,9 @@ func prepareLandlock(st *stage, abi int) error {
 
 	st.plan.LandlockABI = abi
 	st.plan.View = viewOf(st.spec.Runtime)
-	st.plan.View.show(st.plan.Dir)
+	show(&st.plan.View, st.plan.Dir)
 	if modules := st.spec.Runtime.NodeModules; modules != "" {
-		st.plan.View.show(modules)
+		show(&st.plan.View, modules)
 	}
 
 	st.attach = func(group int, files []*os.File) error {
@@ -98,26 +100,26 @@ func startInLandlock(p *plan) (pid int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	r, err := restrict(p)
+	r, err := early.Restrict(&p.Plan, early.MaxOpenFiles)
 	if err != nil {
 		return 0, err
 	}
-	r.limit(unix.RLIMIT_FSIZE, uint64(p.Limits.DiskBytes))
-	r.dropPrivileges(p)
-	r.call("die with the launcher", unix.SYS_PRCTL, unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL))
+	r.Limit(unix.RLIMIT_FSIZE, uint64(p.Limits.DiskBytes))
+	r.DropPrivileges(&p.Plan)
+	r.Call("die with the launcher", unix.SYS_PRCTL, unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL))
 	for _, name := range ownProcFiles {
-		rule := &unix.LandlockPathBeneathAttr{Allowed_access: unix.LANDLOCK_ACCESS_FS_READ_FILE, Parent_fd: openedFD}
-		r.open("open /proc/self/"+name, unix.SYS_OPENAT, 0, r.text("/proc/self/"+name), unix.O_PATH|unix.O_CLOEXEC)
-		r.call("allow /proc/self/"+name, unix.SYS_LANDLOCK_ADD_RULE, uintptr(rules), unix.LANDLOCK_RULE_PATH_BENEATH, pin(r, rule))
+		rule := &unix.LandlockPathBeneathAttr{Allowed_access: unix.LANDLOCK_ACCESS_FS_READ_FILE, Parent_fd: early.OpenedFD}
+		r.Open("open /proc/self/"+name, unix.SYS_OPENAT, 0, r.Text("/proc/self/"+name), unix.O_PATH|unix.O_CLOEXEC)
+		r.Call("allow /proc/self/"+name, unix.SYS_LANDLOCK_ADD_RULE, uintptr(rules), unix.LANDLOCK_RULE_PATH_BENEATH, early.Pin(r, rule))
 	}
-	r.call("enforce Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(rules))
+	r.Call("enforce Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(rules))
 	flags := uintptr(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
 	if p.LandlockABI >= abiRefer { // came in the same release
 		flags |= unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 	}
-	r.filter(landlockPolicy(p.LandlockABI), flags)
+	r.Filter(landlockPolicy(p.LandlockABI).binary(), flags)
 
-	pid, listener, err := r.spawn(p)
+	pid, listener, err := r.Spawn(&p.Plan)
 	if err != nil {
 		return 0, err
 	}
@@ -125,7 +127,7 @@ func startInLandlock(p *plan) (pid int, err error) {
 		// Left open, as in ruleset.allow.
 		_, _ = unix.Open(fmt.Sprintf("/proc/%d/%s", pid, name), unix.O_PATH|unix.O_CLOEXEC, 0)
 	}
-	_ = send(report{Ready: true, Group: pid}, listener...) // if the harness is gone, launch finds out and kills
+	_ = early.Send(early.Report{Ready: true, Group: pid}, listener...) // if the harness is gone, launch finds out and kills
 	return pid, nil
 }
 
@@ -157,7 +159,7 @@ func newRuleset(p *plan) (ruleset, error) {
 	for _, path := range readable {
 		err = cmp.Or(err, rules.allow(path, mayRead))
 	}
-	for _, path := range devices {
+	for _, path := range early.Devices {
 		err = cmp.Or(err, rules.allow(path, mayUseFile))
 	}
 	return rules, err

@@ -9,18 +9,15 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"skillforest/internal/arena/sandbox/early"
 )
 
-const (
-	endpointPort = 8080
-	hostName     = "sandbox"
-	// spareUID is in a range that Debian reserves and systemd leaves unused,
-	// and is low enough to exist in a rootless container.
-	spareUID = 65530
-	// launcherTasks is room in RLIMIT_NPROC for the launcher's threads, and for
-	// the program to go far enough over its cap that the watchdog sees it.
-	launcherTasks = 16
-)
+// spareUID is in a range that Debian reserves and systemd leaves unused,
+// and is low enough to exist in a rootless container.
+const spareUID = 65530
+
+var namespacesFilter = sync.OnceValue(func() string { return namespacesPolicy().binary() })
 
 func prepareNamespaces(st *stage) (err error) {
 	if st.binary, err = namedBinary(); err != nil {
@@ -38,15 +35,19 @@ func prepareNamespaces(st *stage) (err error) {
 		st.attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN}
 	}
 
+	if st.plan.isEarly() {
+		st.plan.Filter = namespacesFilter()
+	}
+	st.plan.DiskBytes, st.plan.Processes = st.plan.Limits.DiskBytes, st.plan.Limits.Processes
 	st.plan.Dir, st.plan.View = st.spec.Runtime.Dir, viewOf(st.spec.Runtime)
 	if st.spec.Files != "" {
-		st.plan.Dir = agentDir
-		st.plan.View.Mounts = append(st.plan.View.Mounts, mount{From: st.spec.Files, To: agentDir})
+		st.plan.Dir = early.AgentDir
+		st.plan.View.Mounts = append(st.plan.View.Mounts, early.Mount{From: st.spec.Files, To: early.AgentDir})
 	}
 	if modules := st.spec.Runtime.NodeModules; modules != "" {
-		st.plan.View.Mounts = append(st.plan.View.Mounts, mount{From: modules, To: modulesDir})
+		st.plan.View.Mounts = append(st.plan.View.Mounts, early.Mount{From: modules, To: early.ModulesDir})
 	}
-	st.setEnv(fmt.Sprintf("http://127.0.0.1:%d", endpointPort), homeDir, "/tmp")
+	st.setEnv(fmt.Sprintf("http://127.0.0.1:%d", early.EndpointPort), early.HomeDir, "/tmp")
 
 	st.attach = func(_ int, files []*os.File) error {
 		if len(files) != 3 {
@@ -96,84 +97,4 @@ func identityMap(path string) []syscall.SysProcIDMap {
 		return nil
 	}
 	return ranges
-}
-
-// startInNamespaces is the launcher's part. It runs as PID 1.
-func startInNamespaces(p *plan) (pid int, err error) {
-	r, err := restrict(p)
-	if err != nil {
-		return 0, err
-	}
-	if err := enterRoot(p); err != nil {
-		return 0, err
-	}
-	if err := unix.Sethostname([]byte(hostName)); err != nil {
-		return 0, fmt.Errorf("set the host name: %w", err)
-	}
-	if err := givePipes(p); err != nil {
-		return 0, err
-	}
-	if err := handOut("/tmp"); err != nil {
-		return 0, err
-	}
-
-	r.limit(unix.RLIMIT_NPROC, uint64(p.Limits.Processes+launcherTasks))
-	r.dropPrivileges(p)
-	r.filter(namespacesPolicy(), 0)
-	pid, _, err = r.spawn(p)
-	return pid, err
-}
-
-// givePipes lets the spare user open /dev/stderr and the like.
-func givePipes(p *plan) error {
-	for fd := 0; fd < 3 && p.UID != 0; fd++ {
-		if err := unix.Fchown(fd, p.UID, p.UID); err != nil {
-			return fmt.Errorf("give the program its pipes: %w", err)
-		}
-	}
-	return nil
-}
-
-// handOut sends the harness the endpoint's listener, and the folders by which
-// it watches the caps.
-func handOut(scratch string) error {
-	socket, err := listenOnLoopback()
-	if err != nil {
-		return fmt.Errorf("listen on loopback: %w", err)
-	}
-	defer unix.Close(socket)
-	fds := []int{socket}
-	for _, dir := range []string{"/proc", scratch} {
-		fd, err := unix.Open(dir, unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-		if err != nil {
-			return fmt.Errorf("open %s: %w", dir, err)
-		}
-		defer unix.Close(fd)
-		fds = append(fds, fd)
-	}
-	return send(report{Ready: true}, fds...)
-}
-
-func listenOnLoopback() (socket int, err error) {
-	socket, err = unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return 0, err
-	}
-	if err := raiseLoopback(socket); err != nil {
-		return 0, err
-	}
-	if err := unix.Bind(socket, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: endpointPort}); err != nil {
-		return 0, err
-	}
-	return socket, unix.Listen(socket, maxOpenFiles)
-}
-
-// raiseLoopback takes any socket.
-func raiseLoopback(socket int) error {
-	lo, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	lo.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, lo)
 }

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"skillforest/internal/arena/sandbox/early"
 )
 
 func prepareNone(st *stage) error {
@@ -53,8 +55,8 @@ func startPlain(p *plan) (pid int, err error) {
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
 	if err != nil {
-		return 0, &execError{err}
+		return 0, &early.ExecError{Cause: err}
 	}
-	_ = send(report{Ready: true, Group: pid}) // if the harness is gone, launch finds out and kills
+	_ = early.Send(early.Report{Ready: true, Group: pid}) // if the harness is gone, launch finds out and kills
 	return pid, nil
 }

@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"skillforest/internal/arena/sandbox/early"
 )
 
 // gvisorRefuses are calls that gVisor would contain. They are refused so that
@@ -18,12 +20,12 @@ var gvisorRefuses = []string{
 func writeOCIConfig(p *plan) error {
 	type object = map[string]any
 	mounts := []object{{"destination": "/proc", "type": "proc"}}
-	for _, dir := range scratchDirs {
+	for _, dir := range early.ScratchDirs {
 		mounts = append(mounts, object{"destination": dir, "type": "bind", "source": guestRoot + dir, "options": []string{"rbind", "rw"}})
 	}
 	text, err := json.Marshal(object{
 		"ociVersion": "1.0.2",
-		"hostname":   hostName,
+		"hostname":   early.HostName,
 		"root":       object{"path": guestRoot, "readonly": true},
 		"mounts":     mounts,
 		"process": object{
@@ -33,7 +35,7 @@ func writeOCIConfig(p *plan) error {
 			"capabilities":    object{},
 			"noNewPrivileges": true,
 			"rlimits": []object{
-				{"type": "RLIMIT_NOFILE", "soft": maxOpenFiles, "hard": maxOpenFiles},
+				{"type": "RLIMIT_NOFILE", "soft": early.MaxOpenFiles, "hard": early.MaxOpenFiles},
 				{"type": "RLIMIT_CORE", "soft": 0, "hard": 0},
 			},
 		},

@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 
-	"golang.org/x/sys/unix"
+	"skillforest/internal/arena/sandbox/early"
 )
 
 // selfPath still names this binary after an upgrade has replaced its file.
@@ -112,19 +113,16 @@ func fileExists(path string) bool {
 
 // startIsolated is the launcher's part.
 func startIsolated(p *plan) (pid int, err error) {
-	switch p.Backend {
-	case Namespaces:
-		return startInNamespaces(p)
-	case GVisor:
+	if p.Backend == GVisor {
 		return startInGVisor(p)
 	}
 	return startInLandlock(p)
 }
 
 // endOf reports how the launcher's child ended.
-func endOf(p *plan, status unix.WaitStatus) report {
+func endOf(p *plan, status syscall.WaitStatus) early.Report {
 	if p.Backend == GVisor {
 		return gvisorEnd(p, status)
 	}
-	return report{Status: &status}
+	return early.Report{Status: &status}
 }

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -33,13 +34,17 @@ func TestOpenWhereIsolationIsDenied(t *testing.T) {
 	}
 }
 
-// The binary is as a umask of 077 leaves it.
+// The binary is as a umask of 077 leaves it and, as under sudo, in another user's private folder.
 func TestAutoPrefersNamespaces(t *testing.T) {
 	namespaces.get(t)
 	binary, err := os.ReadFile(self)
 	check(t, err)
 	private := write(t, t.TempDir(), "private", string(binary))
 	check(t, os.Chmod(private, 0o700))
+	if uids, _ := rootMaps(); uids != nil {
+		check(t, os.Chmod(filepath.Dir(private), 0o700))
+		check(t, os.Chown(filepath.Dir(private), 1000, 1000))
+	}
 	out, err := exec.Command(private, actArg, "open", Auto).CombinedOutput()
 	if err != nil || !strings.HasPrefix(string(out), Namespaces) {
 		t.Errorf("%v: %s", err, out)

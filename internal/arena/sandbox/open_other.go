@@ -9,7 +9,7 @@ import (
 	"os/exec"
 	"syscall"
 
-	"golang.org/x/sys/unix"
+	"skillforest/internal/arena/sandbox/early"
 )
 
 var errNeedsLinux = errors.New("no isolation here: the sandbox needs Linux; use a Linux VM or container, or pass --sandbox none to run agents that you trust without one")
@@ -27,7 +27,7 @@ func AdoptRoot(string) error { return nil }
 
 func imageCure(string) string { return "images need Linux, so use a Linux VM" }
 
-func endOf(_ *plan, status unix.WaitStatus) report { return report{Status: &status} }
+func endOf(_ *plan, status syscall.WaitStatus) early.Report { return early.Report{Status: &status} }
 
 func selfPath() string {
 	path, _ := os.Executable() // an empty path fails the start
@@ -35,7 +35,3 @@ func selfPath() string {
 }
 
 func startWith(attr syscall.SysProcAttr, start starter) (*exec.Cmd, error) { return start(&attr) }
-
-func withSlack(start func() error) error { return start() }
-
-func dropSlack() {}

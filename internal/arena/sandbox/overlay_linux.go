@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"skillforest/internal/arena/sandbox/early"
 )
 
 // A workspace's root is an overlay. From the top:
@@ -36,15 +38,15 @@ type overlay struct {
 	before int
 }
 
-// enterOverlay is enterRoot for a workspace.
+// enterOverlay replaces the launcher's root with the workspace's.
 func enterOverlay(p *plan) (o overlay, err error) {
-	parts, err := takeParts(p)
+	parts, err := early.TakeParts(&p.Plan)
 	if err != nil {
 		return o, err
 	}
 	// It is the process's own terminal, and a command has none of the host's.
-	if tty, err := takeTree("/dev/tty", "/dev/tty", device); err == nil {
-		parts.trees = append(parts.trees, tty)
+	if tty, err := early.TakeTree("/dev/tty", "/dev/tty", early.Device); err == nil {
+		parts.Trees = append(parts.Trees, tty)
 	}
 	lowers := []*os.File{}
 	defer func() { closeAll(lowers) }()
@@ -55,18 +57,18 @@ func enterOverlay(p *plan) (o overlay, err error) {
 		}
 		lowers = append(lowers, dir)
 	}
-	if parts.image != nil {
-		lowers = append(lowers, parts.image)
+	if parts.Image != nil {
+		lowers = append(lowers, parts.Image)
 	}
 
 	options := fmt.Sprintf("size=%d,nr_inodes=%d,mode=755", p.Limits.DiskBytes, maxWorkspaceFiles)
-	if err := cmp.Or(unix.Mount("tmpfs", staging, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, options), os.Chdir(staging)); err != nil {
+	if err := cmp.Or(unix.Mount("tmpfs", early.Staging, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, options), os.Chdir(early.Staging)); err != nil {
 		return o, fmt.Errorf("mount the disk: %w", err)
 	}
 	if err := unix.Setxattr(".", opaqueAttribute, []byte("y"), 0); err != nil {
 		return o, fmt.Errorf("tmpfs keeps no extended attributes (%w); workspaces need Linux 6.6 or later", err)
 	}
-	if err := furnishOverlay(p, parts.trees); err != nil {
+	if err := furnishOverlay(p, parts.Trees); err != nil {
 		return o, fmt.Errorf("furnish the root: %w", err)
 	}
 	if o, err = mountOverlay(lowers); err != nil {
@@ -82,12 +84,12 @@ func enterOverlay(p *plan) (o overlay, err error) {
 	if err := os.Chdir("root"); err != nil {
 		return o, err
 	}
-	if err := pivot(); err != nil {
+	if err := early.Pivot(); err != nil {
 		return o, err
 	}
-	for _, t := range parts.trees {
-		if err := t.place(); err != nil {
-			return o, fmt.Errorf("mount %s: %w", t.to, err)
+	for _, t := range parts.Trees {
+		if err := t.Place(); err != nil {
+			return o, fmt.Errorf("mount %s: %w", t.To, err)
 		}
 	}
 	return o, nil
@@ -116,7 +118,7 @@ func mountOverlay(lowers []*os.File) (o overlay, err error) {
 func fdPath(fd int) string { return fmt.Sprint("/proc/self/fd/", fd) }
 
 // furnishOverlay fills the working directory with all but the layers.
-func furnishOverlay(p *plan, trees []tree) error {
+func furnishOverlay(p *plan, trees []early.Tree) error {
 	for _, dir := range []string{
 		upperDir, "work", "root", "before", "shm",
 		overDir + "/proc", overDir + "/dev/shm", overDir + "/dev/pts", overDir + "/tmp",
@@ -132,7 +134,7 @@ func furnishOverlay(p *plan, trees []tree) error {
 		}
 	}
 	files := map[string]string{
-		overDir + "/etc/hosts":          "127.0.0.1 localhost " + hostName + "\n",
+		overDir + "/etc/hosts":          "127.0.0.1 localhost " + early.HostName + "\n",
 		underDir + "/etc/nsswitch.conf": "hosts: files\n",
 		underDir + "/etc/passwd":        "root:x:0:0:root:" + workspaceHome + ":/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
 		underDir + "/etc/group":         "root:x:0:\nnogroup:x:65534:\n",
@@ -146,12 +148,12 @@ func furnishOverlay(p *plan, trees []tree) error {
 		}
 	}
 	for _, t := range trees {
-		if err := t.makePoint(overDir + t.to); err != nil {
+		if err := t.MakePoint(overDir + t.To); err != nil {
 			return err
 		}
 	}
 	// The host's root is still ours, so links come last: no path above is below one.
-	for _, l := range slices.Concat(deviceLinks, []link{{"/dev/ptmx", "pts/ptmx"}}, p.View.Links) {
+	for _, l := range slices.Concat(early.DeviceLinks, []early.Link{{Path: "/dev/ptmx", Target: "pts/ptmx"}}, p.View.Links) {
 		if err := cmp.Or(os.MkdirAll(overDir+filepath.Dir(l.Path), 0o755), os.Symlink(l.Target, overDir+l.Path)); err != nil {
 			return err
 		}

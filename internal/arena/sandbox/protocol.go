@@ -8,30 +8,20 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"skillforest/internal/arena/sandbox/early"
 )
 
 // Harness and launcher share one socket. The harness sends a plan and then
 // nothing: the end of the stream, by choice or by its death, is the order to
 // kill. The launcher sends reports.
-const (
-	controlFD     = 3
-	firstCgroupFD = 4
-	maxReportFDs  = 3
-)
+const maxReportFDs = 3
 
 // plan is all that the launcher knows.
 type plan struct {
+	early.Plan
 	Backend string
-	Argv    []string
-	Env     []string
-	Dir     string
 	Limits  Limits
-
-	View view
-	// Cgroups counts the descriptors from firstCgroupFD by which to join them.
-	Cgroups int
-	// UID, if not 0, is the user and group that the program changes to.
-	UID int
 	// Scratch is the writable host folder, where there is no private root.
 	Scratch     string
 	LandlockABI int
@@ -40,41 +30,15 @@ type plan struct {
 	Workspace *workspacePlan
 }
 
-// view is the part of the host's files that the program can read.
-type view struct {
-	// Image, if not empty, is the folder that lies under everything else.
-	Image  string
-	Mounts []mount
-	Links  []link
-}
+// isEarly reports whether package early has all that the launcher needs.
+func (p *plan) isEarly() bool { return p.Backend == Namespaces && p.Workspace == nil }
 
-// mount shows the host's From, a path free of links, at To.
-type mount struct{ From, To string }
-
-type link struct{ Path, Target string }
-
-// report is one of: an error, ready, or the program's end.
-type report struct {
-	Error string `json:",omitempty"`
-	// Ready is sent before the program can harm the launcher, so whatever
-	// befalls the launcher later is no ground for a second attempt.
-	Ready bool `json:",omitempty"`
-	// Group is the program's process group, where it shares the host's table.
-	Group  int              `json:",omitempty"`
-	Status *unix.WaitStatus `json:",omitempty"`
-}
-
-// send is the launcher's side.
-func send(r report, fds ...int) error {
-	line, err := json.Marshal(r)
-	if err != nil {
+func (p *plan) writeTo(launcher io.Writer) error {
+	if p.isEarly() {
+		_, err := launcher.Write(p.Encode())
 		return err
 	}
-	var rights []byte
-	if len(fds) > 0 {
-		rights = unix.UnixRights(fds...)
-	}
-	return unix.Sendmsg(controlFD, line, rights, nil, 0)
+	return json.NewEncoder(launcher).Encode(p)
 }
 
 // control is the harness's side.
@@ -113,7 +77,7 @@ func (c *control) Read(p []byte) (int, error) {
 	if n == 0 {
 		return 0, io.EOF
 	}
-	c.fds = append(c.fds, parseRights(oob[:oobn])...)
+	c.fds = append(c.fds, early.ParseRights(oob[:oobn])...)
 	return n, nil
 }
 
@@ -127,14 +91,4 @@ func (c *control) takeFiles() []*os.File {
 	}
 	c.fds = nil
 	return files
-}
-
-func parseRights(oob []byte) []int {
-	var all []int
-	messages, _ := unix.ParseSocketControlMessage(oob)
-	for _, m := range messages {
-		fds, _ := unix.ParseUnixRights(&m)
-		all = append(all, fds...)
-	}
-	return all
 }

@@ -221,7 +221,7 @@ func TestStrangersFoldersLeadNowhere(t *testing.T) {
 				t.Errorf("error %v, want %q", err, c.wantErr)
 			}
 			shown := viewOf(rt)
-			if shown.covers(keys+"/key") || rt.NodeModules != "" || fileExists(ran) {
+			if covers(&shown, keys+"/key") || rt.NodeModules != "" || fileExists(ran) {
 				t.Errorf("runtime %+v; ran the stranger's code: %v", rt, fileExists(ran))
 			}
 		})

@@ -12,6 +12,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"skillforest/internal/arena/sandbox/early"
 )
 
 const (
@@ -25,30 +27,30 @@ const (
 
 // makeUsers makes a user namespace whose root is the user who runs commands.
 func makeUsers(p *plan) (int, error) {
-	r, err := newRecipe()
+	r, err := early.NewRecipe()
 	if err != nil {
 		return 0, err
 	}
-	r.changeUser(p)
-	r.call("own /proc/self", unix.SYS_PRCTL, unix.PR_SET_DUMPABLE, 1)
-	r.call("unshare", unix.SYS_UNSHARE, unix.CLONE_NEWUSER)
+	r.ChangeUser(&p.Plan)
+	r.Call("own /proc/self", unix.SYS_PRCTL, unix.PR_SET_DUMPABLE, 1)
+	r.Call("unshare", unix.SYS_UNSHARE, unix.CLONE_NEWUSER)
 	here := unix.AT_FDCWD
 	for _, file := range [][2]string{
 		{"setgroups", "deny"},
 		{"uid_map", fmt.Sprintf("0 %d 1", cmp.Or(p.UID, os.Geteuid()))},
 		{"gid_map", fmt.Sprintf("0 %d 1", cmp.Or(p.UID, os.Getegid()))},
 	} {
-		r.open("open "+file[0], unix.SYS_OPENAT, uintptr(here), r.text("/proc/self/"+file[0]), unix.O_WRONLY)
-		r.write("write "+file[0], openedFD, file[1])
+		r.Open("open "+file[0], unix.SYS_OPENAT, uintptr(here), r.Text("/proc/self/"+file[0]), unix.O_WRONLY)
+		r.Write("write "+file[0], early.OpenedFD, file[1])
 	}
-	r.open("open it", unix.SYS_OPENAT, uintptr(here), r.text("/proc/self/ns/user"), unix.O_RDONLY)
-	r.handOver("hand it over")
-	r.call("exit", unix.SYS_EXIT_GROUP, 0)
-	pid, err := r.start()
+	r.Open("open it", unix.SYS_OPENAT, uintptr(here), r.Text("/proc/self/ns/user"), unix.O_RDONLY)
+	r.HandOver("hand it over")
+	r.Call("exit", unix.SYS_EXIT_GROUP, 0)
+	pid, err := r.Start()
 	if err != nil {
 		return 0, err
 	}
-	fds, err := r.await()
+	fds, err := r.Await()
 	_, _ = unix.Wait4(pid, nil, 0, nil)
 	if len(fds) != 1 {
 		return 0, cmp.Or(err, errors.New("its maker died"))
@@ -75,7 +77,7 @@ func catchable() (signals []uintptr) {
 func ignoreSignals() error {
 	const sigIgn = 1
 	for _, s := range catchable() {
-		_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, s, uintptr(unsafe.Pointer(&disposition{sigIgn})), 0, sigsetBytes, 0, 0)
+		_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, s, uintptr(unsafe.Pointer(&disposition{sigIgn})), 0, early.SigsetBytes, 0, 0)
 		if errno != 0 {
 			return fmt.Errorf("ignore signal %d: %w", s, errno)
 		}
@@ -95,7 +97,7 @@ func (k *keeper) exec(c request, fds []int) {
 	r, err := k.commandRecipe(c, fds)
 	if err == nil {
 		k.mu.Lock()
-		k.shell, err = r.start()
+		k.shell, err = r.Start()
 		k.ended = ended
 		k.mu.Unlock()
 	}
@@ -104,12 +106,12 @@ func (k *keeper) exec(c request, fds []int) {
 	default:
 	}
 	go func() {
-		answer := reply{Status: exitCannotExecute << 8}
+		answer := reply{Status: early.ExitCannotExecute << 8}
 		if err == nil {
-			_, err = r.await()
+			_, err = r.Await()
 			answer.Status = <-ended
 		}
-		if errors.Is(err, errNUL) || errors.Is(err, errLongScript) || errors.Is(err, errNoDir) {
+		if errors.Is(err, early.ErrNUL) || errors.Is(err, errLongScript) || errors.Is(err, errNoDir) {
 			complain(stderr, err)
 		} else if err != nil {
 			answer.Unstartable = err.Error()
@@ -131,7 +133,7 @@ var (
 
 const maxScriptBytes = 8 * maxArgumentBytes
 
-func (k *keeper) commandRecipe(c request, fds []int) (*recipe, error) {
+func (k *keeper) commandRecipe(c request, fds []int) (*early.Recipe, error) {
 	if len(c.Script)+len(strings.Join(c.Env, " ")) > maxScriptBytes {
 		return nil, errLongScript
 	}
@@ -152,28 +154,28 @@ func (k *keeper) commandRecipe(c request, fds []int) (*recipe, error) {
 		}
 	}
 
-	r, err := restrictBy(k.plan, k.hostProc)
+	r, err := early.RestrictBy(&k.plan.Plan, k.hostProc, workspaceOpenFiles)
 	if err != nil {
 		return nil, err
 	}
 	for to, from := range []int{append(fds, k.null)[2], fds[0], fds[1]} {
-		r.call("connect a pipe", unix.SYS_DUP3, uintptr(from), uintptr(to), 0)
+		r.Call("connect a pipe", unix.SYS_DUP3, uintptr(from), uintptr(to), 0)
 	}
 	for _, s := range catchable() {
-		r.call("restore a signal", unix.SYS_RT_SIGACTION, s, pin(r, &disposition{}), 0, sigsetBytes)
+		r.Call("restore a signal", unix.SYS_RT_SIGACTION, s, early.Pin(r, &disposition{}), 0, early.SigsetBytes)
 	}
-	r.limit(unix.RLIMIT_NPROC, uint64(k.plan.Limits.Processes+launcherTasks))
-	r.changeUser(k.plan)
+	r.Limit(unix.RLIMIT_NPROC, uint64(k.plan.Limits.Processes+early.LauncherTasks))
+	r.ChangeUser(&k.plan.Plan)
 	// Until the execve, this child holds the launcher's descriptors.
-	r.call("hide from other commands", unix.SYS_PRCTL, unix.PR_SET_DUMPABLE, 0)
-	r.call("become root", unix.SYS_SETNS, uintptr(k.users), unix.CLONE_NEWUSER)
-	r.keepOnly(rootCapabilities)
+	r.Call("hide from other commands", unix.SYS_PRCTL, unix.PR_SET_DUMPABLE, 0)
+	r.Call("become root", unix.SYS_SETNS, uintptr(k.users), unix.CLONE_NEWUSER)
+	r.KeepOnly(rootCapabilities)
 	// Earlier commands may have made the folder or the shell a link into /proc/self/fd.
-	r.call("close descriptors", unix.SYS_CLOSE_RANGE, 3, uintptr(r.tell[1]-1), 0)
-	r.call("close descriptors", unix.SYS_CLOSE_RANGE, uintptr(r.tell[1]+1), ^uintptr(0), 0)
-	r.call("enter "+c.Path, unix.SYS_CHDIR, r.text(c.Path))
-	r.filter(k.policy, 0)
-	return r, r.execute(shellWords(shells[shell], c.Script), lastOfEach(slices.Concat(k.plan.Env, c.Env)))
+	r.Call("close descriptors", unix.SYS_CLOSE_RANGE, 3, uintptr(r.Tell[1]-1), 0)
+	r.Call("close descriptors", unix.SYS_CLOSE_RANGE, uintptr(r.Tell[1]+1), ^uintptr(0), 0)
+	r.Call("enter "+c.Path, unix.SYS_CHDIR, r.Text(c.Path))
+	r.Filter(k.filter, 0)
+	return r, r.Execute(shellWords(shells[shell], c.Script), lastOfEach(slices.Concat(k.plan.Env, c.Env)))
 }
 
 // shellWords passes a script that is too long for one argument in several.

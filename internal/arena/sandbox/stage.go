@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"skillforest/internal/arena/sandbox/early"
 )
 
 // stage is one run, as the harness sees it. A backend fills it in.
@@ -56,7 +58,7 @@ func newStage(backend string, spec Spec) (st *stage, err error) {
 	}
 	return &stage{
 		spec: spec,
-		plan: plan{Backend: backend, Argv: slices.Concat(spec.Runtime.Argv, spec.Command[1:]), Limits: spec.Limits},
+		plan: plan{Plan: early.Plan{Argv: slices.Concat(spec.Runtime.Argv, spec.Command[1:])}, Backend: backend, Limits: spec.Limits},
 		// In a session of its own the launcher outlives a Ctrl-C.
 		attr:   syscall.SysProcAttr{Setsid: true},
 		attach: func(int, []*os.File) error { return nil },
@@ -139,11 +141,15 @@ func (st *stage) startLauncher(stdin io.Reader, stdout, stderr io.Writer) (*exec
 		return nil, nil, err
 	}
 	defer theirs.Close()
+	arg := launcherArg
+	if st.plan.isEarly() {
+		arg = early.Arg
+	}
 	st.plan.Cgroups = len(st.cgroups)
 	launcher, err := startWith(st.attr, func(attr *syscall.SysProcAttr) (*exec.Cmd, error) {
 		launcher := &exec.Cmd{
 			Path:        cmp.Or(st.binary, selfPath()),
-			Args:        []string{launcherName, launcherArg},
+			Args:        []string{launcherName, arg},
 			Env:         []string{"GOMAXPROCS=1"},
 			Dir:         "/",
 			Stdin:       stdin,
@@ -154,7 +160,7 @@ func (st *stage) startLauncher(stdin io.Reader, stdout, stderr io.Writer) (*exec
 			// Only with no sandbox can a process outlive the launcher and hold a pipe.
 			WaitDelay: killTimeout,
 		}
-		return launcher, withSlack(launcher.Start)
+		return launcher, early.WithSlack(launcher.Start)
 	})
 	if err != nil {
 		ctl.conn.Close()
@@ -172,12 +178,12 @@ func (st *stage) follow(ctx context.Context, ctl *control) (Result, error) {
 	context.AfterFunc(ctx, func() { _ = ctl.conn.SetDeadline(time.Now()) })
 	defer func() { closeAll(ctl.takeFiles()) }()
 
-	_ = json.NewEncoder(ctl.conn).Encode(st.plan) // a failure shows as a missing report
+	_ = st.plan.writeTo(ctl.conn) // a failure shows as a missing report
 	result := resultOf(killed)
 	var stopWatching func() Stop
 	var err error
 	for reports := json.NewDecoder(ctl); ; {
-		var r report
+		var r early.Report
 		switch lost := reports.Decode(&r); {
 		case lost != nil && ctx.Err() != nil:
 			result.Stop = Cancelled
@@ -186,7 +192,7 @@ func (st *stage) follow(ctx context.Context, ctl *control) (Result, error) {
 		case r.Error != "":
 			err = errors.New(r.Error)
 		case r.Status != nil:
-			result = resultOf(*r.Status)
+			result = resultOf(unix.WaitStatus(*r.Status))
 		case r.Ready:
 			files := ctl.takeFiles()
 			st.onClose(func() { closeAll(files) })

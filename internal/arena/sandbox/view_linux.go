@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"skillforest/internal/arena/sandbox/early"
 )
 
 // systemPaths is what every program may read. It is not the whole of /usr,
@@ -21,14 +23,12 @@ var systemPaths = []string{
 	"/etc/pki/tls/certs", "/etc/pki/tls/openssl.cnf", "/etc/pki/ca-trust/extracted", "/etc/crypto-policies",
 }
 
-var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
-
-var systemView = sync.OnceValue(func() view {
-	var v view
+var systemView = sync.OnceValue(func() early.View {
+	var v early.View
 	for _, pattern := range systemPaths {
 		matches, _ := filepath.Glob(pattern)
 		for _, path := range matches {
-			v.show(path)
+			show(&v, path)
 		}
 	}
 	return v
@@ -36,21 +36,21 @@ var systemView = sync.OnceValue(func() view {
 
 // viewOf gives the system's files and the runtime's, each at its own path,
 // or else the runtime's image.
-func viewOf(rt Runtime) view {
+func viewOf(rt Runtime) early.View {
 	if rt.Root != "" {
-		return view{Image: rt.Root}
+		return early.View{Image: rt.Root}
 	}
 	system := systemView()
-	v := view{Mounts: slices.Clone(system.Mounts), Links: slices.Clone(system.Links)}
+	v := early.View{Mounts: slices.Clone(system.Mounts), Links: slices.Clone(system.Links)}
 	for _, path := range rt.Paths {
-		v.show(path)
+		show(&v, path)
 	}
 	return v
 }
 
 // show makes path resolve as it does on the host: it adds each link on the
 // way, and what they lead to. A path that does not exist adds nothing to read.
-func (v *view) show(path string) {
+func show(v *early.View, path string) {
 	at, rest := "/", strings.Split(path, "/")
 	for hops := 0; len(rest) > 0; {
 		next := filepath.Join(at, rest[0])
@@ -63,7 +63,7 @@ func (v *view) show(path string) {
 		if hops++; hops > maxLinkHops {
 			return
 		}
-		if l := (link{next, target}); !v.covers(next) && !slices.Contains(v.Links, l) {
+		if l := (early.Link{Path: next, Target: target}); !covers(v, next) && !slices.Contains(v.Links, l) {
 			v.Links = append(v.Links, l)
 		}
 		if filepath.IsAbs(target) {
@@ -71,12 +71,12 @@ func (v *view) show(path string) {
 		}
 		rest = append(strings.Split(target, "/"), rest...)
 	}
-	if !v.covers(at) && fileExists(at) {
-		v.Mounts = slices.DeleteFunc(v.Mounts, func(m mount) bool { return within(m.To, at) })
-		v.Mounts = append(v.Mounts, mount{From: at, To: at})
+	if !covers(v, at) && fileExists(at) {
+		v.Mounts = slices.DeleteFunc(v.Mounts, func(m early.Mount) bool { return within(m.To, at) })
+		v.Mounts = append(v.Mounts, early.Mount{From: at, To: at})
 	}
 }
 
-func (v *view) covers(path string) bool {
-	return slices.ContainsFunc(v.Mounts, func(m mount) bool { return within(path, m.To) })
+func covers(v *early.View, path string) bool {
+	return slices.ContainsFunc(v.Mounts, func(m early.Mount) bool { return within(path, m.To) })
 }

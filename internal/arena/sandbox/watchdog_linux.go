@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"skillforest/internal/arena/sandbox/early"
 )
 
 const (
@@ -115,7 +117,7 @@ func tmpfsMeter(dir int) func() Stop {
 // impossible to measure counts as full.
 func folderMeter(path string, members processes, limits Limits) func() Stop {
 	return func() Stop {
-		room := allowance{bytes: limits.DiskBytes - members.deletedBytes(), files: maxScratchFiles}
+		room := allowance{bytes: limits.DiskBytes - members.deletedBytes(), files: early.MaxScratchFiles}
 		if !room.fits(unix.AT_FDCWD, path, 0) {
 			return OutOfDisk
 		}
@@ -133,7 +135,7 @@ func (a *allowance) fits(parent int, name string, depth int) bool {
 		return !errors.Is(err, unix.EACCES)
 	}
 	defer dir.Close()
-	names, _ := dir.Readdirnames(maxScratchFiles)
+	names, _ := dir.Readdirnames(early.MaxScratchFiles)
 	for _, name := range names {
 		var stat unix.Stat_t
 		if err := unix.Fstatat(int(dir.Fd()), name, &stat, unix.AT_SYMLINK_NOFOLLOW); errors.Is(err, unix.EACCES) {

@@ -132,9 +132,3 @@ func fdsOf(files []*os.File) (fds []int) {
 	}
 	return fds
 }
-
-func closeFDs(fds []int) {
-	for _, fd := range fds {
-		unix.Close(fd)
-	}
-}

@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"skillforest/internal/arena/sandbox/early"
 )
 
 // A workspace's limits that no caller chooses. docs/sandbox.md lists them.
@@ -175,8 +177,8 @@ func (s *Sandbox) workspaceStage(ctx context.Context, spec WorkspaceSpec) (*stag
 
 func (w *Workspace) awaitReady(ctl *control) error {
 	_ = ctl.conn.SetDeadline(time.Now().Add(requestTimeout))
-	_ = json.NewEncoder(ctl.conn).Encode(w.stage.plan) // a failure shows as a missing report
-	var r report
+	_ = w.stage.plan.writeTo(ctl.conn) // a failure shows as a missing report
+	var r early.Report
 	err := json.NewDecoder(ctl).Decode(&r)
 	files := ctl.takeFiles()
 	w.stage.onClose(func() { closeAll(files) })

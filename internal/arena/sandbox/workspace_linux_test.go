@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"skillforest/internal/arena/filetree"
+	"skillforest/internal/arena/sandbox/early"
 	"skillforest/internal/need"
 )
 
@@ -80,7 +81,7 @@ func TestWorkspaceLooksLikeAContainer(t *testing.T) {
 		t.Error(describe(r))
 	}
 	for _, c := range []Command{{Script: "a\x00b"}, {Script: strings.Repeat(" ", 1<<20)}, {Script: "true", Dir: "missing"}} {
-		if r := do(t, w, c); r.ExitCode != exitCannotExecute || r.Stop != "" || !strings.HasPrefix(string(r.Stderr), "sandbox: ") {
+		if r := do(t, w, c); r.ExitCode != early.ExitCannotExecute || r.Stop != "" || !strings.HasPrefix(string(r.Stderr), "sandbox: ") {
 			t.Error(describe(r))
 		}
 	}

@@ -1,10 +1,9 @@
-package sandbox
+package early
 
 import (
 	"runtime"
+	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // A young Go process wakes its monitor thread every 20 µs, which came to a twelfth
@@ -14,7 +13,7 @@ const (
 	usualSlack    = 50 * time.Microsecond
 )
 
-func withSlack(start func() error) error {
+func WithSlack(start func() error) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	setSlack(launcherSlack)
@@ -23,7 +22,9 @@ func withSlack(start func() error) error {
 }
 
 // setSlack is for this thread, and the threads and processes that it starts from now on.
-func setSlack(d time.Duration) { _ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(d), 0, 0, 0) }
+func setSlack(d time.Duration) {
+	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_TIMERSLACK, uintptr(d), 0)
+}
 
 // dropSlack keeps the launcher's slack from the programs that this goroutine starts.
 func dropSlack() {

@@ -1,0 +1,3 @@
+package early
+
+const sysSeccomp = 317

@@ -1,0 +1,5 @@
+package early
+
+import "syscall"
+
+const sysSeccomp = syscall.SYS_SECCOMP

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package early
+
+func WithSlack(start func() error) error { return start() }
+
+func dropSlack() {}
