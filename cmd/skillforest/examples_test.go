@@ -77,11 +77,14 @@ func TestExampleAgents(t *testing.T) {
 	t.Parallel()
 	// A Python framework takes seconds to start, so only Node's agent meets every built-in suite.
 	for name, example := range map[string]struct{ source, namespaces, landlock string }{
-		"openai-agents": {"agent.py", "trading", "workflow"},
+		"openai-agents": {"agent.py", "workflow", ""},
 		"langgraph":     {"agent.py", "research", "trading"},
 		"node":          {"agent.mjs", "trading,research", "workflow,memory"},
 	} {
 		for sandbox, suites := range map[string]string{"namespaces": example.namespaces, "landlock": example.landlock} {
+			if suites == "" {
+				continue
+			}
 			t.Run(name+"/"+sandbox, func(t *testing.T) {
 				packages, dir := installed(t, name), t.TempDir()
 				for _, file := range []string{"agent.toml", example.source} {

@@ -29,6 +29,8 @@ func TestREADME(t *testing.T) {
 		commands := strings.TrimSpace(block[1])
 		if commands == "go test ./..." {
 			continue // which is running
+		} else if testing.Short() && strings.HasPrefix(commands, "go ") {
+			continue // each links the binary again
 		}
 		t.Run(strings.SplitN(commands, "\n", 2)[0], func(t *testing.T) {
 			if reason := lacks("python3") + lacks("auto"); reason != "" && strings.Contains(commands, "new agent") {
