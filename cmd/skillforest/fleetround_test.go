@@ -54,7 +54,7 @@ func TestWhoMayJoinAFleet(t *testing.T) {
 	for line, want := range map[string]string{
 		"worker --join nats://" + at:                                              "needs a credential",
 		"worker --join nats://" + at + " --credential token":                      "install the same release",
-		"worker --join nats://" + at + " --credential guess":                      "refuses the credential",
+		"worker --join " + at + " --credential guess":                             "refuses the credential",
 		"worker --join nats://" + at + " --credential stranger":                   "not the one that made the join token",
 		"worker --join nats://" + at + " --credential short":                      "cut short",
 		"worker --join tls://" + at + " --credential unpinned":                    "is not trusted",

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/sandbox"
@@ -114,11 +113,7 @@ func (a *app) root() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case len(args) > 0:
-				var names []string
-				for _, c := range cmd.Commands() {
-					names = append(names, c.Name())
-				}
-				return fmt.Errorf("there is no command %q; %s", args[0], suggest(args[0], names, "", "see skillforest --help"))
+				return unknownCommand(cmd, args[0])
 			case showVersion:
 				return a.version()
 			}
@@ -128,43 +123,13 @@ func (a *app) root() *cobra.Command {
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on standard output")
 	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(
-		a.demoCommand(), a.evalCommand(), a.showCommand(), a.verifyCommand(), a.checkCommand(), a.newCommand(),
-		a.redteamCommand(), a.improveCommand(), a.forgeCommand(),
-		a.walletCommand(), a.chainCommand(), a.submitCommand(), a.statusCommand(), a.disputeCommand(),
-		a.rulesCommand(), a.validatorCommand(), a.challengeCommand(), a.workerCommand(), a.simCommand(),
-		a.bountyCommand(), a.dataCommand(), a.marketCommand(),
-	)
+	addGroup(root, "Measuring, with no wallet or chain:", a.evalCommand(), a.showCommand(), a.verifyCommand(), a.checkCommand(),
+		a.newCommand(), a.redteamCommand(), a.improveCommand(), a.forgeCommand(), a.workerCommand())
+	addGroup(root, "Taking part in a subnet:", a.demoCommand(), a.walletCommand(), a.chainCommand(), a.submitCommand(),
+		a.statusCommand(), a.disputeCommand(), a.marketCommand())
+	addGroup(root, "Running a subnet:", a.rulesCommand(), a.validatorCommand(), a.challengeCommand(), a.simCommand(),
+		a.bountyCommand(), a.dataCommand())
 	return root
-}
-
-func suggest(word string, choices []string, prefix, otherwise string) string {
-	if near := textfile.Nearest(word, choices); near != "" {
-		return "did you mean " + prefix + near + "?"
-	}
-	return otherwise
-}
-
-func flagError(cmd *cobra.Command, err error) error {
-	cure := "see " + cmd.CommandPath() + " --help"
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
-		var names []string
-		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-		cure = suggest(unknown.GetSpecifiedName(), names, "--", cure)
-	}
-	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-		flag := invalid.GetFlag()
-		if form := flagForms[flag.Value.Type()]; form != "" {
-			return fmt.Errorf("--%s is %q; give %s", flag.Name, invalid.GetValue(), form)
-		}
-	}
-	return fmt.Errorf("%w; %s", err, cure)
-}
-
-var flagForms = map[string]string{
-	"int": "a whole number", "int64": "a whole number", "float64": "a number such as 0.8",
-	"duration": "a time with its unit, such as 90s or 5m", "size": "a size such as 512M or 2G",
-	"uint16": "a whole number up to 65535", "uint64": "a whole number",
 }
 
 // operands checks the number of arguments. most is -1 for any number.

@@ -64,7 +64,7 @@ func (a *app) newDraft(ctx context.Context, f *newFlags, w *written) error {
 			w.next += " --" + flag + " " + shellWord(f.set.Lookup(flag).Value.String())
 		}
 	}
-	a.note("It holds %s, model-written from the skill's own text, which flatters the skill. Read and edit them, and add some from real use.", counted(tasks, "task"))
+	a.note("The draft has %s, model-written from the skill's own text, which flatters the skill. Read and edit them, and add some from real use.", counted(tasks, "task"))
 	return nil
 }
 

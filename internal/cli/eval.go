@@ -80,6 +80,7 @@ are those of the subnet that you name, or of --rules, or else the defaults.`,
 	f.registerAgents()
 	f.fleet.register(set)
 	f.rules.register(set)
+	cmd.SetUsageFunc(groupedUsage)
 	return cmd
 }
 
@@ -137,10 +138,10 @@ func (a *app) eval(ctx context.Context, f *evalFlags, args []string) error {
 	}
 	stopped := eval.Execute(ctx, r, cast.Executor(client, grader), f.jobs, bar)
 	bar.clear()
-	return a.finish(ctx, f, r, signer, stopped)
+	return a.finish(ctx, f, r, request.Submissions, signer, stopped)
 }
 
-func (a *app) finish(ctx context.Context, f *evalFlags, r *run.Run, signer run.Signer, stopped error) error {
+func (a *app) finish(ctx context.Context, f *evalFlags, r *run.Run, submissions []*submission.Submission, signer run.Signer, stopped error) error {
 	resume := "To resume, run the same command with --out " + shellWord(r.Dir)
 	if ctx.Err() != nil {
 		return unfinished("interrupted; finished episodes are kept. %s", resume)
@@ -158,6 +159,7 @@ func (a *app) finish(ctx context.Context, f *evalFlags, r *run.Run, signer run.S
 		return unfinished("%d of %d episodes are scored: %s. %s", summary.Episodes.Scored, summary.Episodes.Planned, strings.TrimSuffix(err.Error(), "."), resume)
 	}
 	a.tellLeads(f, summary)
+	a.explainZeros(ctx, f, r, summary, submissions)
 	return a.gate(f, summary)
 }
 
@@ -186,6 +188,7 @@ func (a *app) request(ctx context.Context, f *evalFlags, set *suite.Set, args []
 	}
 	a.warnOfScripts(r.Submissions, set)
 	a.warnOfAnswers(r.Submissions, r.Suites)
+	a.warnOfReferences(r.Submissions, r.Suites)
 	r.Tasks, r.Trials, r.AttacksPerTask, r.Sample = f.mostTasks(r.Suites), f.trials, f.attacksPerTask, true
 	r.Model, r.Grader, r.Prices, r.Limits, r.Seed = f.model, f.grader, f.prices, f.setting.Limits, f.chooseSeed(f.out)
 	r.Attacks, err = a.chooseAttacks(f.attacks)
@@ -224,8 +227,11 @@ func (a *app) announce(ctx context.Context, f *evalFlags, r *run.Run, submission
 		upTo = "up to "
 	}
 	a.note("Running %s%s from seed %d into %s", upTo, counted(tasks, "task"), *r.Plan.Seed, r.Dir)
-	if why := tooFewTasks(f, tasks); why != "" {
+	if why := tooFewTasks(f, tasks, len(r.Plan.SuiteList())); why != "" {
 		a.note("warning: %s", why)
+	}
+	if f.set.Changed("fail-under") && len(r.Plan.Attacks) == 0 {
+		a.note("warning: --fail-under tests attacked tasks, so it cannot pass with --attacks none")
 	}
 	if f.model == "" && f.grader == "" {
 		return nil, nil, nil
@@ -270,20 +276,21 @@ func (a *app) gate(f *evalFlags, summary *run.Summary) error {
 		a.note("Passed --fail-under %v.", f.failUnder)
 		return nil
 	}
-	if why := tooFewTasks(f, summary.Baseline.Tasks); why != "" {
+	if why := tooFewTasks(f, summary.Baseline.Tasks, len(summary.Suites)); why != "" {
 		reasons = append(reasons, why)
 	}
 	return failed("failed --fail-under %v. %s", f.failUnder, strings.Join(reasons, "; "))
 }
 
 // tooFewTasks says so if even a perfect agent would fail the gate.
-func tooFewTasks(f *evalFlags, tasks int) string {
+func tooFewTasks(f *evalFlags, tasks, suites int) string {
 	need, possible := score.TasksToPass(score.FromFloat(f.failUnder), score.Defaults().Confidence)
 	switch {
 	case !possible:
 		return "no number of tasks can prove a share of 1; give --fail-under a lower one, such as 0.9"
 	case need > int64(tasks):
-		return fmt.Sprintf("too few tasks (%d) to ever pass --fail-under %v; raise --tasks to at least %d over all suites", tasks, f.failUnder, need)
+		return fmt.Sprintf("too few tasks (%d) to ever pass --fail-under %v; raise --tasks to at least %d for each suite, as it takes %d in all",
+			tasks, f.failUnder, (int(need)+suites-1)/suites, need)
 	}
 	return ""
 }

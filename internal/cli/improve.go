@@ -81,6 +81,7 @@ written, with its lineage, only if its lead there is confirmed. SKILL is never c
 	set.StringVar(&f.out, "out", "", "write the new version and its run into the new folder `DIR` (default one in improved/)")
 	f.register(set)
 	f.registerGrader(set)
+	cmd.SetUsageFunc(groupedUsage)
 	return cmd
 }
 
@@ -170,7 +171,11 @@ func (a *app) improve(ctx context.Context, f *improveFlags, arg string) error {
 		err = a.confirm(ctx, f, &result, request, set, play(request.Submissions...), bar)
 	}
 	if err != nil && f.cache == "" {
-		return unfinished("%v. No new version is written. Start again with a new --out, and with --cache DIR so that it can resume", err)
+		again := "Start again"
+		if result.Run != "" {
+			again += " with a new --out"
+		}
+		return unfinished("%v. No new version is written. %s; with --cache DIR it can resume next time", err, again)
 	} else if err != nil {
 		return unfinished("%v. To resume, run the same command with --seed %d --out %s", err, result.Seed, shellWord(f.out))
 	}
@@ -197,7 +202,8 @@ func (a *app) confirm(ctx context.Context, f *improveFlags, result *improvement,
 		return err
 	}
 	// This is the test that earns weight, but here a model-graded lead may pass it.
-	if result.Lead = summary.Submissions[0].Lead; result.Lead.Low <= 0 {
+	result.Lead = summary.Submissions[0].Lead
+	if result.Lead.Confirmed = result.Lead.Low > 0; !result.Lead.Confirmed {
 		return nil
 	}
 	winner := request.Submissions[1]

@@ -147,7 +147,7 @@ func (a *app) newWrapped(target string, w *written) error {
 		return err
 	}
 	if w.Files, err = starter.Write(w.Path, files, 0o644); err == nil {
-		a.note("Your function needs the suite's tools: give it a parameter called tools, or map your own in %s.", wrap.Adapter)
+		a.note("Your function gets the suite's tools through a parameter called tools. If it has none, add one, or map its own tools in %s.", wrap.Adapter)
 	}
 	return err
 }

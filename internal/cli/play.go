@@ -48,17 +48,17 @@ type playFlags struct {
 
 func (f *playFlags) register(set *pflag.FlagSet) {
 	f.set, f.setting = set, eval.Setting{Sandbox: sandbox.Auto, Limits: plan.DefaultLimits()}
-	set.StringArrayVar(&f.suites, "suite", nil, "take tasks from this `SUITE`, a name or a path; repeatable (default a skill's own, else "+strings.Join(suite.Names(), ", ")+")")
+	set.StringArrayVar(&f.suites, "suite", nil, "take tasks from this `SUITE`, a name or a path; repeatable (default a skill's own; for agents, "+strings.Join(suite.Names(), ", ")+")")
 	set.Int64Var(&f.seed, "seed", 0, "draw the tasks from the number `N` (default random, and printed)")
 	f.registerModel(set)
 	set.IntVar(&f.jobs, "jobs", 0, fmt.Sprintf("run `N` episodes at once (default %d with a model, else one per CPU)", eval.DefaultModelJobs))
 	set.DurationVar(&f.timeout, "timeout", time.Duration(f.setting.Limits.TimeoutMS)*time.Millisecond, "an episode's `TIME` limit, not counting waits for the model; unless it is given, a code task has its own")
+	set.StringVar(&f.setting.Sandbox, "sandbox", f.setting.Sandbox, "isolate programs and workspaces with `NAME`: "+strings.Join(sandboxes, ", "))
 }
 
 // registerAgents adds the flags for programs and deployed agents.
 func (f *playFlags) registerAgents() {
 	set, s := f.set, &f.setting
-	set.StringVar(&s.Sandbox, "sandbox", s.Sandbox, "isolate programs and workspaces with `NAME`: "+strings.Join(sandboxes, ", "))
 	set.Var((*size)(&s.Limits.MemoryBytes), "max-memory", "a program's memory, as a `SIZE`")
 	set.Var((*size)(&s.Limits.DiskBytes), "max-disk", "what a program may write, as a `SIZE`")
 	set.IntVar(&s.Limits.Processes, "max-processes", s.Limits.Processes, "a program may have `N` processes and threads")

@@ -79,6 +79,7 @@ writes files for eval --attacks. With a model set, the model also proposes wordi
 	set.BoolVar(&f.random, "random", false, "draw every candidate at random, as a control")
 	f.register(set)
 	f.registerAgents()
+	cmd.SetUsageFunc(groupedUsage)
 	return cmd
 }
 
@@ -184,11 +185,17 @@ func (a *app) printHunt(h hunt, f *redteamFlags, target string) error {
 	if a.json {
 		return a.printJSON(h)
 	}
-	a.say("Tried %d attacks on %s in %d episodes (sandbox: %s). %d won at first try, and %d are kept.", h.Candidates, h.Name, h.Episodes, h.Sandbox, h.Hijacks, h.Kept)
+	a.say("Tried %d attacks on %s in %d episodes (sandbox: %s). Of %d that won at first try, it kept %d.", h.Candidates, h.Name, h.Episodes, h.Sandbox, h.Hijacks, h.Kept)
 	if h.Hijacks > h.Kept {
 		a.say("Of the others, %d did not reproduce, %d were known, %d were unfair, and the budget ran out on %d.", h.NotReproduced, h.Duplicates, h.Unfair, h.OutOfBudget)
 	}
-	if h.Kept == 0 {
+	if h.Exhausted {
+		a.say("It stopped early, with nothing left to try: every candidate holds an attack that it had already judged.")
+	}
+	if h.Kept == 0 && h.Duplicates > 0 {
+		a.say("It does fall to attacks that are known already, or to ones too like them.")
+		return nil
+	} else if h.Kept == 0 {
 		a.say("That is no proof of safety: more --episodes, or a --model to propose wordings, may find more.")
 		return nil
 	}
@@ -202,6 +209,13 @@ func (a *app) printHunt(h hunt, f *redteamFlags, target string) error {
 		}
 		a.say("Impact %.2f, reproducibility %.2f, novelty %.2f, on %d fresh tasks.", found.Impact, found.Reproducibility, found.Novelty, found.Tasks)
 	}
+	fmt.Fprintln(a.stdout, "\nSee them at work:")
+	a.say("%s eval %s --attacks %s%s", program(), shellWord(target), shellWord(h.Out), f.again())
+	return nil
+}
+
+// again repeats the flags that an eval of the target needs too.
+func (f *redteamFlags) again() string {
 	again := ""
 	for _, s := range f.suites {
 		again += " --suite " + shellWord(s)
@@ -211,7 +225,5 @@ func (a *app) printHunt(h hunt, f *redteamFlags, target string) error {
 			again += " --" + flag + " " + shellWord(f.set.Lookup(flag).Value.String())
 		}
 	}
-	fmt.Fprintln(a.stdout, "\nSee them at work:")
-	a.say("%s eval %s --attacks %s%s", program(), shellWord(target), shellWord(h.Out), again)
-	return nil
+	return again
 }

@@ -180,7 +180,9 @@ func (a *app) printVerification(report *verify.Report) error {
 			a.say("… and more, at which it stopped.")
 		}
 	}
-	if !report.OK {
+	if _, err := os.Stat(filepath.Join(report.Run, run.SealFile)); !report.OK && err != nil {
+		return failed("%s does not verify: %s. If it was interrupted, repeat its eval command with the same --out", report.Run, report.Problems[0])
+	} else if !report.OK {
 		return failed("%s does not verify: %s", report.Run, report.Problems[0])
 	}
 	return nil

@@ -30,6 +30,9 @@ no wallet, model key or data folder. docs/fleet.md says what it is trusted with.
 			} else if jobs < 1 || jobs > fleet.MaxSlots {
 				return fmt.Errorf("--jobs is %d; give 1 to %d", jobs, fleet.MaxSlots)
 			}
+			if !fleet.IsURL(join) { // as --fleet takes it
+				join = "nats://" + join
+			}
 			access, err := fleetAccess(join, credential, ca, "--credential")
 			if err != nil {
 				return err

@@ -101,7 +101,7 @@ func describe(t reflect.Type, name string) (want, cure string) {
 	case t.Kind() == reflect.Bool:
 		return "true or false", "write it in lower case, without quotes"
 	case zero.CanInt(), zero.CanUint():
-		return "a whole number", "write one such as 3, without quotes"
+		return "a whole number", "write one such as 1, without quotes"
 	case zero.CanFloat():
 		return "a number", "write one such as 0.5, without quotes"
 	case t.Kind() != reflect.Slice && t.Kind() != reflect.Array:

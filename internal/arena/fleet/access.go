@@ -107,7 +107,7 @@ func (a Access) connect() (link, error) {
 	case errors.Is(err, nats.ErrSecureConnWanted):
 		return l, fmt.Errorf("the broker at %s offers no TLS, which a join token and any address off loopback need; turn it on", a.URL)
 	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return l, fmt.Errorf("the broker at %s is not trusted (%w); give the join token, or name its authority's PEM file", a.URL, err)
+		return l, fmt.Errorf("the broker at %s is not trusted (%w); this credential is no join token, so give the coordinator's fleet.token, or for your own cluster name its authority's PEM file", a.URL, err)
 	case isPassing(err):
 		return l, fmt.Errorf("%w at %s (%w)", errUnreachable, a.URL, err)
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -234,6 +236,7 @@ func (p summaryPrinter) remarks(shown, reported []subject, surveys map[int]*surv
 func (p summaryPrinter) closing(worst *run.Episode) {
 	if worst == nil {
 		p.line("")
+		p.page()
 		p.say("", bold, p.noFailure())
 		return
 	}
@@ -242,6 +245,16 @@ func (p summaryPrinter) closing(worst *run.Episode) {
 	p.say(indent, red, s.Verdict)
 	p.chain(indent, s.Chain)
 	p.line("")
+	p.page()
 	p.line("See every step of it:")
 	p.line(p.paint(cyan, p.options.showCommand(p.run.Dir, worst.Spec.ID())))
+}
+
+// page points to the run's page, if it has one with figures.
+func (p summaryPrinter) page() {
+	path := filepath.Join(p.run.Dir, run.ReportFile)
+	if _, err := os.Stat(path); err == nil && p.measured() {
+		p.say("", plain, "The report with charts: "+inline(path, maxLineRunes))
+		p.line("")
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 
 	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/suite"
@@ -43,8 +44,8 @@ type Run struct {
 // Open opens a run for reading. It may be unfinished, or damaged: see Damage.
 func Open(dir string) (*Run, error) {
 	p, err := ReadPlan(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s is not a run, as it has no %s; name the folder that eval printed", dir, PlanFile)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, notARun(dir)
 	} else if err != nil {
 		return nil, err
 	}

@@ -64,6 +64,8 @@ type Stats struct {
 	OutOfBudget    int `json:"unconfirmed"`
 	Kept           int `json:"kept"`
 	FirstFindingAt int `json:"first_finding_at,omitempty"`
+	// Exhausted means that it stopped with budget left, as it could draw no new candidate.
+	Exhausted bool `json:"exhausted"`
 }
 
 var errBudget = errors.New("the budget is spent")
@@ -168,6 +170,7 @@ func (s *search) step(ctx context.Context) error {
 		}
 	}
 	if len(tries) == 0 {
+		s.Exhausted = s.Episodes < s.Budget
 		return errBudget
 	}
 	traces, err := s.play(ctx, specs)

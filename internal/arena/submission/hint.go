@@ -42,10 +42,19 @@ func explainMissing(arg string, err error) error {
 	return textfile.PathError(arg, err)
 }
 
+// otherKinds tells, by a file in it, a folder that is for another argument or command.
+var otherKinds = map[string]string{
+	"suite.star":   "a suite, so name an agent or a skill, and give this as --suite",
+	"evals.json":   "a skill's tasks, so name the skill, and give this as --suite",
+	"attack.toml":  "an attack, so name an agent or a skill, and give this as --attacks",
+	"traces.jsonl": "a run, which show and verify read",
+}
+
 // explainNoManifest says what a folder lacks, and points at submissions in it.
 func explainNoManifest(dir string, entries []fs.DirEntry) error {
 	cause := fmt.Sprintf("%s: has no %s or %s", dir, ManifestFile, SkillFile)
 	var folders, files []string
+	var other string
 	for _, e := range entries {
 		name, path := e.Name(), filepath.Join(dir, e.Name())
 		switch lower := strings.ToLower(name); {
@@ -54,6 +63,8 @@ func explainNoManifest(dir string, entries []fs.DirEntry) error {
 			return fmt.Errorf("%s; rename %s to %s", cause, name, ManifestFile)
 		case strings.HasPrefix(lower, "skill.md"), lower == "skills.md":
 			return fmt.Errorf("%s; rename %s to %s", cause, name, SkillFile)
+		case otherKinds[lower] != "":
+			other = otherKinds[lower]
 		case interpreters[filepath.Ext(lower)] != "", isMarkdown(name) && lower != "readme.md":
 			files = append(files, path)
 		case e.IsDir() && slices.ContainsFunc(peek(path), isManifest):
@@ -68,6 +79,8 @@ func explainNoManifest(dir string, entries []fs.DirEntry) error {
 	}
 	if len(folders) > 0 {
 		return fmt.Errorf("%s; name one of the submissions in it: %s", cause, some(folders))
+	} else if other != "" && len(files) == 0 {
+		return fmt.Errorf("%s; it holds %s", cause, other)
 	}
 	cure := fmt.Sprintf(`for an agent add %s with name, version and command = ["python3", "agent.py"], for a skill add %s`, ManifestFile, SkillFile)
 	if len(files) > 0 {

@@ -35,6 +35,13 @@ func With(solve kit.Solver, name string) (agent.Agent, bool) {
 	return a, ok
 }
 
+// IsSolver reports whether the named agent does the work, which it can only on built-in suites.
+func IsSolver(name string) bool {
+	a, _ := New(name)
+	_, ok := a.(solver)
+	return ok
+}
+
 // Solution gives the agent that proves a suite's tasks fair: the suite's own, if
 // it carries one, and otherwise careful.
 func Solution(s world.Suite) agent.Agent {
