@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -84,6 +85,8 @@ func (a *app) verify(ctx context.Context, arg string, f verifyFlags) error {
 	switch {
 	case err != nil && hostAndPort.MatchString(arg):
 		return fmt.Errorf("%[1]s is no file, and an address needs its scheme; give http://%[1]s or https://%[1]s", arg)
+	case errors.Is(err, fs.ErrNotExist) && !isURL(arg):
+		return fmt.Errorf("%s does not exist; name a run's folder, a certificate's file, or an address that begins with http", arg)
 	case !isURL(arg) && (err != nil || info.IsDir()):
 		return a.verifyRun(ctx, arg, f)
 	}

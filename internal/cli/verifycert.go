@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -148,10 +149,12 @@ func fileOrURL(ctx context.Context, where string, maxBytes int64) ([]byte, error
 		return []byte(text), err
 	}
 	data, err := remote.New(remote.Policy{AllowPrivate: true}).Get(ctx, where, maxBytes)
-	if err != nil && !remote.NotFound(err) {
+	if status, answered := errors.AsType[*remote.StatusError](err); answered && (remote.NotFound(err) || status.Code == http.StatusUnprocessableEntity) {
+		return nil, fmt.Errorf("%s: %w", where, err)
+	} else if err != nil {
 		return nil, unfinished("%s cannot be had (%w); check the address, or try again later", where, err)
 	}
-	return data, err
+	return data, nil
 }
 
 func minute(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 MST") }

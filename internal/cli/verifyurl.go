@@ -81,6 +81,9 @@ func (a *app) printHistory(v *audit.Verification, f verifyFlags) {
 	if !v.OK {
 		return
 	}
+	if n.Withheld > 0 {
+		a.say("Only validators can find a forgery in what is withheld. Another validator's page /validators has their verdicts.")
+	}
 	a.say("No chain was read, so each round's block, rules and entries are the server's word.")
 	if f.signer == "" {
 		a.say("Any server can sign rounds. Give --signer, with a validator's hotkey from: skillforest chain metagraph")

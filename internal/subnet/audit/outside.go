@@ -87,12 +87,28 @@ func Verify(ctx context.Context, client *remote.Client, address string, find fun
 		if err := v.history(ctx, Server{client, address, slug}, o.Netuid, auditor); err != nil {
 			return nil, fmt.Errorf("challenge %.60q: %w", slug, err)
 		}
+		v.struck(slug, o.Challenges[slug])
 	}
 	if only.slug != "" && v.Rounds == 0 {
 		return nil, only.missing("signed round")
 	}
 	v.OK = len(v.Problems) == 0
 	return v, nil
+}
+
+// struck adds the rounds that the server itself reports as proved false. The proof may
+// lie in evidence that is withheld, where no outsider would find it.
+func (v *Verification) struck(slug string, report *Report) {
+	if report == nil {
+		return
+	}
+	for _, h := range report.Rounds[:min(len(report.Rounds), reportedRounds)] {
+		if (v.only.slug == "" || v.only.number == h.Number) &&
+			slices.ContainsFunc(h.Validators, func(p Part) bool { return p.Validator == v.Validator && p.Fate == Struck }) &&
+			!slices.ContainsFunc(v.Problems, func(p Problem) bool { return p.Challenge == slug && p.Round == h.Number }) {
+			v.Problems = append(v.Problems, Problem{Challenge: slug, Round: h.Number, What: "validators have proved it false, and struck it out"})
+		}
+	}
 }
 
 // signedBy lists an author's rounds by number.

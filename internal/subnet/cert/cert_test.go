@@ -91,6 +91,7 @@ func TestFromARoundToRevocation(t *testing.T) {
 	answer := get(oracle)
 	command(t, 0, "Its certificate is "+a.Certificate, "verify", v.Config.Address+oracle, "--signer", hotkey)
 	command(t, 1, "and not "+other, "verify", v.Config.Address+oracle, "--signer", other)
+	command(t, 2, "64 hexadecimal digits", "verify", v.Config.Address+cert.OraclePath+"abc")
 	command(t, 0, "Not checked: whether it still holds", "verify", write(t, "answer.json", answer))
 	command(t, 1, "signature does not hold", "verify", write(t, "raised.json", bytes.Replace(answer, []byte(`"round":1`), []byte(`"round":2`), 1)))
 	stale := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(answer) }))
