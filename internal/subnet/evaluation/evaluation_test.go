@@ -194,7 +194,7 @@ func TestFromAKeyToACertificate(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	d := newDesk(t, evaluation.Config{RequestsPerMinute: 20, JobsPerDay: 3, OpenJobs: 2, MaxTasks: 9}, challenge.Machine{Sandbox: sandbox.None})
+	d := newDesk(t, evaluation.Config{RequestsPerMinute: 21, JobsPerDay: 3, OpenJobs: 2, MaxTasks: 9}, challenge.Machine{Sandbox: sandbox.None})
 	ann := d.key(8)
 	for query, want := range map[string]string{
 		"tasks=10": "give 1 to 9", "tasks=1": "give its name as filename", "tasks=1&filename=../x": "plain name",
@@ -204,7 +204,8 @@ func TestLimits(t *testing.T) {
 		d.call(ann, "POST /evaluations?"+query, "---\nname: a\ndescription: b\n---\nc\n", 422, want)
 	}
 	d.call(ann, "POST /evaluations?tasks=1&filename=agent.toml", careful, 415, "--data-binary", "Content-Type", "multipart/form-data; boundary=x")
-	d.call(ann, "POST /evaluations?tasks=1", strings.Repeat("x", challenge.MaxPackageBytes+1), 413, "")
+	d.call(ann, "POST /evaluations?tasks=1", strings.Repeat("x", challenge.MaxPackageBytes+1), 413, "over 7500000 bytes")
+	d.call(ann, "POST /evaluations?tasks=1&filename=agent.py", "src/agent.py", 422, "put @ before it")
 	d.call(ann, "POST /evaluations?filename=agent.toml&tasks=9", careful, 402, "has 8")
 	first, _ := d.order(ann, "tasks=2"), d.order(ann, "tasks=2")
 	d.call(ann, "POST /evaluations?filename=agent.toml&tasks=1", careful, 429, "waiting or running")
@@ -214,7 +215,7 @@ func TestLimits(t *testing.T) {
 	d.call(ann, "POST /evaluations?filename=agent.toml&tasks=1", careful, 429, "24 hours")
 	frozen := d.Now().Add(time.Hour)
 	d.Now = func() time.Time { return frozen }
-	for range 20 {
+	for range 21 {
 		d.call(ann, "GET /account", "", 200, `"credits":6`)
 	}
 	d.call(ann, "GET /account", "", 429, "a minute")

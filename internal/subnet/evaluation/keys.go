@@ -107,7 +107,7 @@ func (a *Accounts) Key(ctx context.Context, id string) (Key, error) {
 	if err != nil {
 		return Key{}, err
 	} else if len(found) == 0 { // the text is not repeated, as it may be a secret
-		return Key{}, gateway.Errorf(http.StatusNotFound, "no key has that ID; give one that begins with key_, and not the secret")
+		return Key{}, gateway.Errorf(http.StatusNotFound, "no key has that ID on this validator; give the one that GET /api/v1/account shows, which begins with key_ and is not the secret")
 	}
 	return found[0], nil
 }

@@ -1,6 +1,7 @@
 package evaluation
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -9,6 +10,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"skillforest/internal/arena/eval"
@@ -121,6 +123,9 @@ func (s *Service) understand(now station.Now, o Order) (r Request, t challenge.T
 		return r, t, nil, refuse("tasks is %d; give 1 to %d", o.Tasks, s.config.MaxTasks)
 	}
 	if data = o.Package; o.Filename != "" {
+		if !bytes.ContainsAny(data, "\n(") && bytes.HasSuffix(data, []byte(o.Filename)) { // it would run, crash and be charged for
+			return r, t, nil, refuse("the body is the file's name, and not its content; with curl, put @ before it")
+		}
 		if data, err = submission.NewBundle("file", map[string][]byte{o.Filename: data}).Pack(); err != nil {
 			return r, t, nil, refuse("no package can hold a file of that name; rename it")
 		}
@@ -137,7 +142,7 @@ func (s *Service) understand(now station.Now, o Order) (r Request, t challenge.T
 	r = Request{Name: entry.Name, Version: entry.Version, Kind: string(entry.Kind), Digest: entry.Digest, Model: t.Model, Tasks: o.Tasks, Trials: o.Trials}
 	for _, name := range o.Suites {
 		if !slices.Contains(suite.Names(), name) {
-			return r, t, nil, refuse("there is no suite %.40q; choose from %v", name, suite.Names())
+			return r, t, nil, refuse("there is no suite %.40q; choose from %s", name, strings.Join(suite.Names(), ", "))
 		}
 	}
 	for _, name := range suite.Names() {

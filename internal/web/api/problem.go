@@ -27,11 +27,16 @@ func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) {
 	gateway.Send(w, problem.GetStatus(), "application/problem+json", append(world.JSON(problem), '\n'))
 }
 
-// explain puts the cause into a problem's detail, where huma says only that validation failed.
-func explain(_ huma.Context, _ string, body any) (any, error) {
-	if problem, ok := body.(*huma.ErrorModel); ok && len(problem.Errors) > 0 {
-		first := problem.Errors[0]
-		problem.Detail = strings.TrimPrefix(fmt.Sprintf("%.100s: %.300s; see /openapi.json", first.Location, first.Message), ": ")
+// explain gives huma's own problems a cause and a cure. Of a bad parameter, it says only that validation failed.
+func explain(ctx huma.Context, _ string, body any) (any, error) {
+	switch problem, ok := body.(*huma.ErrorModel); {
+	case !ok:
+	case problem.Status == http.StatusRequestEntityTooLarge:
+		problem.Detail = fmt.Sprintf("the body is over %d bytes; make it smaller", ctx.Operation().MaxBodyBytes)
+	case len(problem.Errors) > 0 && problem.Errors[0].Location == "":
+		problem.Detail = problem.Errors[0].Message
+	case len(problem.Errors) > 0:
+		problem.Detail = fmt.Sprintf("%.100s: %.300s; see /openapi.json", problem.Errors[0].Location, problem.Errors[0].Message)
 	}
 	return body, nil
 }
