@@ -62,8 +62,9 @@ func (v *visit) command(words string, repeat ...string) string {
 func (a *app) atMarket(role string, cmd *cobra.Command, do func(context.Context, *visit) error) *cobra.Command {
 	v, keys := &visit{set: cmd.Flags()}, new(walletFlags)
 	v.set.SortFlags = false
-	if v.subnet.register(v.set); role != "" {
-		keys.register(v.set)
+	v.subnet.register(v.set)
+	if keys.register(v.set); role == "" { // it needs no wallet, and takes the flags that its neighbours were given
+		v.set.VisitAll(func(f *pflag.Flag) { f.Hidden = strings.HasPrefix(f.Name, "wallet-") })
 	}
 	if cmd.Args == nil {
 		cmd.Args = noOperands
@@ -180,13 +181,22 @@ func (a *app) marketAccountCommand() *cobra.Command {
 		}
 		table := a.chainTable("BLOCK\tWHAT\tTAO\tSTATE\tDUE\tFOR")
 		for _, inv := range p.Invoices {
-			fmt.Fprintln(table, marketRow(inv.OpenedAt, inv.Purpose, inv.Amount, inv.State, inv.Due, textfile.OneLine(inv.Reference, 32)))
+			fmt.Fprintln(table, marketRow(inv.OpenedAt, inv.Purpose, inv.Amount, inv.State, inv.Due, goodsOf(inv)))
 		}
 		for _, payout := range p.Payouts {
 			fmt.Fprintln(table, marketRow(payout.CutAt, "payout", payout.Amount, payout.State, "-", "-"))
 		}
 		return table.Flush()
 	})
+}
+
+// goodsOf gives what other commands know an invoice's goods by: a listing's ID, a track's name or a key's ID.
+func goodsOf(inv ledger.Invoice) string {
+	if inv.Purpose == ledger.Skill {
+		return fmt.Sprintf("%.12s", inv.Reference)
+	}
+	name, _, _ := strings.Cut(inv.Reference, " ")
+	return name
 }
 
 func (a *app) marketStatementCommand() *cobra.Command {

@@ -46,7 +46,7 @@ func (a *app) marketPayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "pay",
 		Short:   "Send what the market owes, from the machine that has its key",
-		Long:    "The ledger must pass its check. Run it again to resume. Always run it on the same\nmachine: it never pays twice, but two machines at once could.",
+		Long:    "For the operator: sends what the market owes, if the ledger passes its check.\nRun it again to resume. Always run it on the same machine:\nit never pays twice, but two machines at once could.",
 		Example: "  skillforest market pay --daily-cap 100 --wallet-name market",
 	}
 	cmd.Flags().Var(&limit, "daily-cap", "send no more in any day; it is the most that a stolen hotkey can take")
@@ -61,7 +61,7 @@ func (a *app) marketPayCommand() *cobra.Command {
 			for _, o := range orders {
 				total += o.Amount
 			}
-			return spend.confirm(a, "The market owes %s TAO, in %s.", total, counted(len(orders), "payout"))
+			return spend.confirm(a, "The market owes %s TAO on %s, in %s.", total, v.Network(), counted(len(orders), "payout"))
 		}})
 		if err != nil && len(results) == 0 {
 			return err

@@ -11,6 +11,7 @@ import (
 
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/subnet/challenge/premium"
 	"skillforest/internal/subnet/market"
 	"skillforest/internal/subnet/market/client"
 	"skillforest/internal/subnet/market/ledger"
@@ -44,8 +45,10 @@ func likeness(l market.Listing) string {
 }
 
 func (a *app) warnOfLikeness(l market.Listing) {
-	if l.Resembles != nil {
-		a.note("warning: the market marks this skill as holding %s, which is earlier", likeness(l))
+	if r := l.Resembles; r != nil && r.Challenge == premium.Slug {
+		a.note("warning: this skill holds %d%% of the instructions of the earlier listing %.12s", r.Percent, r.ID)
+	} else if r != nil {
+		a.note("warning: this skill holds %d%% of the instructions of entry %.12s in %s, which was published for free", r.Percent, r.ID, r.Challenge)
 	}
 }
 
@@ -130,13 +133,13 @@ func (f *buyerFlags) buyer(a *app, v *visit, goods string) client.Buyer {
 		case f.byHand:
 			return nil
 		}
-		return f.confirm(a, "%s costs %s TAO. This sends %s TAO to the market, %s, plus any fee.", goods, price, due, v.Terms.Account)
+		return f.confirm(a, "%s costs %s TAO. This sends %s TAO to the market, %s, on %s, plus any fee.", goods, price, due, v.Terms.Account, v.Network())
 	}}
 }
 
 func (a *app) printInvoice(v *visit, inv ledger.Invoice) error {
 	return a.result(map[string]any{"invoice": inv, "pay_to": v.Terms.Account},
-		"Send %s TAO from %s to %s by block %d, and then run this again. Not from an exchange: a payment is known by its sender.", inv.Due, v.key.ID(), v.Terms.Account, inv.Expires)
+		"Send %s TAO from %s to %s on %s by block %d, and then run this again. Not from an exchange: a payment is known by its sender.", inv.Due, v.key.ID(), v.Terms.Account, v.Network(), inv.Expires)
 }
 
 func (a *app) marketBuyCommand() *cobra.Command {
@@ -145,7 +148,7 @@ func (a *app) marketBuyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "buy ID",
 		Short:   "Pay for a skill and download it",
-		Long:    "Run it again to resume, or to download what you have bought. It never pays twice.",
+		Long:    "Pays for a skill, by its ID from market list, and downloads it. Run it again to resume,\nor to download what you have bought: it never pays twice. A purchase cannot be reversed.",
 		Example: "  skillforest market buy 1f0c9a2e --max-price 2.5 --wallet-name mine",
 		Args:    operands(1, 1),
 	}
@@ -183,7 +186,7 @@ func (a *app) marketBuyCommand() *cobra.Command {
 			return err
 		}
 		return a.result(map[string]any{"invoice": inv, "digest": skill.Digest, "path": dir},
-			"%s is in %s, and its digest is the one that was measured. It was paid for in block %d. Read it before you run it.", skill.Name, dir, inv.PaidAt)
+			"%s is in the folder %s, and its digest is the one that was measured. It was paid for in block %d. Read it before you run it.", skill.Name, dir, inv.PaidAt)
 	})
 }
 
@@ -192,6 +195,7 @@ func (a *app) marketCreditsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "credits KEY_ID",
 		Short:   "Buy credits for an API key of the operator's validator",
+		Long:    "Buys credits for an API key. Give the key's ID, which GET /api/v1/account shows, and\nnever its secret. Run again, it resumes a purchase that was cut short, or else buys more.",
 		Example: "  skillforest market credits key_3hq7w2m4k5ta --count 5000 --wallet-name mine",
 		Args:    operands(1, 1),
 	}

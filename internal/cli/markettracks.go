@@ -70,7 +70,7 @@ func (a *app) marketSubscribeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "subscribe NAME SUITE",
 		Short:   "Fund a track, in which miners improve skills on your private suite",
-		Long:    "The operator, the subnet's owner and the validators that its rules name see the suite.\nRun it again to resume. It never pays twice.",
+		Long:    "Funds a track, in which miners improve skills on your private suite; new suite writes one.\nThe operator, the subnet's owner and the validators that its rules name see the suite.\nRun it again to resume. It never pays twice.",
 		Example: "  skillforest market subscribe refunds my-suite --fee 30 --rounds 30 --description \"Refunds for lost parcels\"",
 		Args:    operands(2, 2),
 	}

@@ -38,7 +38,7 @@ func TestASkillGoesFromListingToPayout(t *testing.T) {
 	b.run("market sell "+id[:8]+" --price 2", "ann").says("Each sale pays 1.4 TAO to " + cold("ann").ID().String())
 	b.refuses(subnettest.Key("ann"), http.MethodPost, market.Path+"/listings", first.Offer.JSON(), "serial is 1, and the next is 3")
 	b.refuses(subnettest.Key("bob"), http.MethodPost, market.Path+"/listings", first.Offer.JSON(), "a request that this hotkey signs")
-	b.run("market list", "").says(id[:12]+" check-first", "1 2 0 - Careful")
+	b.run("market list", "buyer").says(id[:12]+" check-first", "1 2 0 - Careful")
 
 	if b.Status(entry).Weight == 0 {
 		t.Fatal("the entry is not paid, so it would be hidden in any challenge")
@@ -60,7 +60,7 @@ func TestASkillGoesFromListingToPayout(t *testing.T) {
 	b.refuses(nil, http.MethodGet, download, nil, "not signed")
 
 	buy := "market buy " + id[:8]
-	b.try(buy, "buyer").exits(2).says("costs 2 TAO", "nothing was spent", "No other validator")
+	b.try(buy, "buyer").exits(2).says("costs 2 TAO", "on the local chain", "nothing was spent", "No other validator")
 	b.try(buy+" --yes --max-price 1.9", "buyer").exits(2).says("raise --max-price")
 	b.try(buy+" --yes --max-price 2", "pauper").exits(2).says("has 0; send it more")
 	b.run(buy+" --invoice", "buyer").says("Send 2 TAO")
@@ -68,10 +68,10 @@ func TestASkillGoesFromListingToPayout(t *testing.T) {
 	b.try("market refund", "buyer").exits(2).says("no balance")
 	b.run(buy+" --invoice", "buyer")
 	b.run("chain transfer 0.5 "+till+" --yes", "buyer")
-	b.run("market account", "buyer").says("balance of 0.5 TAO", "skill 2 open 1.5")
+	b.run("market account", "buyer").says("balance of 0.5 TAO", "skill 2 open 1.5 "+id[:12])
 	b.refuses(cold("buyer"), http.MethodGet, download, nil, "has not bought")
 	b.run("market sell "+id[:8]+" --price 50", "ann")
-	b.run(buy+" --yes --max-price 2", "buyer").says("Sent 1.5 TAO", "is in check-first")
+	b.run(buy+" --yes --max-price 2", "buyer").says("Sent 1.5 TAO", "is in the folder check-first")
 	b.refuses(cold("pauper"), http.MethodGet, download, nil, "has not bought")
 
 	// To a buyer whose operator were another, this validator would be a witness.

@@ -32,11 +32,11 @@ type Stage struct {
 func (s Stage) Cost() string {
 	switch {
 	case s.Burned == nil:
-		return "The chain cuts a subnet's share of TAO emission by the share of miners' emission that it burns. This validator has set no weights yet."
+		return "The chain cuts a subnet's share of TAO emission by the share of miners' emission that it burns. The operator has set no weights yet."
 	case *s.Burned == 0:
-		return "This validator's weights burn nothing, so they cost the subnet none of its TAO emission."
+		return "The operator's weights burn nothing, so they cost the subnet none of its TAO emission."
 	}
-	return fmt.Sprintf("This validator's weights burn %.1f%% of miners' emission, with what nobody earned. If consensus agrees, the chain leaves the subnet %.1f%% of its share of TAO emission.",
+	return fmt.Sprintf("The operator's weights burn %.1f%% of miners' emission, with what nobody earned. If consensus agrees, the chain leaves the subnet %.1f%% of its share of TAO emission.",
 		100*s.Burned.Float(), 100*(score.One-*s.Burned).Float())
 }
 

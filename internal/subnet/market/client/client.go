@@ -16,6 +16,7 @@ import (
 	"skillforest/internal/arena/world"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/bittensor/network"
 	"skillforest/internal/subnet/market"
 	"skillforest/internal/subnet/miner"
 	"skillforest/internal/subnet/remote"
@@ -110,6 +111,9 @@ func call[T any](ctx context.Context, c *Client, key account.Signer, method, pat
 func (c *Client) Day() uint64 {
 	return uint64(24 * time.Hour / cmp.Or(c.miner.Chain.Info().BlockTime, 12*time.Second))
 }
+
+// Network names the chain, for someone who is about to spend on it.
+func (c *Client) Network() string { return network.Describe(c.miner.Chain.Info()) }
 
 // Stage is the operator's word, with what its weights burn.
 func (c *Client) Stage(ctx context.Context) (market.Stage, error) {
