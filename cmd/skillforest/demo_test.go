@@ -61,7 +61,7 @@ func TestDemoCanBeJoined(t *testing.T) {
 		t.Errorf("the attack did not lower the leader's score: %s", story)
 	}
 	join := joinCommand.FindAllStringSubmatch(demo.String(), -1)
-	if len(join) != 7 {
+	if len(join) != 8 {
 		t.Fatalf("it printed %q", join)
 	}
 	paste := func(t *testing.T, i int) outcome { return openTerminal(t, home, join[i][1]).wait().exits(t, 0) }
@@ -77,6 +77,7 @@ func TestDemoCanBeJoined(t *testing.T) {
 		}
 		paste(t, 4).says(t, `"queued"`)
 		paste(t, 6).says(t, "1000 credits")
+		paste(t, 7).says(t, "Nothing is to be paid") // credits are shared once a round
 		eventually(t, "the evaluation is done", func() bool { return strings.Contains(paste(t, 5).stdout, `"state":"done"`) })
 		paste(t, 5).says(t, `"certificate"`)
 	})

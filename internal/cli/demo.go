@@ -169,6 +169,7 @@ Or be a customer. With this API key, have an agent evaluated, read its scores, a
 	if d.Listing != "" {
 		fmt.Fprintf(w, "\nOr buy the seller's skill:\n\n    %s market buy %.12s %s\n", program(), d.Listing, here)
 	}
+	fmt.Fprintf(w, "\nThen be the market's operator, and pay out what it owes:\n\n    %s market pay --daily-cap 100 --first --yes --wallet-name %s %s\n", program(), demo.MarketWallet, here)
 	fmt.Fprintf(w, `
 The dashboard is at %s
 Rounds are played here as soon as an entry arrives; a program's take longer. Ctrl-C ends the demo.

@@ -13,6 +13,9 @@ import (
 
 const guestCredits = 1000
 
+// MarketWallet has the market's coldkey, so that a guest can pay out what it is owed.
+const MarketWallet = "market"
+
 // Guest is what a visitor needs beside the wallet.
 type Guest struct {
 	// KeyID and Key are an API key's ID and secret, and Sample is a file to evaluate with it.
@@ -30,7 +33,8 @@ func (d *Demo) prepareGuest(ctx context.Context) error {
 	w := wallet.Wallet{Path: d.Wallets(), Name: wallet.DefaultName}
 	coldkey, _ := w.Coldkey() // the names are valid
 	hotkey, _ := w.Hotkey(wallet.DefaultName)
-	if err := errors.Join(coldkey.Save(p.coldkey, ""), hotkey.Save(p.hotkey, "")); err != nil {
+	till, _ := wallet.Wallet{Path: d.Wallets(), Name: MarketWallet}.Coldkey()
+	if err := errors.Join(coldkey.Save(p.coldkey, ""), hotkey.Save(p.hotkey, ""), till.Save(d.treasury.coldkey, "")); err != nil {
 		return fmt.Errorf("save the guest's wallet: %w", err)
 	}
 	key, secret, err := d.operators[0].Services().Evaluations.NewKey(ctx, "you", guestCredits)
