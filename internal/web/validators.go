@@ -29,8 +29,10 @@ type audits struct {
 }
 
 type validator struct {
-	Hotkey                    account.ID
-	Self                      bool
+	Hotkey account.ID
+	Self   bool
+	// Address is the one that it announces, and is a stranger's text.
+	Address                   string
 	Stake                     chain.Rao
 	Share, Credibility, Score score.Rate
 	// Marks are oldest first.
@@ -73,7 +75,7 @@ func auditsOf(now view, self account.ID, standing *round.Standing, report *audit
 		return byHotkey[hotkey]
 	}
 	for _, v := range remote.Validators(now.Board, now.Rules.Validators) {
-		of(v.Hotkey)
+		of(v.Hotkey).Address = v.Address
 	}
 	for _, heard := range slices.Backward(report.Rounds) {
 		for _, part := range heard.Validators {

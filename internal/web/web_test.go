@@ -323,7 +323,7 @@ func TestASubnet(t *testing.T) {
 	hotkey := func(name string) string { return subnettest.Key(name).ID().String() }
 	shown["/"].says(`Last round closed 2 `, `20.0% 10.0% 10.0%`, `trusting 1 by `+hotkey("ann")[:8], `robustness 2 2,000 1 `)
 	shown["/red-team"].says(`Live attacks 1 `, `1 `+hotkey("red")+` 1 0 0 `, `None has retired`)
-	shown["/validators"].says(hotkey("validator a")+` this one 10,\d+ 50.0% 100.0% ✓ ✓ –`, hotkey("validator b")+` 10,\d+ 50.0% 100.0% ✓ ✓ [12] passed 0 0 0`)
+	shown["/validators"].says(hotkey("validator a")+` this one http://\S+ 10,\d+ 50.0% 100.0% ✓ ✓ –`, hotkey("validator b")+` http://\S+ 10,\d+ 50.0% 100.0% ✓ ✓ [12] passed 0 0 0`)
 	shown["/bounties"].says(`A faster parser open .* --brief parser .* An essay </title><script>.* awarded .* First line .* 50.0% 50.0%`)
 	shown["/leaderboards/bounty"].says(`Awarded by the owner. 50.0%`)
 

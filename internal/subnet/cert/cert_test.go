@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -114,6 +115,8 @@ func TestFromARoundToRevocation(t *testing.T) {
 	command(t, 2, "no certificate", "validator", "revoke", "00", "--reason", "leaked", "--config", config)
 	command(t, 0, "revoked", "validator", "revoke", a.Certificate, "--reason", "leaked", "--config", config)
 	command(t, 1, "revoked on", "verify", v.Config.Address+page+"/badge.svg")
+	shown := regexp.MustCompile(`skillforest (verify \S+) <span>`).FindSubmatch(get(page))
+	command(t, 1, "revoked on", strings.Fields(string(shown[1]))...)
 	command(t, 1, ": leaked", "verify", file, "--revocations", write(t, "list.json", get(cert.RevocationsPath)))
 	if badge := string(get(page + "/badge.svg")); !strings.Contains(badge, "revoked") || !strings.Contains(badge, `href="`+page) {
 		t.Errorf("the badge is %s", badge)
