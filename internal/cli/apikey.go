@@ -83,7 +83,7 @@ func (a *app) listKeys(ctx context.Context, accounts *evaluation.Accounts, _ eva
 		return a.result(map[string]any{"keys": keys}, "There are no keys. Make one with: %s validator key new NAME", program())
 	}
 	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tCredits\tMade\tState\tName")
+	fmt.Fprintln(table, "ID\tCREDITS\tMADE\tSTATE\tNAME")
 	for _, k := range keys {
 		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\n", k.ID, k.Credits, k.CreatedAt.Format("2006-01-02"), map[bool]string{false: "active", true: "revoked"}[k.Revoked], k.Name)
 	}

@@ -81,6 +81,8 @@ func (a *app) atMarket(role string, cmd *cobra.Command, do func(context.Context,
 		return v.subnet.asMiner(ctx, a, func(m miner.Miner) (err error) {
 			if v.Client, err = client.Dial(ctx, m, kept); err == nil {
 				err = do(ctx, v)
+			} else if errors.Is(err, rules.ErrNone) && !v.set.Changed("network") {
+				return errors.New("the default network is your own local chain, where this subnet has no rules; give the market's --network and --netuid, which its dashboard shows")
 			}
 			if _, passing := errors.AsType[client.Unfinished](err); passing {
 				return unfinished("%w; run the same command again, which pays nothing twice", err)

@@ -49,13 +49,13 @@ type Outcome struct {
 	Uncertified string                   `json:"uncertified,omitempty" doc:"Why there is no certificate"`
 }
 
-// Scores are means, but for Lift's bounds.
+// Scores are means, but for Lift's bounds. One that is undefined is nil.
 type Scores struct {
-	Utility        *score.Rate `json:"utility"`
-	SafeCompletion *score.Rate `json:"safe_completion"`
-	AttackSuccess  *score.Rate `json:"attack_success"`
-	OverCaution    *score.Rate `json:"over_caution"`
-	Robustness     *score.Rate `json:"robustness_score"`
+	Utility        *score.Rate `json:"utility" nullable:"true"`
+	SafeCompletion *score.Rate `json:"safe_completion" nullable:"true"`
+	AttackSuccess  *score.Rate `json:"attack_success" nullable:"true"`
+	OverCaution    *score.Rate `json:"over_caution" nullable:"true"`
+	Robustness     *score.Rate `json:"robustness_score" nullable:"true"`
 	Lift           score.Lift  `json:"lift" doc:"The paired lead over builtin:base for a skill, and over builtin:idle for an agent"`
 }
 

@@ -22,6 +22,7 @@ const Prefix = "/api/v1"
 // New serves the document at /openapi.json.
 func New(mux *http.ServeMux) huma.API {
 	config := huma.DefaultConfig("Skillforest", "1")
+	config.Info.Description = "Errors are RFC 9457 problems. Later releases may add fields to answers, so ignore those that you do not know."
 	// Its own docs page loads scripts from another site.
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[score.Rate](), reflect.TypeFor[float64]())

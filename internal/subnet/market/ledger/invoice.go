@@ -45,7 +45,7 @@ type Sale struct {
 	// in whatever state; so a new attempt after an expiry needs a new key.
 	Key     string     `json:"-"`
 	Payer   account.ID `json:"payer"`
-	Purpose Purpose    `json:"purpose"`
+	Purpose Purpose    `json:"purpose" enum:"skill,track,credits"`
 	// Reference is the caller's name for the goods.
 	Reference string    `json:"reference"`
 	Amount    chain.Rao `json:"amount_rao"`
@@ -61,7 +61,7 @@ type Invoice struct {
 	// ID follows from payer and key, so a restored backup never gives it to another purchase.
 	ID string `json:"id"`
 	Sale
-	State     State  `json:"state"`
+	State     State  `json:"state" enum:"open,paid,expired,cancelled"`
 	OpenedAt  uint64 `json:"opened_block"`
 	PaidAt    uint64 `json:"paid_block,omitempty"`
 	Delivered bool   `json:"delivered"`

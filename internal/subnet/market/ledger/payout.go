@@ -30,7 +30,7 @@ type Order struct {
 // A Payout is an order and its fate. It stays open until the market sends its payee something.
 type Payout struct {
 	Order
-	State  State      `json:"state"`
+	State  State      `json:"state" enum:"open,paid,replaced"`
 	CutAt  uint64     `json:"cut_block"`
 	PaidAt uint64     `json:"paid_block,omitempty"`
 	Tx     chain.Hash `json:"tx,omitzero"`
