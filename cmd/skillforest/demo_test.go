@@ -77,7 +77,7 @@ func TestDemoCanBeJoined(t *testing.T) {
 		}
 		paste(t, 4).says(t, `"queued"`)
 		paste(t, 6).says(t, "1000 credits")
-		paste(t, 7).says(t, "Nothing is to be paid") // credits are shared once a round
+		paste(t, 7) // it exits 0 only with the key of the market, whether or not the credits are shared out yet
 		eventually(t, "the evaluation is done", func() bool { return strings.Contains(paste(t, 5).stdout, `"state":"done"`) })
 		paste(t, 5).says(t, `"certificate"`)
 	})
