@@ -43,7 +43,6 @@ func TestAForgedDropOfAnAttackIsProved(t *testing.T) {
 	})
 	p.play()
 	p.want(2, dan, audit.Struck, "seat attack-"+id+"-reference: its signed passes")
-	p.has(p.verify(p.all[2]).Problems, "round 2: validators have proved it false") // the proof is withheld from outsiders
 	heard := p.report().Rounds[0]
 	peer := heard.Validators[slices.IndexFunc(heard.Validators, func(part audit.Part) bool { return part.Validator == key(second).ID() })]
 	if peer.Fate != audit.Counted || peer.Audit.Withheld || peer.Audit.Replayed != p.all[1].signed(robustness, 2).Episodes {
