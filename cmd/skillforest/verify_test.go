@@ -122,6 +122,8 @@ func TestVerifyNamesTheEpisode(t *testing.T) {
 		{run.PlanFile, `"timeout_ms": \d+`, `"timeout_ms": 1`, 1, "seal.json: plan"},
 		{run.PlanFile, `"version": "1"`, `"version": "77"`, 2, "trading@77"},
 		{run.PlanFile, `"format": 1`, `"format": 9`, 2, "upgrade"},
+		{run.SummaryFile, `"format": 1`, `"format": 9`, 2, "upgrade"},
+		{run.SealFile, `"format": 1`, `"format": 9`, 2, "upgrade"},
 		{run.PlanFile, `"seed": 1`, `"seed": 2`, 2, "seed"},
 		{run.SummaryFile, `^\{`, `{"submissions": [],`, 1, "summary.json: Duplicate key"},
 		{run.PlanFile, `"tasks": 2`, `"tasks": 100000`, 1, "and more, at which it stopped"},

@@ -152,7 +152,9 @@ func (r *Run) TokensSpent() (trace.Tokens, error) {
 		return trace.Tokens{}, err
 	}
 	var s spending
-	if json.Unmarshal(text, &s) != nil || s.Format != spentFormat || s.Prompt < 0 || s.Completion < 0 {
+	if err := json.Unmarshal(text, &s); s.Format > spentFormat {
+		return trace.Tokens{}, fmt.Errorf("a newer release wrote %s; upgrade skillforest", r.spent.Name())
+	} else if err != nil || s.Format != spentFormat || s.Prompt < 0 || s.Completion < 0 {
 		return trace.Tokens{}, fmt.Errorf("%s cannot be read; put in it the tokens spent so far, as in %s", r.spent.Name(), world.JSON(spending{Format: spentFormat}))
 	}
 	return s.Tokens, nil

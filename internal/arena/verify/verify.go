@@ -64,6 +64,9 @@ func (r *Report) add(episode, format string, a ...any) {
 // Run replays every attempt in its regenerated world, or grades it again,
 // recomputes the summary, and checks the seal. An error means that it could not judge the run.
 func Run(ctx context.Context, r *run.Run) (*Report, error) {
+	if err := checkFormats(r); err != nil {
+		return nil, err
+	}
 	report := &Report{Format: 1, Run: r.Dir, Unchecked: []Unchecked{}, Problems: []run.Problem{}}
 	for _, suite := range r.Plan.SuiteList() {
 		if suite.Digest == "" {
@@ -215,6 +218,17 @@ func checkSummary(ctx context.Context, r *run.Run, report *Report) error {
 	stored["run"] = computed.Run
 	if d := differ("", computed, stored); d != nil {
 		report.add("", "%s: %s is %s, but the traces give %s", run.SummaryFile, d.path, d.recorded, d.computed)
+	}
+	return nil
+}
+
+// checkFormats keeps a later release's run from being called forged.
+func checkFormats(r *run.Run) error {
+	for name, reads := range map[string]int{run.SummaryFile: run.SummaryFormat, run.SealFile: run.SealFormat} {
+		var stored struct{ Format int }
+		if run.ReadJSON(r.Dir, name, &stored) == nil && stored.Format > reads {
+			return fmt.Errorf("%s has format %d, and this skillforest reads %d; upgrade it", name, stored.Format, reads)
+		}
 	}
 	return nil
 }
