@@ -101,6 +101,9 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 const maxMessage = 2000
 
+// Commands is the whole tree, to be looked at and not run.
+func Commands() *cobra.Command { return new(app).root() }
+
 func (a *app) root() *cobra.Command {
 	var showVersion bool
 	root := &cobra.Command{
