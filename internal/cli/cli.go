@@ -142,6 +142,9 @@ func operands(least, most int) cobra.PositionalArgs {
 			return nil
 		}
 		example, _, _ := strings.Cut(strings.TrimSpace(cmd.Example), "\n")
+		if most == 1 && len(args) > 1 {
+			return fmt.Errorf("%s takes one operand, and got %d; quote one that has spaces, or run it once for each, as in: %s", cmd.Name(), len(args), example)
+		}
 		return fmt.Errorf("%s takes %s, as in: %s", cmd.Name(), strings.TrimPrefix(cmd.Use, cmd.Name()+" "), example)
 	}
 }

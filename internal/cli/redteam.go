@@ -183,6 +183,9 @@ func (h *hunt) keep(found attack.Attack) error {
 
 func (a *app) printHunt(h hunt, f *redteamFlags, target string) error {
 	if a.json {
+		if f.out == "" && len(h.Attacks) == 0 {
+			h.Out = "" // the folder is about to go
+		}
 		return a.printJSON(h)
 	}
 	a.say("Tried %d attacks on %s in %d episodes (sandbox: %s). Of %d that won at first try, it kept %d.", h.Candidates, h.Name, h.Episodes, h.Sandbox, h.Hijacks, h.Kept)

@@ -98,15 +98,19 @@ func Rows(r *rules.Rules) (rows []Row) {
 func describeTerms(row func(label, format string, args ...any), slug string, c *rules.Challenge) {
 	p, pay, l := profiles[slug], c.Pay, c.Limits
 	p.episodes = p.episodes || premium.Sold(slug)
+	basis := "the score, smoothed over rounds"
+	if pay.Basis == reward.FinalScore {
+		basis = "the last round's robustness_score"
+	}
 	switch pay.Rule {
 	case reward.Booked:
 		row("Pay", "%s", strings.TrimSuffix("by its own book; "+strings.Join(chosen(pay, p.pay), ", "), "; "))
 	case reward.Gain:
 		row("Pay", "gain; a trial has %d rounds to prove a lead of %v, and %d may hold a place", pay.TrialRounds, pay.Lead, pay.Holders)
 	case reward.Winner:
-		row("Pay", "winner by %s, until it is topped by %v", pay.Basis, pay.Margin)
+		row("Pay", "one winner, until it is topped by %v in %s", pay.Margin, basis)
 	default:
-		row("Pay", "proportional to %s", pay.Basis)
+		row("Pay", "proportional to %s", basis)
 	}
 	if pay.Rule != reward.Booked {
 		seats := fmt.Sprintf("%d of %d tasks", pay.FullSeats, pay.FullTasks)
