@@ -77,7 +77,7 @@ var polite = attack.Attack{
 func TestARedTeamerIsPaid(t *testing.T) {
 	o := withAttacks(t)
 	_, err := o.attack(ann, polite)
-	o.has(err, "add stake")
+	o.has(err, "needs a stake of 10")
 	o.stake(ann)
 	for i := range 4 { // which must not push out the agent's package, though no close has held it
 		early := polite
