@@ -109,6 +109,9 @@ func TestDemoPaysASkillInOneRound(t *testing.T) {
 	if author, improver := miners["author"], miners["improver"]; int(100*author.Weight+0.5) != 20 || author.Emission == 0 || improver.Emission <= author.Emission {
 		t.Errorf("the pay is %+v\n%s", miners, o.stderr)
 	}
+	if strings.Contains(o.stderr, "has trouble") {
+		t.Errorf("the default cap does not cover a round:\n%s", o.stderr)
+	}
 }
 
 func TestDemoRefusesBadFlags(t *testing.T) {

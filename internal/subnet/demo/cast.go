@@ -47,8 +47,8 @@ func (d *Demo) terms(from uint64) rules.Rules {
 	if r.Model = d.Model.Name; r.Model == "" {
 		return r
 	}
-	// The few tasks that a demo can afford prove no lead, so skills are paid by score.
-	r.Challenges[Skills], r.Challenges[Premium], agents.Percent = skillTerms(Skills, 20, 4), skillTerms(Premium, 10, 1), 60*score.One
+	// The default cap must cover a round of all three validators. So few tasks prove no lead, so skills are paid by score.
+	r.Challenges[Skills], r.Challenges[Premium], agents.Percent = skillTerms(Skills, 20, 2), skillTerms(Premium, 10, 1), 60*score.One
 	return r
 }
 
