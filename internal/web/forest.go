@@ -63,7 +63,7 @@ var nodesQuery = `WITH chosen AS (
 
 // nodes are in commitment order.
 func (h *history) nodes(ctx context.Context, slug string, skip int) ([]node, error) {
-	return list(ctx, h, func(n *node) []any {
+	return store.List(ctx, h.db, func(n *node) []any {
 		return []any{&n.ID, &n.Hotkey, &n.Name, &n.Round, &n.Stage, &n.Score, &n.Gain, &n.Tie, &n.From.ID, &n.From.Name, &n.From.score, &n.Unfounded}
 	}, nodesQuery, slug, forestEntries, skip, forestGains)
 }

@@ -211,20 +211,3 @@ func insert(ctx context.Context, tx *sql.Tx, slug string, rows [][]any, query st
 	}
 	return nil
 }
-
-// list gives a query's rows. fields says where each column goes.
-func list[T any](ctx context.Context, h *history, fields func(*T) []any, query string, args ...any) (all []T, _ error) {
-	rows, err := h.db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var item T
-		if err := rows.Scan(fields(&item)...); err != nil {
-			return nil, err
-		}
-		all = append(all, item)
-	}
-	return all, rows.Err()
-}

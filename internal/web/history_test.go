@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"skillforest/internal/store"
 )
 
 func TestNoQueryReadsEveryEntry(t *testing.T) {
@@ -13,7 +15,7 @@ func TestNoQueryReadsEveryEntry(t *testing.T) {
 	}
 	defer h.db.Close()
 	for _, query := range []string{nodesQuery, addEntry + `DO NOTHING`, noteStatus} {
-		steps, err := list(t.Context(), h, func(step *string) []any { return []any{new(int), new(int), new(int), step} },
+		steps, err := store.List(t.Context(), h.db, func(step *string) []any { return []any{new(int), new(int), new(int), step} },
 			"EXPLAIN QUERY PLAN "+query, slices.Repeat([]any{1}, 8)...)
 		if err != nil || len(steps) == 0 {
 			t.Fatal(steps, err)

@@ -9,6 +9,7 @@ import (
 
 	"skillforest/internal/arena/score"
 	"skillforest/internal/arena/world"
+	"skillforest/internal/store"
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/round"
 	"skillforest/internal/textfile"
@@ -118,7 +119,7 @@ func (h *history) results(ctx context.Context, slug string, ids []string) (map[s
 		id string
 		result
 	}
-	seats, err := list(ctx, h, func(s *seat) []any { return []any{&s.id, &s.Round, &s.Tasks, &s.Mean, &s.Low, &s.High} },
+	seats, err := store.List(ctx, h.db, func(s *seat) []any { return []any{&s.id, &s.Round, &s.Tasks, &s.Mean, &s.Low, &s.High} },
 		`SELECT id, round, tasks, mean, low, high FROM results WHERE challenge = ? AND id IN (SELECT value FROM json_each(?))`, slug, string(world.JSON(ids)))
 	results := map[string]*result{}
 	for _, s := range seats {

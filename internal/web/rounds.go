@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"skillforest/internal/arena/score"
+	"skillforest/internal/store"
 	"skillforest/internal/web/page"
 )
 
@@ -18,7 +19,7 @@ type played struct {
 
 // rounds lists one challenge's, or with no slug all, newest first.
 func (h *history) rounds(ctx context.Context, slug string, skip, most int) ([]played, error) {
-	return list(ctx, h, func(p *played) []any {
+	return store.List(ctx, h.db, func(p *played) []any {
 		return []any{&p.Slug, &p.Number, &p.Block, &p.Entries, &p.Episodes, &p.Best, &p.Baseline}
 	}, `SELECT challenge, number, block, entries, episodes, best, baseline FROM rounds
 		WHERE ?1 IN ('', challenge) ORDER BY block DESC, challenge LIMIT ?2 OFFSET ?3`, slug, most, skip)

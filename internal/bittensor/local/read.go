@@ -7,6 +7,7 @@ import (
 
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/store"
 )
 
 // read gives what f finds at a block. Only a block that was made has a known hash.
@@ -75,7 +76,7 @@ func (c *Chain) Commitments(ctx context.Context, netuid uint16, at chain.Block) 
 		if err != nil {
 			return nil, err
 		}
-		return collect(rows, func(c *chain.Commitment) []any { return []any{fixed(c.Hotkey[:]), &c.Block, &c.Data} })
+		return store.Collect(rows, func(c *chain.Commitment) []any { return []any{fixed(c.Hotkey[:]), &c.Block, &c.Data} })
 	})
 }
 
@@ -85,23 +86,10 @@ func (c *Chain) Transfers(ctx context.Context, in chain.Block) ([]chain.Transfer
 		if err != nil {
 			return nil, err
 		}
-		return collect(rows, func(t *chain.Transferred) []any {
+		return store.Collect(rows, func(t *chain.Transferred) []any {
 			return []any{fixed(t.Tx[:]), fixed(t.From[:]), fixed(t.To[:]), &t.Amount}
 		})
 	})
-}
-
-func collect[T any](rows *sql.Rows, columns func(*T) []any) ([]T, error) {
-	defer rows.Close()
-	all := []T{}
-	for rows.Next() {
-		var item T
-		if err := rows.Scan(columns(&item)...); err != nil {
-			return nil, err
-		}
-		all = append(all, item)
-	}
-	return all, rows.Err()
 }
 
 // fixed scans a blob into an array's bytes.

@@ -121,7 +121,7 @@ func (v visit) status(id string) (_ *round.Status, held bool, _ error) {
 }
 
 func (v visit) points(id string, first, last uint64, most int) ([]point, error) {
-	points, err := list(v.ctx, v.db, func(p *point) []any { return []any{inJSON{p}} }, pointsQuery, v.lane.Slug, id, first, last, most)
+	points, err := store.List(v.ctx, v.db, func(p *point) []any { return []any{inJSON{p}} }, pointsQuery, v.lane.Slug, id, first, last, most)
 	for i := range points {
 		points[i].Fault = report.Inline(points[i].Fault, maxLineRunes)
 	}
@@ -226,7 +226,7 @@ type withheldRun struct {
 }
 
 func (v visit) runs(seat string, first, last uint64) ([]seatRun, error) {
-	return list(v.ctx, v.db, (*seatRun).columns, runsQuery, v.lane.Slug, seat, first, last, maxRuns)
+	return store.List(v.ctx, v.db, (*seatRun).columns, runsQuery, v.lane.Slug, seat, first, last, maxRuns)
 }
 
 func (v visit) episodes(seat string, f filter) (e episodes, _ error) {

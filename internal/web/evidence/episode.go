@@ -11,6 +11,7 @@ import (
 
 	"skillforest/internal/arena/report"
 	"skillforest/internal/arena/run"
+	"skillforest/internal/store"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/gateway"
 	"skillforest/internal/web/page"
@@ -63,7 +64,7 @@ func (v visit) episode(r *http.Request) (page.Page, error) {
 	if p.Unaudited = runs[0].Unaudited; err != nil || len(p.Withheld) > 0 {
 		return page.Page{Title: "A withheld episode", Section: section, Data: p}, err
 	}
-	found, err := list(v.ctx, v.db, (*episode).columns, namedQuery, runs[0].id, r.PathValue("episode"))
+	found, err := store.List(v.ctx, v.db, (*episode).columns, namedQuery, runs[0].id, r.PathValue("episode"))
 	if err != nil {
 		return page.Page{}, err
 	} else if len(found) == 0 {

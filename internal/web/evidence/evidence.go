@@ -97,23 +97,6 @@ func (x *Index) certificates(ctx context.Context) (*cert.Register, error) {
 	return x.register, nil
 }
 
-// list gives a query's rows. columns points to where each of an item's goes.
-func list[T any](ctx context.Context, db *store.DB, columns func(*T) []any, query string, args ...any) (all []T, _ error) {
-	rows, err := db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var item T
-		if err := rows.Scan(columns(&item)...); err != nil {
-			return nil, err
-		}
-		all = append(all, item)
-	}
-	return all, rows.Err()
-}
-
 func column[T any](item *T) []any { return []any{item} }
 
 // inJSON scans a column of JSON into a value.

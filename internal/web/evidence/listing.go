@@ -130,7 +130,7 @@ func (f filter) page(ctx context.Context, db *store.DB, runs []seatRun) (page []
 			continue
 		}
 		query, args := f.query(r)
-		rows, err := list(ctx, db, (*episode).columns, query, args...)
+		rows, err := store.List(ctx, db, (*episode).columns, query, args...)
 		if err != nil {
 			return nil, false, err
 		}

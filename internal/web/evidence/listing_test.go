@@ -127,7 +127,7 @@ func TestEveryQueryOfAPageUsesItsIndex(t *testing.T) {
 		queries[query] = want + keyset
 	}
 	for query, want := range queries {
-		steps, err := list(t.Context(), db, func(step *string) []any { return []any{new(int), new(int), new(int), step} },
+		steps, err := store.List(t.Context(), db, func(step *string) []any { return []any{new(int), new(int), new(int), step} },
 			"EXPLAIN QUERY PLAN "+query, slices.Repeat([]any{1}, strings.Count(query, "?"))...)
 		// A second step would be a sort.
 		if must(t, err); len(steps) != 1 || !strings.HasPrefix(steps[0], "SEARCH") || !strings.HasSuffix(steps[0], want) {
@@ -183,7 +183,7 @@ func BenchmarkIndex(b *testing.B) {
 			for b.Loop() {
 				for i, db := range sizes {
 					began := time.Now()
-					runs, err := list(b.Context(), db, (*seatRun).columns, runsQuery, "s", fmt.Sprint(benchSeat), 0, math.MaxInt64, maxRuns)
+					runs, err := store.List(b.Context(), db, (*seatRun).columns, runsQuery, "s", fmt.Sprint(benchSeat), 0, math.MaxInt64, maxRuns)
 					must(b, err)
 					if found, err := read(db, runs); len(found) != want {
 						b.Fatal(len(found), err)
@@ -204,6 +204,6 @@ func BenchmarkIndex(b *testing.B) {
 		})
 	}
 	measure("episode", 1, func(db *store.DB, runs []seatRun) ([]episode, error) {
-		return list(b.Context(), db, (*episode).columns, namedQuery, runs[0].id, "1.t.900.clean.none.1")
+		return store.List(b.Context(), db, (*episode).columns, namedQuery, runs[0].id, "1.t.900.clean.none.1")
 	})
 }

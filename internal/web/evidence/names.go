@@ -41,7 +41,7 @@ func (k *known) columns() []any {
 }
 
 func (v visit) entries(query string, args ...any) ([]known, error) {
-	return list(v.ctx, v.db, (*known).columns, query, append([]any{v.lane.Slug}, args...)...)
+	return store.List(v.ctx, v.db, (*known).columns, query, append([]any{v.lane.Slug}, args...)...)
 }
 
 // A name is an entry's, safe to show. One with no Path has no page.

@@ -48,7 +48,7 @@ func (x *Index) updateLane(ctx context.Context, l station.Lane) error {
 	if err := dropPruned(ctx, db, l); err != nil {
 		return err
 	}
-	unread, err := list(ctx, db, (*seatRun).columns, unreadQuery, l.Slug)
+	unread, err := store.List(ctx, db, (*seatRun).columns, unreadQuery, l.Slug)
 	for _, r := range unread {
 		// Beside a round, it reads one run at each call.
 		if err := x.addRun(ctx, db, l, r); err != nil || x.station.Busy() {
@@ -184,7 +184,7 @@ func pruned(l station.Lane, number uint64) bool {
 }
 
 func dropPruned(ctx context.Context, db *store.DB, l station.Lane) error {
-	numbers, err := list(ctx, db, column[uint64], `SELECT DISTINCT number FROM runs WHERE slug = ?`, l.Slug)
+	numbers, err := store.List(ctx, db, column[uint64], `SELECT DISTINCT number FROM runs WHERE slug = ?`, l.Slug)
 	for _, number := range numbers {
 		if err == nil && pruned(l, number) {
 			err = db.Write(ctx, func(tx *sql.Tx) error {

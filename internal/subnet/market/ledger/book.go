@@ -12,6 +12,7 @@ import (
 
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/store"
 )
 
 // The accounts. Cash mirrors the chain, and the others say whose it is.
@@ -176,16 +177,7 @@ func collect[T any](b book, columns func(*T) []any, query string, args ...any) (
 	if err != nil {
 		return nil, err
 	}
-	defer rows.Close()
-	all := []T{}
-	for rows.Next() {
-		var item T
-		if err := rows.Scan(columns(&item)...); err != nil {
-			return nil, err
-		}
-		all = append(all, item)
-	}
-	return all, rows.Err()
+	return store.Collect(rows, columns)
 }
 
 // matching makes a condition of the columns that have a value.
