@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/need"
 )
 
 // stuckAfter only turns a hang into a failure that shows the output.
@@ -140,6 +141,9 @@ func followGuide(t *testing.T, home, name string) (all outcome, daemon *terminal
 // validators, the owner and the miners are all separate processes.
 func TestFromSubmitToEmission(t *testing.T) {
 	playsRounds(t)
+	if reason := lacks("cat"); reason != "" { // with which the guides write their files
+		need.Skip(t, reason)
+	}
 	home := t.TempDir()
 	run := func(command string) string { return openTerminal(t, home, command).wait().exits(t, 0).stdout }
 	neuron := func(wallet string) chain.Neuron {
