@@ -32,10 +32,15 @@ type shop struct {
 	listing          string
 	sellerHad        chain.Rao // before its first sale
 	// The subscriber buys credits for its key again and again. Each of the readers buys the skill.
-	subscriber person
+	subscriber buyer
 	key        string
-	readers    []person
+	readers    []buyer
 	paid       bool // the payer has a journal
+}
+
+type buyer struct {
+	person
+	had chain.Rao // before it bought anything
 }
 
 func (s *subnet) openShop(ctx context.Context) (err error) {
@@ -45,15 +50,25 @@ func (s *subnet) openShop(ctx context.Context) (err error) {
 	var made struct{ ID string }
 	err = s.skillforest(ctx, "validator", "key", "new", "subscriber", "--config", s.nodes[0].config()).run(&made)
 	s.shop.key = made.ID
-	return errors.Join(err, s.chain.Faucet(ctx, s.shop.treasury.coldkey.ID(), feeFloat))
+	return err
 }
 
-func (s *subnet) newBuyer(ctx context.Context, name string) (person, error) {
-	p, err := s.newPerson(name)
-	if err == nil {
-		err = await(ctx, patience, func() error { return s.chain.Faucet(ctx, p.coldkey.ID(), buyerFunds) })
+// newBuyer reads what it was given, since a faucet that a fault cut short may have paid too.
+func (s *subnet) newBuyer(ctx context.Context, name string) (b buyer, err error) {
+	if b.person, err = s.newPerson(name); err != nil {
+		return b, err
 	}
-	return p, err
+	err = await(ctx, patience, func() error {
+		if err := s.chain.Faucet(ctx, b.coldkey.ID(), buyerFunds); err != nil {
+			return err
+		}
+		final, err := s.chain.Finalized(ctx)
+		if err == nil {
+			b.had, err = s.chain.Balance(ctx, b.coldkey.ID(), final)
+		}
+		return err
+	})
+	return b, err
 }
 
 // trade makes sales and payouts while the subnet is open, and finishes the one that it has begun.
@@ -71,7 +86,7 @@ func (s *subnet) sell(ctx context.Context, r *rand.Rand) error {
 	shop := &s.shop
 	if r.IntN(2) == 0 || !s.list(ctx) {
 		s.tally.count("sales of credits", 1)
-		return s.persist(ctx, r, nil, shop.subscriber, "market", "credits", shop.key, "--count", creditsLot, "--yes")
+		return s.persist(ctx, r, nil, shop.subscriber.person, "market", "credits", shop.key, "--count", creditsLot, "--yes")
 	}
 	p, err := s.newBuyer(ctx, fmt.Sprint("reader", len(shop.readers)))
 	if err != nil {
@@ -79,7 +94,7 @@ func (s *subnet) sell(ctx context.Context, r *rand.Rand) error {
 	}
 	shop.readers = append(shop.readers, p)
 	s.tally.count("sales of the skill", 1)
-	return s.persist(ctx, r, nil, p, "market", "buy", shop.listing, "--max-price", skillPrice.String(), "--out", s.path("bought", p.name), "--yes")
+	return s.persist(ctx, r, nil, p.person, "market", "buy", shop.listing, "--max-price", skillPrice.String(), "--out", s.path("bought", p.name), "--yes")
 }
 
 // list reports whether the skill is on sale, which needs a round to have measured it.
@@ -163,10 +178,10 @@ func (s *subnet) checkLedger(ctx context.Context) error {
 	terms, sold := s.rules.Market, chain.Rao(len(shop.readers))*skillPrice
 	failures := []error{
 		has(shop.treasury, chain.Rao(books.Cash)),
-		has(shop.subscriber, buyerFunds-chain.Rao(keys.Keys[0].Credits)*terms.CreditPrice),
+		has(shop.subscriber.person, shop.subscriber.had-chain.Rao(keys.Keys[0].Credits)*terms.CreditPrice),
 	}
 	for _, p := range shop.readers {
-		failures = append(failures, has(p, buyerFunds-skillPrice))
+		failures = append(failures, has(p.person, p.had-skillPrice))
 	}
 	if got, err := s.chain.Balance(ctx, shop.seller.coldkey.ID(), books.Read); err != nil || got < shop.sellerHad+sold*chain.Rao(terms.Split.Miners)/100 {
 		failures = append(failures, err, fmt.Errorf("the seller had %s TAO, sold for %s, and has only %s", shop.sellerHad, sold, got))

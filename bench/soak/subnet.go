@@ -124,6 +124,10 @@ func (s *subnet) launch(ctx context.Context, founder person) (err error) {
 	if s.shop.treasury, err = s.newPerson("treasury"); err != nil {
 		return err
 	}
+	// The ledger opens with this. Later it would be no transfer, and so in no book.
+	if err := s.chain.Faucet(ctx, s.shop.treasury.coldkey.ID(), feeFloat); err != nil {
+		return err
+	}
 	head, err := s.chain.Step(ctx, 2*local.DefaultSettings().Tempo) // for the permits
 	if err != nil {
 		return err
