@@ -122,13 +122,23 @@ var scaleSteps = []string{"`eval`", "Resume", "`verify`", "The report"}
 func (b *bench) scale(ctx context.Context) (figures []figure, err error) {
 	const maxMiB = 250
 	few := b.sized(10_000, 20)
-	small, err := b.life(ctx, few)
-	if err != nil {
-		return nil, err
-	}
-	large, err := b.life(ctx, 10*few)
-	if err != nil {
-		return nil, err
+	// The machine's speed drifts, so the small run's cost is a mean of those around the large one.
+	sizes := []int{few, few, 10 * few, few, few}
+	small, large := make([]cost, len(scaleSteps)), []cost(nil)
+	for _, episodes := range sizes {
+		costs, err := b.life(ctx, episodes)
+		if err != nil {
+			return nil, err
+		} else if episodes != few {
+			large = costs
+			continue
+		}
+		for i, c := range costs {
+			n := len(sizes) - 1
+			small[i].wall += c.wall / time.Duration(n)
+			small[i].cpu += c.cpu / time.Duration(n)
+			small[i].peakMiB += c.peakMiB / float64(n)
+		}
 	}
 	for i, step := range scaleSteps {
 		s, l := small[i], large[i]

@@ -69,11 +69,13 @@ func (b *bench) history(ctx context.Context) (figures []figure, _ error) {
 	if err := b.rounds(ctx, &m, "--rounds", strconv.Itoa(max(25, b.sized(200, 1))), "history"); err != nil {
 		return nil, err
 	}
-	for _, of := range []struct{ what, key, unit string }{{"CPU", "round_cpu_ms", "ms"}, {"resident memory", "resident_kib", "KiB"}} {
+	for _, of := range []struct{ what, key, text string }{
+		{"CPU", "round_yardsticks", "%.2f yardsticks; %.2f"}, {"resident memory", "resident_kib", "%.0f KiB; %.0f KiB"},
+	} {
 		late, early := m.Late[of.key], m.Early[of.key]
 		figures = append(figures, figure{
 			Work:     fmt.Sprintf("Round %.0f against round %.0f: %s", m.Late["round"], m.Early["round"], of.what),
-			Text:     fmt.Sprintf("%.0f %s; %.0f %s", late, of.unit, early, of.unit),
+			Text:     fmt.Sprintf(of.text, late, early),
 			Measured: map[string]float64{"late_" + of.key: late, "early_" + of.key: early},
 		}.atMost(noise, late, early))
 	}

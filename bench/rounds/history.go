@@ -48,7 +48,8 @@ func history(ctx context.Context, dir string, validators, hotkeys, rounds int) (
 		f := figures{"round": float64(n)}
 		err := s.play(ctx, f, uint64(n))
 		if err == nil && (n > rounds-window || n > earlyRound-window && n <= earlyRound || (n-1)%progress >= progress-window) {
-			err = s.survey(ctx, f, uint64(n))
+			err = errors.Join(f.add("yardstick", 1, yardstick), s.survey(ctx, f, uint64(n)))
+			f["round_yardsticks"] = f["round_cpu_ms"] / f["yardstick_cpu_ms"]
 		}
 		if err != nil {
 			return nil, fmt.Errorf("round %d: %w", n, err)

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"encoding/json"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -39,6 +40,18 @@ func spent() figures {
 		"read_kib":      own("io", "rchar") / kib,
 		"written_kib":   own("io", "wchar") / kib,
 	}
+}
+
+// yardstick is work that never changes. A shared machine's speed drifts by a fifth
+// within minutes, and this tells that from growth.
+func yardstick() error {
+	document := []byte("[" + strings.Repeat(`{"id": "7c0bc1b09c15f119", "tasks": [1, 0.5, 0.25]}, `, 1000) + "null]")
+	for range 200 {
+		if err := json.Unmarshal(document, new(any)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // residentKiB is what is left after a collection.
