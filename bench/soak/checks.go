@@ -116,7 +116,12 @@ func (s *subnet) sameWeights(ctx context.Context) error {
 }
 
 // verify checks a validator's whole history as an outsider, and that all of it was replayed in its time.
+// The chain goes on meanwhile, so a round that is signed between the two counts needs another look.
 func (s *subnet) verify(ctx context.Context, n *node) error {
+	return await(ctx, patience, func() error { return s.verifyOnce(ctx, n) })
+}
+
+func (s *subnet) verifyOnce(ctx context.Context, n *node) error {
 	for slug := range n.ledgers {
 		if err := n.read(ctx, slug); err != nil {
 			return err
