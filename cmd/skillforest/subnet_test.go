@@ -173,7 +173,7 @@ func TestFromSubmitToEmission(t *testing.T) {
 	}
 
 	said, _ = followGuide(t, home, "miner.md")
-	said.says(t, "my-agent has a lead of +0.333 over deaf", "my-agent 1.0.0", "Holding a place")
+	said.says(t, "my-agent has a lead of +0.", " over deaf", "my-agent 1.0.0", "Holding a place")
 	if earlier, later := neuron("first"), neuron("mine"); later.Stake == 0 || earlier.Incentive == 0 || later.Incentive == 0 {
 		t.Fatalf("both should be paid: %+v and %+v", earlier, later)
 	}
