@@ -89,6 +89,9 @@ var acts = map[string]func(args []string) error{
 	"harness":           playHarness,
 	"open":              func(args []string) error { return printOpened(args[0]) },
 	"open where denied": playOpen,
+	"try a workspace": func([]string) error {
+		return (&Sandbox{name: Namespaces, prepare: prepareNamespaces}).SupportsWorkspaces()
+	},
 }
 
 const (

@@ -22,7 +22,8 @@ func startWith(attr syscall.SysProcAttr, start starter) (*exec.Cmd, error) {
 	unmapped := attr
 	unmapped.Cloneflags |= unix.CLONE_VM | unix.CLONE_VFORK
 	unmapped.UidMappings, unmapped.GidMappings = nil, nil
-	if unmapped.AmbientCaps == nil { // it is not root yet, so execve would take them
+	if os.Geteuid() == 0 { // it is not root yet, so execve would take root's capabilities
+		unmapped.AmbientCaps = nil
 		for c := range uintptr(lastCapability + 1) {
 			unmapped.AmbientCaps = append(unmapped.AmbientCaps, c)
 		}

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -331,6 +332,20 @@ func TestABrokenWorkspaceIsNoHarnessError(t *testing.T) {
 	check(t, unused.launcher.Process.Kill())
 	if _, err := unused.Changes(t.Context(), 1); err == nil || errors.Is(err, ErrBroken) {
 		t.Errorf("before any command: %v", err)
+	}
+}
+
+// As in a rootless container that has only one user.
+func TestRootWithNoSpareUserHasWorkspaces(t *testing.T) {
+	workspace(t, namespaces.get(t), WorkspaceSpec{})
+	harness := actCommand("try a workspace")
+	harness.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags:  syscall.CLONE_NEWUSER,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
+	}
+	if out, err := harness.CombinedOutput(); err != nil {
+		t.Errorf("%v: %s", err, out)
 	}
 }
 
