@@ -54,7 +54,8 @@ type Coordinator struct {
 	ctx      context.Context
 	stop     context.CancelFunc
 	stocking singleflight.Group // by digest, for putting and for removing
-	started  bool               // so the queue is its own
+	mending  sync.Mutex
+	started  bool // so the queue is its own
 
 	mu      sync.Mutex
 	jobs    map[string]*openJob
@@ -207,7 +208,10 @@ func (c *Coordinator) enqueue(j *openJob) {
 	for {
 		ctx, cancel := context.WithTimeout(j.ctx, requestTime)
 		_, err := c.js.Publish(ctx, queueSubject, data, once)
-		if cancel(); err == nil || !pause(j.ctx, retryPause) {
+		if cancel(); errors.Is(err, jetstream.ErrNoStreamResponse) {
+			c.mend()
+		}
+		if err == nil || !pause(j.ctx, retryPause) {
 			break
 		}
 	}
@@ -267,12 +271,23 @@ func (c *Coordinator) restore(jobs []*openJob) {
 	ctx, cancel := context.WithTimeout(c.ctx, requestTime)
 	defer cancel()
 	workers, err := c.js.Consumer(ctx, queueName, consumerName)
+	if err == nil {
+		_, err = c.js.ObjectStore(ctx, bucketName)
+	}
 	switch {
-	case errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrConsumerNotFound):
-		_ = c.provide(c.ctx, false) // the next review tries again
+	case errors.Is(err, jetstream.ErrStreamNotFound), errors.Is(err, jetstream.ErrConsumerNotFound), errors.Is(err, jetstream.ErrBucketNotFound):
+		c.mend()
 	case err == nil && workers.CachedInfo().NumPending == 0 && workers.CachedInfo().NumAckPending == 0:
 		for _, j := range jobs {
 			c.enqueue(j)
 		}
+	}
+}
+
+// mend makes again what the broker has lost. Its callers come back if it fails.
+func (c *Coordinator) mend() {
+	if c.mending.TryLock() {
+		defer c.mending.Unlock()
+		_ = c.provide(c.ctx, false)
 	}
 }

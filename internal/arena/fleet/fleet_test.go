@@ -162,15 +162,41 @@ func TestAWorkerMayUseTheObjectStore(t *testing.T) {
 	}
 }
 
-func TestACoordinatorLeavesNothingOnACluster(t *testing.T) {
-	t.Parallel()
+// ownCluster starts an operator's broker.
+func ownCluster(t *testing.T) Access {
 	node := must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true, Authorization: "s3cret", JetStream: true, StoreDir: t.TempDir()}))
-	defer node.WaitForShutdown()
-	defer node.Shutdown()
+	t.Cleanup(node.WaitForShutdown)
+	t.Cleanup(node.Shutdown)
 	if node.Start(); !node.ReadyForConnections(time.Minute) {
 		t.Fatal("the node does not start")
 	}
-	access := Access{URL: node.ClientURL(), Credential: "s3cret"}
+	return Access{URL: node.ClientURL(), Credential: "s3cret"}
+}
+
+func TestWhatABrokerLosesBetweenJobsIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	for _, lost := range []string{queueName, bucketStream} {
+		t.Run(lost, func(t *testing.T) {
+			t.Parallel()
+			c := must(Open(t.Context(), Config{Access: ownCluster(t), Lease: 100 * time.Millisecond}))
+			t.Cleanup(c.Close)
+			if err := c.js.DeleteStream(t.Context(), lost); err != nil {
+				t.Fatal(err)
+			}
+			cast, spec := stageBase(t, c)
+			go cast.Executor(nil, nil)(t.Context(), spec)
+			eventually(t, "a job is queued, and its blobs have a place", func() bool {
+				workers, noQueue := c.js.Consumer(t.Context(), queueName, consumerName)
+				_, noBucket := c.js.ObjectStore(t.Context(), bucketName)
+				return noQueue == nil && noBucket == nil && workers.CachedInfo().NumPending > 0
+			})
+		})
+	}
+}
+
+func TestACoordinatorLeavesNothingOnACluster(t *testing.T) {
+	t.Parallel()
+	access := ownCluster(t)
 	c, w := must(Open(t.Context(), Config{Access: access})), byHand(t, access)
 	held := func(stream string) uint64 { return must(w.js.Stream(t.Context(), stream)).CachedInfo().State.Msgs }
 	k, spec := stageBase(t, c)
