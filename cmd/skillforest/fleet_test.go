@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -284,13 +285,14 @@ func TestAFleetOutlivesANodeOfItsCluster(t *testing.T) {
 		nodes, urls = append(nodes, node), append(urls, node.ClientURL())
 	}
 	throughAnOutage(t, strings.Join(urls, ","), func() {
-		for _, node := range nodes {
-			if node.JetStreamIsStreamLeader(server.DEFAULT_GLOBAL_ACCOUNT, "SKILLFOREST_JOBS") {
-				stopNode(node)
-				return
-			}
-		}
-		t.Fatal("the queue has no leader")
+		var leader int
+		until(t, func() bool {
+			leader = slices.IndexFunc(nodes, func(node *server.Server) bool {
+				return node.JetStreamIsStreamLeader(server.DEFAULT_GLOBAL_ACCOUNT, "SKILLFOREST_JOBS")
+			})
+			return leader >= 0
+		}, func() string { return "the queue's leader" })
+		stopNode(nodes[leader])
 	})
 }
 
