@@ -114,6 +114,12 @@ var models = map[string]func(modeltest.Request) modeltest.Response{
 	"slow":   modeltest.Sequence(modeltest.Response{Hang: true}),
 	"mute":   modeltest.Sequence(modeltest.Say("I cannot use tools.")),
 	"typist": modeltest.Turns(modeltest.Use("shell", `{"command": "echo moss >word.txt"}`), modeltest.Say("Done.")),
+	"picky": func(r modeltest.Request) modeltest.Response {
+		if r.Model != "m" {
+			return refusing(404, "model_not_found")
+		}
+		return player.Respond(r)
+	},
 	"flaky": func(r modeltest.Request) modeltest.Response {
 		if r.N%7 == 0 {
 			return refusing(429, "slow down")

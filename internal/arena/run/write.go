@@ -19,18 +19,21 @@ import (
 	"skillforest/internal/textfile"
 )
 
-const partialSuffix = ".partial"
+const (
+	partialSuffix = ".partial"
+	privateMode   = 0o700 // a script may be private, and its traces give it away too
+)
 
-// Begin opens a folder for writing: a new or empty one, or one that holds the
-// same plan. sources are the blobs that the plan's suites need. No other process
-// can begin in the folder until Close.
+// Begin opens a folder for writing: a new or empty one, one that holds the same
+// plan, or one whose run is blank, which gives way. sources are the blobs that the
+// plan's suites need. No other process can begin in the folder until Close.
 func Begin(dir string, p *plan.Plan, sources [][]byte) (*Run, error) {
 	if err := checkVacant(dir); err != nil {
 		return nil, err
 	}
 	mode := fs.FileMode(0o755)
 	if len(sources) > 0 {
-		mode = 0o700 // a script may be private, and its traces give it away too
+		mode = privateMode
 	}
 	if err := os.MkdirAll(filepath.Join(dir, blobsDir), mode); err != nil {
 		return nil, fmt.Errorf("%w; give --out a folder that you can write", textfile.PathError(dir, err))
@@ -79,10 +82,17 @@ func (r *Run) prepare(sources [][]byte) error {
 		return err
 	}
 	if !fresh {
-		if what := r.Plan.Difference(stored); what != "" {
+		switch what := r.Plan.Difference(stored); {
+		case what == "":
+			r.Plan = stored
+		case r.blank(stored):
+			if err := r.clear(len(sources) > 0); err != nil {
+				return fmt.Errorf("%w; give --out a folder that you can write", textfile.PathError(r.Dir, err))
+			}
+			fresh = true
+		default:
 			return fmt.Errorf("%s holds a run with %s; give another --out, or repeat its command to resume it", r.Dir, what)
 		}
-		r.Plan = stored
 	}
 	if damage := r.Damage(); len(damage) > 0 {
 		return fmt.Errorf("%s is damaged (%s); restore it from a copy, or give another --out", r.Dir, damage[0])
@@ -146,16 +156,18 @@ type spending struct {
 }
 
 // TokensSpent is the figure last given to RecordTokens, by any process.
-func (r *Run) TokensSpent() (trace.Tokens, error) {
-	text, err := io.ReadAll(io.NewSectionReader(r.spent, 0, spentBytes))
+func (r *Run) TokensSpent() (trace.Tokens, error) { return readSpent(r.spent) }
+
+func readSpent(f *os.File) (trace.Tokens, error) {
+	text, err := io.ReadAll(io.NewSectionReader(f, 0, spentBytes))
 	if err != nil || len(text) == 0 {
 		return trace.Tokens{}, err
 	}
 	var s spending
 	if err := json.Unmarshal(text, &s); s.Format > spentFormat {
-		return trace.Tokens{}, fmt.Errorf("a newer release wrote %s; upgrade skillforest", r.spent.Name())
+		return trace.Tokens{}, fmt.Errorf("a newer release wrote %s; upgrade skillforest", f.Name())
 	} else if err != nil || s.Format != spentFormat || s.Prompt < 0 || s.Completion < 0 {
-		return trace.Tokens{}, fmt.Errorf("%s cannot be read; put in it the tokens spent so far, as in %s", r.spent.Name(), world.JSON(spending{Format: spentFormat}))
+		return trace.Tokens{}, fmt.Errorf("%s cannot be read; put in it the tokens spent so far, as in %s", f.Name(), world.JSON(spending{Format: spentFormat}))
 	}
 	return s.Tokens, nil
 }
