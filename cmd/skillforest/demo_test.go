@@ -5,12 +5,15 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"skillforest/internal/arena/model/modeltest"
 	"skillforest/internal/arena/model/modeltest/player"
+	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/bittensor/local"
 	"skillforest/internal/need"
 )
 
@@ -48,6 +51,32 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
+// paysEveryEpoch checks that miners, once paid, are paid at whatever block status may ask.
+func paysEveryEpoch(t *testing.T, chainFile string) {
+	t.Helper()
+	must := func(err error) {
+		if t.Helper(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	c, err := local.Open(t.Context(), chainFile, local.Genesis{})
+	must(err)
+	defer c.Close()
+	head, err := c.Head(t.Context())
+	must(err)
+	for n, began := uint64(1), false; n <= head.Number; {
+		block, err := c.Block(t.Context(), n)
+		must(err)
+		subnet, err := c.Subnet(t.Context(), 1, block)
+		must(err)
+		paid := slices.ContainsFunc(subnet.Neurons, func(n chain.Neuron) bool { return n.Incentive > 0 })
+		if began && !paid {
+			t.Errorf("the epoch at block %d paid no miner", n)
+		}
+		n, began = subnet.NextEpoch, began || paid
+	}
+}
+
 func TestDemoCanBeJoined(t *testing.T) {
 	playsRounds(t)
 	home := t.TempDir()
@@ -64,6 +93,7 @@ func TestDemoCanBeJoined(t *testing.T) {
 	if len(join) != 8 {
 		t.Fatalf("it printed %q", join)
 	}
+	paysEveryEpoch(t, regexp.MustCompile(`local:(\S+chain\.db)`).FindStringSubmatch(join[1][1])[1])
 	paste := func(t *testing.T, i int) outcome { return openTerminal(t, home, join[i][1]).wait().exits(t, 0) }
 
 	paste(t, 0)

@@ -101,7 +101,8 @@ func (d *Demo) Round(ctx context.Context) error {
 	}
 	news, err := d.business(ctx, next.Number) // its transactions make blocks, for which there is room here
 	if err == nil {
-		err = d.reachEach(ctx, deadline, deadline+1)
+		// On the way they set weights again, or those would grow too old to count.
+		err = d.reachEach(ctx, next.Close+d.rules.RoundBlocks/2, deadline, deadline+1)
 	}
 	if err != nil {
 		return err

@@ -28,7 +28,7 @@ func (s Status) Text() string {
 		fmt.Fprintf(&b, "%s has UID %d on subnet %d, at block %d.\n", s.Hotkey, s.Neuron.UID, s.Netuid, s.Block)
 		row(&b, "On the chain", "%.2f%% of validators' weight; the last epoch paid %s", 100*s.ChainWeight, s.Neuron.Emission)
 		if s.ChainWeight > 0 && s.Neuron.Emission == 0 {
-			row(&b, "", "weights pay from the epoch after their reveal, if validators with most stake agree on them")
+			row(&b, "", "weights pay from the epoch after their reveal, if validators with most stake agree on them and keep setting them")
 		}
 		if s.ImmunityBlocks > 0 {
 			row(&b, "Immunity", "%s left", Span(s.ImmunityBlocks, s.BlockTime))
