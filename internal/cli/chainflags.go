@@ -90,11 +90,16 @@ func (f *spendFlags) register(set *pflag.FlagSet) {
 // confirm shows what is to be spent, and returns nil only if the user agrees.
 func (f *spendFlags) confirm(a *app, format string, args ...any) error {
 	a.note(format, args...)
-	if f.yes {
+	return a.agree(f.yes, "nothing was spent")
+}
+
+// agree asks, unless --yes has answered. Its error begins with otherwise.
+func (a *app) agree(yes bool, otherwise string) error {
+	if yes {
 		return nil
 	}
 	if !canAsk() {
-		return errors.New("nothing was spent, as there is no terminal to ask on; give --yes to agree")
+		return fmt.Errorf("%s, as there is no terminal to ask on; give --yes to agree", otherwise)
 	}
 	fmt.Fprint(a.stderr, "Go on? [y/N] ")
 	answer, err := interruptibly(func() (string, error) {
@@ -102,7 +107,7 @@ func (f *spendFlags) confirm(a *app, format string, args ...any) error {
 		return line, nil
 	})
 	if answer = strings.ToLower(strings.TrimSpace(answer)); err == nil && answer != "y" && answer != "yes" {
-		return fmt.Errorf("nothing was spent, as the answer was %q; answer y to agree", textfile.OneLine(answer, 20))
+		return fmt.Errorf("%s, as the answer was %q; answer y to agree", otherwise, textfile.OneLine(answer, 20))
 	}
 	return err
 }

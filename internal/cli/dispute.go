@@ -20,10 +20,15 @@ import (
 	"skillforest/internal/textfile"
 )
 
+const falseDisputeCosts = "A false dispute bars a miner from filing for 8 rounds, and halves a validator's credibility."
+
+type disputeFlags struct{ yes, noPreflight bool }
+
 func (a *app) disputeCommand() *cobra.Command {
 	var subnet subnetFlags
 	var keys walletFlags
 	var slug, seat, episode string
+	var f disputeFlags
 	cmd := &cobra.Command{
 		Use:   "dispute VALIDATOR ROUND | FILE",
 		Short: "Have every validator check a round that you hold to be false",
@@ -35,8 +40,9 @@ With --seat they replay that seat's episodes, or only --episode, and recompute i
 scores. The run of an attack is the seat attack-ID-TARGET. Without --seat, the file
 must prove the fault, as a second version of a round does.
 
-A false dispute bars a miner from filing for 8 rounds, and halves a validator's credibility.
-So look first, at no risk, with: skillforest verify URL`,
+` + falseDisputeCosts + `
+So it first makes the same check here, where the evidence is public, and files nothing if
+the round holds. Otherwise it says what it found, and asks.`,
 		Example: `  skillforest dispute 5GrwvaEF5zXb26Fz9rcQpDWS57CtERHpNehXCPcNoHGKutQY 12 --challenge robustness --seat baseline
   skillforest dispute round-12.json`,
 		Args: operands(1, 2),
@@ -71,16 +77,44 @@ So look first, at no risk, with: skillforest verify URL`,
 				if err != nil {
 					return err
 				}
-				return a.printAnswers(dispute, audit.Send(cmd.Context(), m.Client, view.Validators(), dispute.Challenge, filing))
+				if !m.HasFiled(cmd.Context(), hotkey.ID(), dispute) {
+					if err := a.weighDispute(cmd.Context(), f, m, view.Validators(), dispute, data); err != nil {
+						return err
+					}
+				}
+				return a.printAnswers(dispute, m.FileDispute(cmd.Context(), view.Validators(), hotkey.ID(), dispute, filing))
 			})
 		},
 	}
 	cmd.Flags().StringVar(&slug, "challenge", "", "the `SLUG` of the round's challenge")
 	cmd.Flags().StringVar(&seat, "seat", "", "the entry `ID`, or baseline, whose scores are false")
 	cmd.Flags().StringVar(&episode, "episode", "", "replay only the episode with this `ID`")
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "file without asking, unless the round holds here")
+	cmd.Flags().BoolVar(&f.noPreflight, "no-preflight", false, "do not check the round here first")
 	subnet.register(cmd.Flags())
 	keys.register(cmd.Flags())
 	return cmd
+}
+
+// weighDispute returns nil only if the dispute may be true, and the user agrees to its risk.
+func (a *app) weighDispute(ctx context.Context, f disputeFlags, m miner.Miner, validators []remote.Validator, d audit.Dispute, signedRound []byte) error {
+	if !f.noPreflight {
+		const overrule = "To file it all the same, pass --no-preflight"
+		switch fault, err := m.TryDispute(ctx, validators, d, signedRound); {
+		case ctx.Err() != nil:
+			return unfinished("interrupted; nothing was filed")
+		case err != nil:
+			a.note("warning: it cannot be checked here, so it may be false: %s", textfile.OneLine(err.Error(), maxReasonRunes))
+		case fault != "":
+			a.note("Checked here, the round has a fault: %s.", textfile.OneLine(fault, maxReasonRunes))
+		case d.Seat == "":
+			return errors.New("nothing was filed, as validators hold this same version of the round, so the dispute would be found false; add --seat ID, or give a second version. " + overrule)
+		default:
+			return errors.New("nothing was filed, as what you dispute replays here with no fault, so the dispute would be found false; `skillforest verify URL` looks for one in all of a validator's rounds. " + overrule)
+		}
+	}
+	a.note("This disputes round %d of %s, and cannot be taken back. %s", d.Number, textfile.OneLine(d.Challenge, 80), falseDisputeCosts)
+	return a.agree(f.yes, "nothing was filed")
 }
 
 // disputedRound checks the operands, and gives the way to the signed round.
@@ -168,7 +202,7 @@ func (a *app) printAnswers(dispute audit.Dispute, answers []audit.Answer) error 
 	if slices.ContainsFunc(answers, func(answer audit.Answer) bool { return answer.Verdict == audit.Pending }) {
 		a.note("Run this again to see the verdicts.")
 	} else if slices.ContainsFunc(answers, func(answer audit.Answer) bool { return answer.Verdict == audit.False }) {
-		a.note("A false dispute bars a miner from filing for 8 rounds, and halves a validator's credibility. Entries and their pay stay as they are.")
+		a.note("%s Entries and their pay stay as they are.", falseDisputeCosts)
 	}
 	if slices.ContainsFunc(answers, func(answer audit.Answer) bool { return answer.Err == nil }) {
 		return nil
