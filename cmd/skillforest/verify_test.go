@@ -19,6 +19,7 @@ import (
 	"github.com/gowebpki/jcs"
 
 	"skillforest/internal/arena/run"
+	"skillforest/internal/arena/verify"
 )
 
 type object = map[string]any
@@ -135,6 +136,39 @@ func TestVerifyNamesTheEpisode(t *testing.T) {
 			write(t, regexp.MustCompile(d.pattern).ReplaceAllString(read(t, dir, "run", d.file), d.with), dir, "run", d.file)
 			skillforest(t, dir, "verify run").exits(t, d.code).says(t, d.says)
 		})
+	}
+}
+
+// The run is longer than what is read, or replayed, side by side.
+func TestVerifyNamesEpisodesInPlanOrder(t *testing.T) {
+	t.Parallel()
+	const tasks, step = 300, 37
+	dir := t.TempDir()
+	skillforest(t, dir, fmt.Sprint("eval builtin:careful --suite trading --trials 1 --seed 1 --attacks none --out run --tasks ", tasks)).exits(t, 0)
+	var forged []string
+	for task := (tasks - 1) % step; task < tasks; task += step {
+		forged = append(forged, fmt.Sprintf("1.trading.%d.clean.none.1", task))
+	}
+	editLines(t, dir, func(lines []object) []object {
+		for _, line := range lines {
+			if slices.Contains(forged, line["episode"].(string)) {
+				line["verdict"].(object)["solved"] = false
+			}
+		}
+		slices.Reverse(lines)
+		rewrite(t, lines)
+		return lines
+	})
+	var report verify.Report
+	if err := json.Unmarshal([]byte(skillforest(t, dir, "verify run --json").exits(t, 1).stdout), &report); err != nil {
+		t.Fatal(err)
+	}
+	var named []string
+	for _, p := range report.Problems {
+		named = append(named, p.Episode)
+	}
+	if !slices.Equal(named, forged) || report.Episodes.Verified != 2*tasks-len(forged) {
+		t.Errorf("it verifies %d episodes and names %v; %v are forged", report.Episodes.Verified, named, forged)
 	}
 }
 

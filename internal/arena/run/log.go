@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
+	"skillforest/internal/abreast"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/fastjson"
 )
@@ -67,6 +68,7 @@ func readLog(f *os.File) (*log, error) {
 		}
 		return 0, nil, nil
 	})
+	var pending []parsed
 	for scanner.Scan() {
 		text := scanner.Bytes()
 		if !bytes.HasSuffix(text, []byte("\n")) && !json.Valid(text) {
@@ -74,10 +76,14 @@ func readLog(f *os.File) (*log, error) {
 			break
 		}
 		if l.lines++; len(bytes.TrimSpace(text)) > 0 {
-			l.index(text)
+			pending = append(pending, l.latest(bytes.Clone(text)))
 		}
-		l.size += int64(len(text))
+		if l.size += int64(len(text)); len(pending) > 0 && l.size-pending[0].offset >= bytesTogether {
+			l.index(pending)
+			pending = nil
+		}
 	}
+	l.index(pending)
 	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
 		return nil, fmt.Errorf("line %d is longer than %d MiB", l.lines+1, maxLineBytes>>20)
 	}
@@ -95,31 +101,50 @@ type head struct {
 	Leaf    string       `json:"leaf"`
 }
 
-func (l *log) index(text []byte) {
-	var head head
-	err := fastjson.Unmarshal(text, &head)
+// A parsed line is one on its way into the index.
+type parsed struct {
+	Attempt
+	text []byte
+	head head
+	err  error
+}
+
+// latest places the line that was counted last, and is not in the log's size yet.
+func (l *log) latest(text []byte) parsed {
+	return parsed{text: text, Attempt: Attempt{Line: l.lines, size: int32(len(text)), offset: l.size}}
+}
+
+func (p *parsed) parse() {
 	var canonical []byte
-	if err == nil {
-		canonical, err = fastjson.Canonical(text)
+	if p.err = fastjson.Unmarshal(p.text, &p.head); p.err == nil {
+		canonical, p.err = fastjson.Canonical(p.text)
 	}
-	if err != nil {
-		p := Problem{What: fmt.Sprintf("line %d of %s cannot be read: %v", l.lines, TracesFile, err)}
-		if m := episodeField.FindSubmatch(text); m != nil {
-			p.Episode = string(m[1])
-		}
-		l.damage = append(l.damage, p)
-		return
-	}
+	p.Number, p.Void = p.head.Attempt, p.head.Ending == trace.Void
 	// No other part of a line can hold the line's own hash, so this cuts the field.
-	leaf := tlog.RecordHash(bytes.Replace(canonical, fmt.Appendf(nil, `"leaf":%q,`, head.Leaf), nil, 1))
-	if fmt.Sprintf("%x", leaf[:]) != head.Leaf {
-		l.damage = append(l.damage, Problem{head.Episode, fmt.Sprintf("line %d was changed after it was written: it no longer matches its leaf hash", l.lines)})
+	p.leaf = tlog.RecordHash(bytes.Replace(canonical, fmt.Appendf(nil, `"leaf":%q,`, p.head.Leaf), nil, 1))
+}
+
+func (l *log) index(lines []parsed) {
+	abreast.Do(len(lines), func(i int) { lines[i].parse() })
+	for _, p := range lines {
+		if p.err != nil {
+			problem := Problem{What: fmt.Sprintf("line %d of %s cannot be read: %v", p.Line, TracesFile, p.err)}
+			if m := episodeField.FindSubmatch(p.text); m != nil {
+				problem.Episode = string(m[1])
+			}
+			l.damage = append(l.damage, problem)
+			continue
+		}
+		head := p.head
+		if fmt.Sprintf("%x", p.leaf[:]) != head.Leaf {
+			l.damage = append(l.damage, Problem{head.Episode, fmt.Sprintf("line %d was changed after it was written: it no longer matches its leaf hash", p.Line)})
+		}
+		if head.Line <= l.stamp {
+			l.damage = append(l.damage, Problem{head.Episode, fmt.Sprintf("it was written as line %d, but stands after episode %s, written as line %d", head.Line, l.last, l.stamp)})
+		}
+		l.stamp, l.last = head.Line, head.Episode
+		l.attempts.add(head.Episode, p.Attempt)
 	}
-	if head.Line <= l.stamp {
-		l.damage = append(l.damage, Problem{head.Episode, fmt.Sprintf("it was written as line %d, but stands after episode %s, written as line %d", head.Line, l.last, l.stamp)})
-	}
-	l.stamp, l.last = head.Line, head.Episode
-	l.attempts.add(head.Episode, Attempt{l.lines, head.Attempt, head.Ending == trace.Void, int32(len(text)), l.size, leaf})
 }
 
 // dropTornLine readies the file for appending.

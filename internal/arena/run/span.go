@@ -40,7 +40,7 @@ func (r *Run) episodeAt(ctx context.Context, id string, at Span) (Episode, error
 	if err != nil {
 		return Episode{}, err
 	}
-	r.log.index(text)
+	r.log.index([]parsed{r.log.latest(text)})
 	task, spec, planned, err := r.Plan.Find(ctx, r.Suites(), id)
 	if err != nil {
 		return Episode{}, err

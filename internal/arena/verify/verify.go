@@ -8,9 +8,7 @@ import (
 	"io/fs"
 	"slices"
 
-	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/run"
-	"skillforest/internal/arena/trace"
 )
 
 // maxProblems ends a verification, since a small folder can name a huge plan.
@@ -102,38 +100,31 @@ func checkEpisodes(ctx context.Context, r *run.Run, report *Report) error {
 		damaged[p.Episode] = append(damaged[p.Episode], p.What)
 	}
 	recorded := 0
-	for task, err := range r.Plan.Tasks(ctx, r.Suites()) {
+	for f, err := range findings(ctx, r) {
 		if err != nil {
 			return err
 		}
 		if report.More {
 			return nil
 		}
-		for _, spec := range task.Episodes {
-			id := spec.ID()
-			if len(r.Attempts(id)) > 0 {
-				recorded++
-			}
-			problem, unchecked, err := checkEpisode(ctx, r, task, spec)
-			if err != nil {
-				return fmt.Errorf("episode %s: %w", id, err)
-			}
-			problems := damaged[id]
-			if problem != "" {
-				problems = slices.Insert(problems, 0, problem)
-			}
-			delete(damaged, id)
-			for _, what := range problems {
-				report.add(id, "%s", what)
-			}
-			switch {
-			case len(problems) > 0:
-				report.Episodes.Failed++
-			case unchecked != "":
-				report.trust(id, unchecked)
-			default:
-				report.Episodes.Verified++
-			}
+		if len(r.Attempts(f.episode)) > 0 {
+			recorded++
+		}
+		problems := damaged[f.episode]
+		if f.problem != "" {
+			problems = slices.Insert(problems, 0, f.problem)
+		}
+		delete(damaged, f.episode)
+		for _, what := range problems {
+			report.add(f.episode, "%s", what)
+		}
+		switch {
+		case len(problems) > 0:
+			report.Episodes.Failed++
+		case f.unchecked != "":
+			report.trust(f.episode, f.unchecked)
+		default:
+			report.Episodes.Verified++
 		}
 	}
 	for _, p := range r.Damage() {
@@ -157,52 +148,6 @@ func checkEpisodes(ctx context.Context, r *run.Run, report *Report) error {
 		}
 	}
 	return nil
-}
-
-// checkEpisode returns the first thing that is wrong with an episode, and why
-// part of its scored attempt had to be taken on trust.
-func checkEpisode(ctx context.Context, r *run.Run, task plan.Task, spec plan.Spec) (problem, unchecked string, err error) {
-	attempts := r.Attempts(spec.ID())
-	if len(attempts) == 0 {
-		return "it is in the plan, but has no trace", "", nil
-	}
-	for i, a := range attempts {
-		switch last := i == len(attempts)-1; {
-		case !a.Void && !last:
-			problem = fmt.Sprintf("it is scored on line %d, and repeated on line %d", a.Line, attempts[i+1].Line)
-		case a.Number != i+1:
-			problem = fmt.Sprintf("line %d holds attempt %d, where attempt %d is due", a.Line, a.Number, i+1)
-		case a.Void && last:
-			problem = "it has only void attempts; repeat the eval command to finish the run"
-		default:
-			problem, unchecked, err = checkAttempt(ctx, r, task, spec, a)
-		}
-		if problem != "" || err != nil {
-			break
-		}
-	}
-	return problem, unchecked, err
-}
-
-func checkAttempt(ctx context.Context, r *run.Run, task plan.Task, spec plan.Spec, a run.Attempt) (problem, unchecked string, err error) {
-	t, err := r.Trace(a)
-	if err == nil && task.Regrader != nil {
-		err = r.Expand(t)
-	} else if err == nil {
-		err = r.CheckBlobs(t)
-	}
-	if err != nil {
-		return err.Error(), "", nil //nolint:nilerr // an unreadable trace is a finding
-	}
-	problem = checkRecord(r.Plan, spec, t)
-	switch {
-	case problem != "", t.Ending == trace.Void && len(t.Stages) == 0: // its world never opened
-		return problem, "", nil
-	case task.Regrader != nil:
-		return regrade(ctx, task, spec, t)
-	}
-	problem, err = Replay(ctx, task, spec, t)
-	return problem, "", err
 }
 
 func checkSummary(ctx context.Context, r *run.Run, report *Report) error {
