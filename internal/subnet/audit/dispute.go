@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"skillforest/internal/bittensor/account"
+	"skillforest/internal/store"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/round"
 	"skillforest/internal/subnet/signed"
@@ -130,7 +131,7 @@ func (l *Ledger) mayFile(ctx context.Context, filer account.ID, c *round.Close) 
 	} else if _, member := c.Member(filer); member {
 		return nil
 	}
-	earlier, err := list(ctx, l.DB(), column[uint64], `SELECT DISTINCT number FROM documents WHERE number > ?2 - ?1 AND kind = 'dispute' AND signer = ?3`, barredRounds, c.Number, filer.String())
+	earlier, err := store.Column[uint64](ctx, l.DB(), `SELECT DISTINCT number FROM documents WHERE number > ?2 - ?1 AND kind = 'dispute' AND signer = ?3`, barredRounds, c.Number, filer.String())
 	for _, number := range earlier {
 		h, err := hear(ctx, l.DB(), number)
 		if err != nil {

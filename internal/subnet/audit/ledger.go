@@ -15,6 +15,7 @@ import (
 
 	"skillforest/internal/arena/world"
 	"skillforest/internal/bittensor/account"
+	"skillforest/internal/store"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/commitment"
 	"skillforest/internal/subnet/remote"
@@ -59,27 +60,9 @@ const (
 
 // querier is a database or a transaction.
 type querier interface {
+	store.Querier
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
-
-func list[T any](ctx context.Context, q querier, scan func(*sql.Rows, *T) error, query string, args ...any) (all []T, _ error) {
-	rows, err := q.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var item T
-		if err := scan(rows, &item); err != nil {
-			return nil, err
-		}
-		all = append(all, item)
-	}
-	return all, rows.Err()
-}
-
-func column[T any](rows *sql.Rows, item *T) error { return rows.Scan(item) }
 
 func bytesOf(ctx context.Context, q querier, query string, args ...any) (data []byte, err error) {
 	if err = q.QueryRowContext(ctx, query, args...).Scan(&data); errors.Is(err, sql.ErrNoRows) {
@@ -127,7 +110,7 @@ func (l *Ledger) newestClose(ctx context.Context) (number uint64, err error) {
 
 // Lacking gives those of some rounds whose closes are not kept, in the same order.
 func (l *Ledger) Lacking(ctx context.Context, numbers []uint64) ([]uint64, error) {
-	return list(ctx, l.DB(), column[uint64], `SELECT value FROM json_each(?) WHERE type = 'integer'
+	return store.Column[uint64](ctx, l.DB(), `SELECT value FROM json_each(?) WHERE type = 'integer'
 		AND NOT EXISTS (SELECT 1 FROM closes WHERE number = value) ORDER BY key`, string(world.JSON(numbers)))
 }
 
@@ -149,7 +132,7 @@ type held[Body any] struct {
 }
 
 func documents[Body any](ctx context.Context, q querier, kind, where string, args ...any) ([]held[Body], error) {
-	return list(ctx, q, func(rows *sql.Rows, h *held[Body]) error {
+	return store.Rows(ctx, q, func(rows *sql.Rows, h *held[Body]) error {
 		var outcome, data []byte
 		if err := rows.Scan(&h.Digest, &h.Arrived, &h.Fault, &outcome, &data); err != nil {
 			return err
@@ -238,7 +221,7 @@ func refused(err error) bool {
 
 // addOwn enters the rounds that the driver has signed.
 func (l *Ledger) addOwn(ctx context.Context, block uint64) error {
-	own, err := list(ctx, l.DB(), column[[]byte], `SELECT signed FROM rounds r JOIN closes USING (number) WHERE signed IS NOT NULL
+	own, err := store.Column[[]byte](ctx, l.DB(), `SELECT signed FROM rounds r JOIN closes USING (number) WHERE signed IS NOT NULL
 		AND number > (SELECT coalesce(max(number), 0) FROM closes) - ?2
 		AND NOT EXISTS (SELECT 1 FROM documents d WHERE d.number = r.number AND kind = 'round' AND signer = ?1)`, l.Signer.ID().String(), ownRounds)
 	for _, data := range own {

@@ -9,6 +9,7 @@ import (
 
 	"skillforest/internal/arena/world"
 	"skillforest/internal/bittensor/account"
+	"skillforest/internal/store"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/round"
@@ -143,7 +144,7 @@ func follows(ctx context.Context, q querier, r *round.Round) (bool, error) {
 }
 
 func lastBefore(ctx context.Context, q querier, r *round.Round) ([]string, error) {
-	return list(ctx, q, column[string], `SELECT digest FROM documents WHERE kind = 'round' AND signer = ?1 AND number =
+	return store.Column[string](ctx, q, `SELECT digest FROM documents WHERE kind = 'round' AND signer = ?1 AND number =
 		(SELECT number FROM documents WHERE kind = 'round' AND signer = ?1 AND number < ?2 ORDER BY number DESC LIMIT 1) ORDER BY digest`, r.Validator.String(), r.Number)
 }
 
@@ -256,7 +257,7 @@ func (l *Ledger) Pool(ctx context.Context, block uint64) error {
 }
 
 func dueRounds(ctx context.Context, q querier, block uint64) ([]uint64, error) {
-	return list(ctx, q, column[uint64], `SELECT number FROM closes c WHERE number > (SELECT max(number) FROM checkpoints) AND (
+	return store.Column[uint64](ctx, q, `SELECT number FROM closes c WHERE number > (SELECT max(number) FROM checkpoints) AND (
 		number < (SELECT max(number) FROM closes) OR close ->> 'deadline' <= ? OR
 		json_array_length(close, '$.members') = (SELECT count(DISTINCT signer) FROM documents d WHERE d.number = c.number AND kind = 'round'))
 		ORDER BY number`, block)

@@ -10,6 +10,7 @@ import (
 	"skillforest/internal/arena/world"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/digests"
+	"skillforest/internal/store"
 	"skillforest/internal/subnet/reward"
 	"skillforest/internal/subnet/round"
 )
@@ -59,7 +60,7 @@ func (l *Ledger) Report(ctx context.Context) (*Report, error) {
 		Collusions: append([]reward.Collusion{}, s.Collusions...), Rounds: []Heard{},
 	}
 	return r, l.DB().Read(ctx, func(tx *sql.Tx) error {
-		numbers, err := list(ctx, tx, column[uint64], `SELECT number FROM closes ORDER BY number DESC LIMIT ?`, reportedRounds)
+		numbers, err := store.Column[uint64](ctx, tx, `SELECT number FROM closes ORDER BY number DESC LIMIT ?`, reportedRounds)
 		for _, number := range numbers {
 			h, err := heard(ctx, tx, number)
 			if err != nil {

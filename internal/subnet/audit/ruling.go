@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"skillforest/internal/bittensor/account"
+	"skillforest/internal/store"
 	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/round"
 )
@@ -26,7 +27,7 @@ const (
 type rulings map[account.ID]round.Statement
 
 func rulingsOf(ctx context.Context, q querier, number uint64) (rulings, error) {
-	found, err := list(ctx, q, func(rows *sql.Rows, s *round.Statement) error {
+	found, err := store.Rows(ctx, q, func(rows *sql.Rows, s *round.Statement) error {
 		var hotkey string
 		return errors.Join(rows.Scan(&hotkey, &s.Fate, &s.Digest, &s.FalseDispute), s.Validator.UnmarshalText([]byte(hotkey)))
 	}, `SELECT validator, fate, digest, false_dispute FROM rulings WHERE number = ?`, number)
@@ -39,7 +40,7 @@ func rulingsOf(ctx context.Context, q querier, number uint64) (rulings, error) {
 
 // quorum is the stake of a close's members, less that of the silent ones.
 func quorum(ctx context.Context, q querier, c *round.Close) (uint64, error) {
-	silent, err := list(ctx, q, column[string], `SELECT m.value ->> 'hotkey' FROM closes, json_each(close, '$.members') m WHERE number = ?1 - ?2
+	silent, err := store.Column[string](ctx, q, `SELECT m.value ->> 'hotkey' FROM closes, json_each(close, '$.members') m WHERE number = ?1 - ?2
 		EXCEPT SELECT signer FROM documents WHERE number BETWEEN ?1 - ?2 AND ?1 AND kind = 'round' AND fault = ''`, c.Number, silentRounds)
 	var stake uint64
 	for _, m := range c.Members {

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -12,6 +11,7 @@ import (
 	"skillforest/internal/arena/world"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/digests"
+	"skillforest/internal/store"
 	"skillforest/internal/subnet/remote"
 	"skillforest/internal/subnet/round"
 )
@@ -30,8 +30,8 @@ func (l *Ledger) Page(ctx context.Context, after int64) (page Page, err error) {
 	if page.Trail, err = trailAt(ctx, l.DB(), after); err != nil {
 		return page, err
 	}
-	page.Documents, err = list(ctx, l.DB(), func(rows *sql.Rows, d *Listed) error {
-		return rows.Scan(&d.Position, &d.Kind, &d.Number, &d.Signer, &d.Digest)
+	page.Documents, err = store.List(ctx, l.DB(), func(d *Listed) []any {
+		return []any{&d.Position, &d.Kind, &d.Number, &d.Signer, &d.Digest}
 	}, `SELECT position, kind, number, signer, digest FROM documents WHERE position > ? ORDER BY position LIMIT ?`, after, pageSize)
 	return page, err
 }
@@ -171,7 +171,7 @@ func (r reading) takeRuled(ctx context.Context) error {
 	if len(r.cursor.refused) == 0 {
 		return nil
 	}
-	lacking, err := list(ctx, r.DB(), column[string], `SELECT digest FROM rulings r WHERE number IN (SELECT value FROM json_each(?)) AND digest != ''
+	lacking, err := store.Column[string](ctx, r.DB(), `SELECT digest FROM rulings r WHERE number IN (SELECT value FROM json_each(?)) AND digest != ''
 		AND NOT EXISTS (SELECT 1 FROM documents WHERE digest = r.digest) AND EXISTS (SELECT 1 FROM closes WHERE number = r.number)
 		ORDER BY number DESC LIMIT ?`, string(world.JSON(slices.Collect(maps.Keys(r.cursor.refused)))), pageSize)
 	for _, digest := range lacking {

@@ -8,28 +8,21 @@ import (
 	"fmt"
 	"net/http"
 
+	"skillforest/internal/store"
 	"skillforest/internal/subnet/gateway"
 )
 
 // documents decodes a query's one column of JSON.
 func documents[T any](ctx context.Context, s *shop, query string, args ...any) ([]T, error) {
-	rows, err := s.db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	all := []T{}
-	for rows.Next() {
+	return store.Rows(ctx, s.db, func(rows *sql.Rows, item *T) error {
 		var data []byte
-		var item T
 		if err := rows.Scan(&data); err != nil {
-			return nil, err
-		} else if err := json.Unmarshal(data, &item); err != nil {
-			return nil, fmt.Errorf("%s is damaged (%w); restore a backup", File, err)
+			return err
+		} else if err := json.Unmarshal(data, item); err != nil {
+			return fmt.Errorf("%s is damaged (%w); restore a backup", File, err)
 		}
-		all = append(all, item)
-	}
-	return all, rows.Err()
+		return nil
+	}, query, args...)
 }
 
 func (s *shop) keepPackage(ctx context.Context, digest string, get func() ([]byte, error)) error {

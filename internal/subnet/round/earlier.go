@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 
+	"skillforest/internal/store"
 	"skillforest/internal/subnet/challenge"
 )
 
@@ -31,26 +32,11 @@ type place struct {
 	position *int64
 }
 
-func (d *Driver) placesBetween(ctx context.Context, after, before uint64) (places []place, _ error) {
-	rows, err := d.db.QueryContext(ctx, `SELECT number, position FROM (
+func (d *Driver) placesBetween(ctx context.Context, after, before uint64) ([]place, error) {
+	return store.List(ctx, d.db, func(p *place) []any { return []any{&p.number, &p.position} }, `SELECT number, position FROM (
 		SELECT number, ?3 AS signer, NULL AS position FROM rounds WHERE signed IS NOT NULL
 		UNION ALL SELECT number, signer, position FROM documents WHERE kind = 'round' AND fault = '' AND signer != ?3
 	) WHERE number > ?1 AND number < ?2 ORDER BY number, signer, position`, after, before, d.Signer.ID().String())
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var p place
-		if err := rows.Scan(&p.number, &p.position); err != nil {
-			return nil, err
-		}
-		places = append(places, p)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return places, nil
 }
 
 func (d *Driver) past(ctx context.Context, p place) (challenge.Past, error) {

@@ -97,8 +97,6 @@ func (x *Index) certificates(ctx context.Context) (*cert.Register, error) {
 	return x.register, nil
 }
 
-func column[T any](item *T) []any { return []any{item} }
-
 // inJSON scans a column of JSON into a value.
 type inJSON struct{ value any }
 

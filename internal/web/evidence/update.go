@@ -184,7 +184,7 @@ func pruned(l station.Lane, number uint64) bool {
 }
 
 func dropPruned(ctx context.Context, db *store.DB, l station.Lane) error {
-	numbers, err := store.List(ctx, db, column[uint64], `SELECT DISTINCT number FROM runs WHERE slug = ?`, l.Slug)
+	numbers, err := store.Column[uint64](ctx, db, `SELECT DISTINCT number FROM runs WHERE slug = ?`, l.Slug)
 	for _, number := range numbers {
 		if err == nil && pruned(l, number) {
 			err = db.Write(ctx, func(tx *sql.Tx) error {
