@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -116,28 +117,28 @@ func (s *subnet) sameWeights(ctx context.Context) error {
 }
 
 // verify checks a validator's whole history as an outsider, and that all of it was replayed in its time.
-// The chain goes on meanwhile, so a round that is signed between the two counts needs another look.
+// The chain goes on meanwhile, so counts that differ get another look. A failed verification gets none.
 func (s *subnet) verify(ctx context.Context, n *node) error {
-	return await(ctx, patience, func() error { return s.verifyOnce(ctx, n) })
-}
-
-func (s *subnet) verifyOnce(ctx context.Context, n *node) error {
-	for slug := range n.ledgers {
-		if err := n.read(ctx, slug); err != nil {
-			return err
+	var failed error
+	uneven := await(ctx, patience, func() error {
+		for slug := range n.ledgers {
+			if failed = n.read(ctx, slug); failed != nil {
+				return nil
+			}
 		}
-	}
-	s.replay(ctx)
-	var v audit.Verification
-	if err := s.skillforest(ctx, "verify", n.address, "--signer", n.hotkey.ID().String()).run(&v); err != nil {
-		return err
-	}
-	replayed := 0
-	for _, l := range n.ledgers {
-		replayed += l.signed - len(l.unreplayed)
-	}
-	if replayed != v.Rounds || replayed == 0 {
-		return fmt.Errorf("the %s validator serves %d rounds of its own, and %d were replayed", n.name, v.Rounds, replayed)
-	}
-	return nil
+		s.replay(ctx)
+		var v audit.Verification
+		if failed = s.skillforest(ctx, "verify", n.address, "--signer", n.hotkey.ID().String()).run(&v); failed != nil {
+			return nil
+		}
+		replayed := 0
+		for _, l := range n.ledgers {
+			replayed += l.signed - len(l.unreplayed)
+		}
+		if replayed != v.Rounds || replayed == 0 {
+			return fmt.Errorf("the %s validator serves %d rounds of its own, and %d were replayed", n.name, v.Rounds, replayed)
+		}
+		return nil
+	})
+	return cmp.Or(failed, uneven)
 }
