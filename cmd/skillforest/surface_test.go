@@ -102,6 +102,11 @@ func (s surface) commands(t *testing.T, src *source) {
 		}
 		byHelp[cmd.Short] = name
 		s.add("command " + name)
+		for n := range 5 {
+			if !cmd.HasSubCommands() && cmd.ValidateArgs(slices.Repeat([]string{"x"}, n)) == nil {
+				s.add("command "+name, "operands="+strconv.Itoa(n))
+			}
+		}
 		cmd.InheritedFlags() // which adds them to its own
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
 			if s.add("command "+name, "--"+f.Name+"="+f.Value.Type()); f.Shorthand != "" {
