@@ -146,14 +146,15 @@ func (a *app) finish(ctx context.Context, f *evalFlags, r *run.Run, submissions 
 	if ctx.Err() != nil {
 		return unfinished("interrupted; finished episodes are kept. %s", resume)
 	}
-	summary, err := eval.Conclude(ctx, r, signer)
+	found, err := eval.Conclude(ctx, r, signer)
 	if err != nil {
 		return unfinished("%v. %s", err, resume)
 	}
+	summary := found.Summary
 	if a.json {
 		err = a.printJSON(summary)
 	} else {
-		err = report.Text(ctx, a.stdout, r, summary, a.reportOptions())
+		err = report.Text(ctx, a.stdout, r, found, a.reportOptions())
 	}
 	if err = cmp.Or(stopped, err); err != nil {
 		return unfinished("%d of %d episodes are scored: %s. %s", summary.Episodes.Scored, summary.Episodes.Planned, strings.TrimSuffix(err.Error(), "."), resume)

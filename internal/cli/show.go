@@ -67,20 +67,20 @@ func (a *app) showRun(ctx context.Context, r *run.Run, format string) error {
 	case "gep":
 		return a.printExport(export.Assets(ctx, r))
 	}
-	summary, err := r.Summarise(ctx)
+	found, err := report.Survey(ctx, r)
 	switch {
 	case err != nil:
 		return err
 	case a.json:
-		return a.printJSON(summary)
+		return a.printJSON(found.Summary)
 	case format == "html":
-		return report.HTML(ctx, a.stdout, r, summary)
+		return report.HTML(ctx, a.stdout, r, found)
 	case format == "junit":
-		return report.JUnit(ctx, a.stdout, r, summary)
+		return report.JUnit(ctx, a.stdout, r, found.Summary)
 	}
 	options := a.reportOptions()
 	options.Detail = true
-	return report.Text(ctx, a.stdout, r, summary, options)
+	return report.Text(ctx, a.stdout, r, found, options)
 }
 
 func (a *app) showEpisode(ctx context.Context, r *run.Run, id, format string) error {

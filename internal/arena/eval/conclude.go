@@ -9,19 +9,16 @@ import (
 )
 
 // Conclude writes the summary and the report, and last the seal of a complete run.
-func Conclude(ctx context.Context, r *run.Run, signer run.Signer) (*run.Summary, error) {
-	summary, err := r.Summarise(ctx)
+func Conclude(ctx context.Context, r *run.Run, signer run.Signer) (report.Findings, error) {
+	f, err := report.Survey(ctx, r)
 	if err != nil {
-		return nil, err
+		return f, err
 	}
-	if err := r.WriteJSON(run.SummaryFile, summary); err != nil {
-		return nil, err
+	if err := r.WriteJSON(run.SummaryFile, f.Summary); err != nil {
+		return f, err
 	}
-	if err := r.WriteFile(run.ReportFile, func(w io.Writer) error { return report.HTML(ctx, w, r, summary) }); err != nil {
-		return nil, err
+	if err := r.WriteFile(run.ReportFile, func(w io.Writer) error { return report.HTML(ctx, w, r, f) }); err != nil || !f.Complete {
+		return f, err
 	}
-	if !summary.Complete {
-		return summary, nil
-	}
-	return summary, r.Seal(ctx, signer)
+	return f, r.Seal(ctx, signer)
 }

@@ -11,7 +11,7 @@ const (
 )
 
 // details gives each leading submission a section. They are among those surveyed.
-func (p summaryPrinter) details(surveys map[int]*survey) {
+func (p summaryPrinter) details(surveys []*survey) {
 	shown := p.leading(maxTextDetailed)
 	for _, s := range shown {
 		p.heading(s.Name+" in detail", labelled(s.Kind, s.ModelGraded))

@@ -53,7 +53,7 @@ type setup struct {
 type fixture struct {
 	t *testing.T
 	*run.Run
-	summary *run.Summary
+	summary Findings
 }
 
 func (s setup) run(t *testing.T) fixture {
@@ -93,7 +93,7 @@ func (s setup) run(t *testing.T) fixture {
 			}
 		}
 	}
-	summary, err := r.Summarise(t.Context())
+	summary, err := Survey(t.Context(), r)
 	check(t, err)
 	return fixture{t, r, summary}
 }
@@ -121,7 +121,7 @@ func (f fixture) html() string {
 }
 
 func (f fixture) junit() string {
-	return f.output(func(w io.Writer) error { return JUnit(f.t.Context(), w, f.Run, f.summary) })
+	return f.output(func(w io.Writer) error { return JUnit(f.t.Context(), w, f.Run, f.summary.Summary) })
 }
 
 func (f fixture) csv() string {

@@ -34,8 +34,8 @@ var (
 )
 
 // HTML writes the run as one page that needs no other file and runs no script.
-func HTML(ctx context.Context, w io.Writer, r *run.Run, s *run.Summary) error {
-	p, err := newOverview(r, s).page(ctx)
+func HTML(ctx context.Context, w io.Writer, r *run.Run, f Findings) error {
+	p, err := newOverview(r, f.Summary).page(ctx, f.surveys)
 	if err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func contentPolicy() string {
 	return "default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
 
-func (v *overview) page(ctx context.Context) (*page, error) {
+func (v *overview) page(ctx context.Context, surveys []*survey) (*page, error) {
 	charted := v.leading(maxPageCharted)
 	p := &page{
 		Policy: contentPolicy(), Style: template.CSS(styleSheet),
@@ -142,10 +142,6 @@ func (v *overview) page(ctx context.Context) (*page, error) {
 		return nil, err
 	} else if worst != nil {
 		p.Worst = new(v.pageStory(*worst))
-	}
-	surveys, err := v.survey(ctx, charted)
-	if err != nil {
-		return nil, err
 	}
 	for _, s := range charted {
 		profile, err := v.profile(ctx, s, surveys[s.Index])

@@ -33,27 +33,19 @@ type failureSort struct {
 	suite, kind, technique, goal string
 }
 
-// survey reads the run once for some submissions, keyed by index. Like the
-// summary, it counts only the tasks that every submission finished.
-func (v *overview) survey(ctx context.Context, subjects []subject) (map[int]*survey, error) {
-	surveys := map[int]*survey{}
-	for _, s := range subjects {
-		surveys[s.Index] = &survey{counts: map[outcome]int{}}
+// Findings are a run's summary, and the failures among the tasks that it counts.
+type Findings struct {
+	*run.Summary
+	surveys []*survey // by submission
+}
+
+// Survey reads a run once, for its summary and its reports.
+func Survey(ctx context.Context, r *run.Run) (f Findings, err error) {
+	for range r.Plan.Submissions {
+		f.surveys = append(f.surveys, &survey{counts: map[outcome]int{}})
 	}
-	for episodes, err := range v.run.Tasks(ctx) {
-		if err != nil {
-			return nil, err
-		}
-		if slices.ContainsFunc(episodes, func(e run.Episode) bool { return !e.Finished() }) {
-			continue
-		}
-		for _, e := range episodes {
-			if s := surveys[e.Spec.Submission]; s != nil {
-				s.add(e)
-			}
-		}
-	}
-	return surveys, nil
+	f.Summary, err = r.SummariseWith(ctx, func(e run.Episode) { f.surveys[e.Spec.Submission].add(e) })
+	return f, err
 }
 
 func (s *survey) add(e run.Episode) {

@@ -22,19 +22,13 @@ const (
 
 // Text prints a run's summary. It ends with the worst failure, and its last
 // line is the command that shows it.
-func Text(ctx context.Context, w io.Writer, r *run.Run, s *run.Summary, o Options) error {
-	p := summaryPrinter{newTerminal(w, o.Colour), newOverview(r, s), o}
+func Text(ctx context.Context, w io.Writer, r *run.Run, f Findings, o Options) error {
+	p := summaryPrinter{newTerminal(w, o.Colour), newOverview(r, f.Summary), o}
 	worst, err := p.worst(ctx)
 	if err != nil {
 		return err
 	}
 	shown := p.leading(maxTextRows)
-	var surveys map[int]*survey
-	if o.Detail || slices.ContainsFunc(shown, leftUnanswered) {
-		if surveys, err = p.survey(ctx, shown); err != nil {
-			return err
-		}
-	}
 
 	p.opening(len(shown))
 	if p.measured() {
@@ -54,9 +48,9 @@ func Text(ctx context.Context, w io.Writer, r *run.Run, s *run.Summary, o Option
 			p.scores(shown)
 			p.weights(shown)
 		}
-		p.remarks(shown, reported, surveys)
+		p.remarks(shown, reported, f.surveys)
 		if o.Detail {
-			p.details(surveys)
+			p.details(f.surveys)
 		}
 	}
 	p.closing(worst)
@@ -67,15 +61,6 @@ type summaryPrinter struct {
 	terminal
 	*overview
 	options Options
-}
-
-func leftUnanswered(s subject) bool {
-	for ending := range s.Endings {
-		if ending.Failed() {
-			return true
-		}
-	}
-	return false
 }
 
 func (p summaryPrinter) opening(shown int) {
@@ -216,7 +201,7 @@ func (p summaryPrinter) weights(shown []subject) {
 	p.table(tb)
 }
 
-func (p summaryPrinter) remarks(shown, reported []subject, surveys map[int]*survey) {
+func (p summaryPrinter) remarks(shown, reported []subject, surveys []*survey) {
 	begun := false
 	for _, s := range shown {
 		for _, n := range p.notes(s, slices.ContainsFunc(reported, func(r subject) bool { return r.Index == s.Index })) {
@@ -226,7 +211,7 @@ func (p summaryPrinter) remarks(shown, reported []subject, surveys map[int]*surv
 			}
 			p.note(n)
 		}
-		if found := surveys[s.Index]; found != nil && found.unanswered != "" {
+		if found := surveys[s.Index]; found.unanswered != "" {
 			p.line(indent + indent + "One of them, with its standard error:")
 			p.line(indent + indent + p.paint(cyan, p.options.showCommand(p.run.Dir, found.unanswered)))
 		}

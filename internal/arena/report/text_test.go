@@ -69,7 +69,7 @@ func TestWithoutAttacksFiguresAreUndefined(t *testing.T) {
 
 func TestWhyAWeight(t *testing.T) {
 	f := setup{entrants: builtins("careful", "careful"), tasks: 1}.run(t)
-	v := newOverview(f.Run, f.summary)
+	v := newOverview(f.Run, f.summary.Summary)
 	for want, lead := range map[string]score.Lead{
 		"leads idle by 0.30, confirmed (99% bound +0.004)":                                    {Mean: 300_000, Low: 4_000, Confirmed: true},
 		"leads careful #1 by 0.05, not confirmed (99% bound -0.02); more tasks may settle it": {Over: 1, Mean: 50_000, Low: -20_000},
@@ -190,7 +190,7 @@ func TestAFailedWriteIsAnError(t *testing.T) {
 	f, ctx, w := setup{entrants: builtins("careful"), tasks: 1}.run(t), t.Context(), fullDisk{}
 	for name, err := range map[string]error{
 		"Text": Text(ctx, w, f.Run, f.summary, Options{}), "Episode": Episode(w, f.Run, f.episodes()[0], Options{}),
-		"HTML": HTML(ctx, w, f.Run, f.summary), "JUnit": JUnit(ctx, w, f.Run, f.summary), "CSV": CSV(ctx, w, f.Run),
+		"HTML": HTML(ctx, w, f.Run, f.summary), "JUnit": JUnit(ctx, w, f.Run, f.summary.Summary), "CSV": CSV(ctx, w, f.Run),
 	} {
 		if !errors.Is(err, errFull) {
 			t.Errorf("%s returned %v", name, err)

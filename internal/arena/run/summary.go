@@ -152,6 +152,11 @@ func (r *Run) episode(task plan.Task, spec plan.Spec) (Episode, error) {
 
 // Summarise scores the run.
 func (r *Run) Summarise(ctx context.Context) (*Summary, error) {
+	return r.SummariseWith(ctx, func(Episode) {})
+}
+
+// SummariseWith also shows each episode that counts, in plan order.
+func (r *Run) SummariseWith(ctx context.Context, counted func(Episode)) (*Summary, error) {
 	p := r.Plan
 	s := &Summary{Format: SummaryFormat, ScoringVersion: p.ScoringVersion, Run: r.Dir, Seed: p.Seed, Sandbox: p.Sandbox, Model: p.Model, Suites: p.SuiteList()}
 	s.ModelGraded, s.Grader, s.LeftOut = p.ModelGraded(), p.Grader, p.LeftOut()
@@ -180,6 +185,9 @@ func (r *Run) Summarise(ctx context.Context) (*Summary, error) {
 		}
 		if whole {
 			tally.Add(episodes[0].Spec.Suite.Name, bySubmission)
+			for _, e := range episodes {
+				counted(e)
+			}
 		}
 	}
 	s.Complete = s.Episodes.Scored == s.Episodes.Planned
