@@ -75,3 +75,9 @@ func TestANodeThatIsNotOne(t *testing.T) {
 	skillforest(t, dir, "chain local step"+network).exits(t, 2).says(t, "only for the local chain")
 	skillforest(t, dir, "chain metagraph --netuid 1"+network).exits(t, 3)
 }
+
+func TestTheFaucetIsNamedWithItsChain(t *testing.T) {
+	t.Parallel()
+	atHome(t, t.TempDir(), "skillforest wallet new --no-password\nskillforest chain register --network local:other.db --yes").
+		exits(t, 2).says(t, "chain local faucet 5", " --network local:other.db\n")
+}

@@ -119,7 +119,7 @@ func (a *app) localStake(ctx context.Context, c *local.Chain, f *payerFlags, amo
 	if err != nil {
 		return err
 	}
-	balance, err := afford(ctx, c, coldkey, amount)
+	balance, err := f.chain.afford(ctx, c, coldkey, amount)
 	if err != nil {
 		return err
 	}

@@ -74,7 +74,7 @@ func (f *walletFlags) addresses() (coldkey, hotkey account.ID, err error) {
 }
 
 // afford gives a coldkey's balance, which must cover the amount.
-func afford(ctx context.Context, c chain.Chain, coldkey account.ID, amount chain.Rao) (chain.Rao, error) {
+func (f *chainFlags) afford(ctx context.Context, c chain.Chain, coldkey account.ID, amount chain.Rao) (chain.Rao, error) {
 	balance, err := balanceAtHead(ctx, c, coldkey)
 	if err != nil || balance >= amount {
 		return balance, err
@@ -82,6 +82,9 @@ func afford(ctx context.Context, c chain.Chain, coldkey account.ID, amount chain
 	cure := "send it more"
 	if c.Info().Local {
 		cure = "get more with: " + program() + " chain local faucet " + coldkey.String()
+		if f.network != network.Default {
+			cure += " --network " + shellWord(f.network)
+		}
 	}
 	return 0, fmt.Errorf("that takes %s TAO, and the coldkey %s has %s; %s", amount, coldkey, balance, cure)
 }
@@ -141,7 +144,7 @@ func (a *app) chainRegister(ctx context.Context, f *payerFlags, maxPrice string)
 	default:
 		cost += " now, and at most " + call.MaxPrice.String()
 	}
-	balance, err := afford(ctx, c, coldkey, price)
+	balance, err := f.chain.afford(ctx, c, coldkey, price)
 	if err != nil {
 		return err
 	}
