@@ -170,6 +170,10 @@ func TestMinerFromSubmitToPay(t *testing.T) {
 	b := newTestbed(t)
 	first := b.agent("careful", "1.0.0")
 	b.run(submitMine).exits(t, 2).says(t, "published no rules")
+	b.run("submit mine --challenge robustness --wallet-name outsider").exits(t, 2).says(t, "published no rules", "give its --network")
+	for _, line := range []string{submitMine, "status --wallet-name miner", "eval mine --challenge robustness"} {
+		b.run(line+" --network local:ended/chain.db").exits(t, 2).says(t, "there is no chain in ended/chain.db")
+	}
 	b.publish()
 	b.run("submit mine --challenge robustness --wallet-name outsider").exits(t, 2).says(t, "not registered", "chain register --wallet-name outsider")
 	b.run("submit mine --challenge robustness --wallet-name owner").exits(t, 2).says(t, "whose pay burns")

@@ -43,6 +43,9 @@ func (a *app) withTerms(ctx context.Context, f *evalFlags, do func(ground) error
 	case f.set.Changed("rules"):
 		return a.withRulesFile(ctx, f, do)
 	case hasLocalChain() || f.set.Changed("network"):
+		if err := f.rules.subnet.needChain(); err != nil {
+			return err
+		}
 		found := named
 		err := f.rules.subnet.asMiner(ctx, a, func(m miner.Miner) (err error) {
 			g := ground{miner: &m}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -27,7 +28,7 @@ func (a *app) statusCommand() *cobra.Command {
 			} else {
 				hotkey, err = account.Parse(args[0])
 			}
-			if err != nil {
+			if err := cmp.Or(err, subnet.needChain()); err != nil {
 				return err
 			}
 			return subnet.asMiner(cmd.Context(), a, func(m miner.Miner) error {

@@ -20,6 +20,7 @@ import (
 	"skillforest/internal/subnet/challenge/catalogue"
 	"skillforest/internal/subnet/challenge/premium"
 	"skillforest/internal/subnet/miner"
+	"skillforest/internal/subnet/rules"
 )
 
 // maxFindings bounds the secrets that are listed.
@@ -98,6 +99,9 @@ func (a *app) submit(ctx context.Context, f *submitFlags, path string) (err erro
 	if r.Hotkey, err = f.wallet.hotkey(a); err != nil {
 		return err
 	}
+	if err := f.subnet.needChain(); err != nil {
+		return err
+	}
 	r.Vet = func(s *submission.Submission) error { return a.vet(f, s, path) }
 	if !f.yes && canAsk() {
 		r.Confirm = a.confirmCommitment
@@ -113,6 +117,8 @@ func (a *app) submit(ctx context.Context, f *submitFlags, path string) (err erro
 			return fmt.Errorf("%w; add it with btcli stake add, then submit again", err)
 		case errors.Is(err, miner.ErrNothing):
 			return unreadable
+		case errors.Is(err, rules.ErrNone) && !f.set.Changed("network"):
+			return fmt.Errorf("%w. If you meant another chain, such as a demo's, give its --network", err)
 		case errors.Is(err, miner.ErrUnregistered):
 			return fmt.Errorf("%w; register it with: %s", err, f.subnet.command(f.set, "chain register", walletChoice...))
 		case err != nil && ctx.Err() != nil:

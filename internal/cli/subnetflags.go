@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/bittensor/network"
 	"skillforest/internal/subnet/miner"
 	"skillforest/internal/subnet/remote"
 )
@@ -59,6 +61,18 @@ func (f *subnetFlags) asMiner(ctx context.Context, a *app, do func(miner.Miner) 
 		}
 		return err
 	})
+}
+
+// needChain stops a miner's command before it makes a local chain, which could have no rules.
+func (f *subnetFlags) needChain() error {
+	n, err := network.Parse(f.network)
+	if err != nil || !n.Local() {
+		return err
+	}
+	if _, err := os.Stat(n.Path); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("there is no chain in %s; give your subnet's --network. A demo prints its own, which lasts until the demo ends", n.Path)
+	}
+	return nil
 }
 
 // command is another command on the same subnet, ready to paste. It repeats these

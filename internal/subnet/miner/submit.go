@@ -80,14 +80,14 @@ func (m Miner) Submit(ctx context.Context, r Request) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
+	view, err := m.view(ctx, board) // first, so that nobody is told to buy a UID where there are no rules
+	if err != nil {
+		return Receipt{}, err
+	}
 	if _, ok := board.Neuron(hotkey); !ok {
 		return Receipt{}, fmt.Errorf("the hotkey %s %w on subnet %d", hotkey, ErrUnregistered, m.Netuid)
 	} else if hotkey == board.OwnerHotkey {
 		return Receipt{}, fmt.Errorf("%s is the subnet owner's hotkey, whose pay burns; submit with another", hotkey)
-	}
-	view, err := m.view(ctx, board)
-	if err != nil {
-		return Receipt{}, err
 	}
 	r, unsealed := m.seal(ctx, view, r) // one that is committed may be handed over after its deadline
 	p, err := m.resume(ctx, board, r)
