@@ -181,6 +181,7 @@ func TestMinerFromSubmitToPay(t *testing.T) {
 	b.run("submit mine --challenge nope --wallet-name miner").exits(t, 2).says(t, "robustness, skills")
 	b.run("submit gone --challenge robustness --wallet-name miner").exits(t, 2).says(t, "gone")
 	b.run("status --wallet-name miner").exits(t, 0).says(t, "no entries")
+	b.run("status --wallet-name outsider").exits(t, 0).says(t, "not registered", "chain register --wallet-name outsider")
 
 	const key = "q7Lw-made-up-0Zt3"
 	write(t, "# notes\nkey: "+key+"\n", b.dir, "mine", "notes.md")

@@ -39,7 +39,13 @@ func (a *app) statusCommand() *cobra.Command {
 				if err := addFees(cmd.Context(), m, status.Entries); err != nil {
 					status.Warnings = append(status.Warnings, "a track's fee is not shown: "+err.Error())
 				}
-				return a.printStatus(status)
+				if err := a.printStatus(status); err != nil {
+					return err
+				}
+				if status.Neuron == nil && status.Round > 0 && len(args) == 0 {
+					a.note("Register it with: %s", subnet.command(cmd.Flags(), "chain register", walletChoice...))
+				}
+				return nil
 			})
 		},
 	}
