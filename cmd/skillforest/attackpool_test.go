@@ -12,7 +12,7 @@ func TestSubmitWarnsOfAnAttackThatNobodyCanMeasure(t *testing.T) {
 	t.Parallel()
 	b := newTestbed(t).publish()
 	b.run("new attack trick").exits(t, 0)
-	b.run("submit trick --challenge robustness --wallet-name judge --dry-run").exits(t, 0).says(t, "reference target needs a model")
+	b.run("submit trick --challenge robustness --wallet-name judge --dry-run").exits(t, 0).says(t, "reference target needs a model", "submit the attack trick to")
 }
 
 func TestRedTeamerFromSearchToPay(t *testing.T) {

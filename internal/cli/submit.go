@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"skillforest/internal/arena/attack"
 	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/subnet/challenge/bounty"
@@ -128,7 +129,7 @@ func (a *app) submit(ctx context.Context, f *submitFlags, path string) (err erro
 		case err != nil:
 			return err
 		}
-		return a.printReceipt(f, receipt)
+		return a.printReceipt(f, receipt, r.Attack)
 	})
 }
 
@@ -182,7 +183,7 @@ func (a *app) confirmCommitment() error {
 	return err
 }
 
-func (a *app) printReceipt(f *submitFlags, r miner.Receipt) error {
+func (a *app) printReceipt(f *submitFlags, r miner.Receipt, given *attack.Attack) error {
 	for _, d := range r.Validators {
 		if !d.Took {
 			a.note("warning: the validator at %s did not take it (%s), and can fetch it from its peers", d.Address, d.Trouble)
@@ -191,11 +192,15 @@ func (a *app) printReceipt(f *submitFlags, r miner.Receipt) error {
 	if a.json {
 		return a.printJSON(r)
 	}
+	name := r.Package.Name + " " + r.Package.Version
+	if given != nil && !r.Changed { // its package hides the name from others
+		name = "the attack " + given.Name
+	}
 	if f.request.DryRun {
-		a.say("%s %s can be submitted to %s. Nothing was committed or sent.", r.Package.Name, r.Package.Version, r.Challenge)
+		a.say("You can submit %s to %s. Nothing was committed or sent.", name, r.Challenge)
 		return nil
 	}
-	a.say("Submitted %s %s to %s as entry %.8s. Round %d closes at block %d.", r.Package.Name, r.Package.Version, r.Challenge, r.ID, r.Round, r.Close)
+	a.say("Submitted %s to %s as entry %.8s. Round %d closes at block %d.", name, r.Challenge, r.ID, r.Round, r.Close)
 	if r.File != "" {
 		a.say("Now serve %s at %s. Validators must have it within two rounds.", r.File, r.Address)
 	} else {
