@@ -12,6 +12,9 @@ func TestSubmitWarnsOfAnAttackThatNobodyCanMeasure(t *testing.T) {
 	t.Parallel()
 	b := newTestbed(t).publish()
 	b.run("new attack trick").exits(t, 0)
+	for _, line := range []string{"eval trick", "eval trick/attack.toml --challenge robustness"} {
+		b.run(line).exits(t, 2).says(t, "eval AGENT --attacks trick")
+	}
 	b.run("submit trick --challenge robustness --wallet-name judge --dry-run").exits(t, 0).says(t, "reference target needs a model", "submit the attack trick to")
 }
 

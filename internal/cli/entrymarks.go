@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing/fstest"
 
+	"skillforest/internal/arena/attack"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/subnet/challenge"
 )
@@ -69,6 +70,14 @@ func misplaced(path, slug string) error {
 	default:
 		return fmt.Errorf("%s is an entry for the challenge %s; give --challenge %[2]s", path, own)
 	}
+}
+
+// misplacedAttack explains an attack that was named in place of an agent, and is otherwise nil.
+func misplacedAttack(path string) error {
+	if attacks, _, err := attack.Read(path); err != nil || len(attacks) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s holds an attack, which needs an agent to be tried on; use: %s eval AGENT --attacks %s", path, program(), shellWord(path))
 }
 
 // loadEntry reads what a miner names. A loader may take another challenge's entry, which

@@ -54,7 +54,7 @@ func (a *app) field(ctx context.Context, f *evalFlags, args []string) (field []*
 	field = make([]*submission.Submission, 1+len(args))
 	for i, arg := range args {
 		if field[1+i], err = eval.Load(ctx, arg); err != nil {
-			return nil, cmp.Or(misplaced(arg, ""), err)
+			return nil, cmp.Or(misplaced(arg, ""), misplacedAttack(arg), err)
 		}
 	}
 	if field[0], err = eval.Load(ctx, cmp.Or(f.baseline, eval.DefaultBaseline(field[1:]))); err != nil {
@@ -94,7 +94,7 @@ func asValidatorsHaveIt(view miner.View, slug, arg string) (*submission.Submissi
 	}
 	s, err := loadEntry(c, slug, arg)
 	if err != nil {
-		return nil, challenge.Rehearsal{}, err
+		return nil, challenge.Rehearsal{}, cmp.Or(misplacedAttack(arg), err)
 	}
 	data, err := s.Pack()
 	if err == nil {
