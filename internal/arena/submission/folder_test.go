@@ -151,6 +151,7 @@ func TestHints(t *testing.T) {
 		{tree{"bot/agent.py": "x"}, "bot/agnet.py", "did you mean bot/agent.py?"},
 		{tree{"bot/agent.py": "x"}, "bot", "or name a single file: bot/agent.py"},
 		{nil, ".", "for an agent add agent.toml"},
+		{tree{"shop/agent.py": "x"}, ".", "new agent DIR --wrap"},
 		{tree{"a/SKILL.md": "", "skills/b/skill.md": ""}, ".", "in it: a, skills/b"},
 		{tree{"SKILL.md.txt": ""}, ".", "rename SKILL.md.txt to SKILL.md"},
 		{demoAgent.with(tree{"pyvenv.cfg": ""}), ".", "is itself a virtualenv"},

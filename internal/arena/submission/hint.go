@@ -82,7 +82,7 @@ func explainNoManifest(dir string, entries []fs.DirEntry) error {
 	} else if other != "" && len(files) == 0 {
 		return fmt.Errorf("%s; it holds %s", cause, other)
 	}
-	cure := fmt.Sprintf(`for an agent add %s with name, version and command = ["python3", "agent.py"], for a skill add %s`, ManifestFile, SkillFile)
+	cure := fmt.Sprintf(`for an agent add %s with name, version and command = ["python3", "agent.py"] (or wrap a Python function: skillforest new agent DIR --wrap MODULE:FUNCTION), for a skill add %s`, ManifestFile, SkillFile)
 	if len(files) > 0 {
 		cure += ", or name a single file: " + some(files)
 	}
