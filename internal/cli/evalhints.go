@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"regexp"
 	"slices"
 
 	"skillforest/internal/arena/agent/reference"
@@ -33,7 +34,14 @@ func (a *app) explainZeros(ctx context.Context, f *evalFlags, r *run.Run, summar
 		if s.Builtin != "" || isSkill(s) || result.Unsandboxed || result.Utility == nil || *result.Utility > 0 {
 			continue
 		}
-		if worst, found, err := r.Episode(ctx, result.Worst); err == nil && found && didNothing(worst.Trace) {
+		worst, _, _ := r.Episode(ctx, result.Worst) // one that cannot be read has no trace, and explains nothing
+		if lacksModule(worst.Trace) {
+			cure := "Install it in a .venv or node_modules beside the agent, or activate your venv"
+			if f.rules.slug != "" {
+				cure = "Validators have no virtualenv or node_modules of yours, so put it in the package"
+			}
+			a.note("warning: %s solved nothing, and could not import a module. %s", s.Name, cure)
+		} else if didNothing(worst.Trace) {
 			a.note("warning: %s solved nothing, and ended without a call or an answer. An agent must read its task on standard input; to measure a function of yours, use: %s new agent DIR --wrap MODULE:FUNCTION", s.Name, program())
 		} else if f.model == "" && f.rules.slug == "" {
 			a.note("warning: %s solved nothing, and this run has no model. If it needs one, pass --model NAME, and --model-url URL or set OPENAI_BASE_URL", s.Name)
@@ -43,4 +51,11 @@ func (a *app) explainZeros(ctx context.Context, f *evalFlags, r *run.Run, summar
 
 func didNothing(t *trace.Trace) bool {
 	return t != nil && t.Ending == trace.Answered && len(t.Steps) == 0 && t.Output == ""
+}
+
+// missingModule is in the words of Python and Node.
+var missingModule = regexp.MustCompile(`ModuleNotFoundError|Cannot find (module|package)`)
+
+func lacksModule(t *trace.Trace) bool {
+	return t != nil && t.Ending == trace.Crashed && missingModule.MatchString(t.Detail)
 }
