@@ -29,12 +29,30 @@ func (a *app) marketListCommand() *cobra.Command {
 		} else if a.json || len(listings) == 0 {
 			return a.result(map[string]any{"listings": listings}, "No skill is on sale.")
 		}
-		table := a.chainTable("ID\tSKILL\tSCORE\tLIFT\tROUND\tTAO\tSALES\tRESEMBLES\tDESCRIPTION")
+		table := a.chainTable("ID\tSKILL\tSCORE\tLIFT\t95% INTERVAL\tTASKS\tROUND\tTAO\tSALES\tRESEMBLES\tDESCRIPTION")
 		for _, l := range listings {
-			fmt.Fprintln(table, marketRow(l.ID[:12], l.Name, fmt.Sprintf("%.3f", l.Score.Float()), fmt.Sprintf("%+.3f", l.Lift.Float()), l.Round, l.Price, l.Sales, likeness(l), cmp.Or(l.Description, "-")))
+			fmt.Fprintln(table, marketRow(l.ID[:12], l.Name, fmt.Sprintf("%.3f", l.Score.Float()), fmt.Sprintf("%+.3f", l.Lift.Float()), liftInterval(l), l.Tasks, l.Round, l.Price, l.Sales, likeness(l), cmp.Or(l.Description, "-")))
 		}
 		return table.Flush()
 	})
+}
+
+func liftInterval(l market.Listing) string {
+	if i := l.LiftInterval; i != nil {
+		return fmt.Sprintf("%+.3f to %+.3f", i.Low.Float(), i.High.Float())
+	}
+	return "-"
+}
+
+func (a *app) tellHowSure(l market.Listing) {
+	switch i := l.LiftInterval; {
+	case i == nil:
+		a.note("warning: the operator ran it on %s in its last round, which is too few to show that it helps", counted(l.Tasks, "task"))
+	case i.Low <= 0:
+		a.note("warning: on the operator's %d tasks, the 95%% interval of its lift is %s, so it may not help", l.Tasks, liftInterval(l))
+	default:
+		a.note("On the operator's %d tasks, the 95%% interval of its lift is %s.", l.Tasks, liftInterval(l))
+	}
 }
 
 func likeness(l market.Listing) string {
@@ -168,6 +186,7 @@ func (a *app) marketBuyCommand() *cobra.Command {
 		buyer := f.buyer(a, v, goods)
 		confirm := buyer.Confirm
 		buyer.Confirm = func(price, due chain.Rao) error {
+			a.tellHowSure(l)
 			if others, _ := v.OtherScores(ctx, l); len(others) > 0 { // to be unable to ask is to have none
 				a.note("By %s, its last score is %.3f.", counted(len(others), "other validator"), others[(len(others)-1)/2].Float())
 			} else {

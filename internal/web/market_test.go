@@ -59,7 +59,7 @@ func openMarket(t *testing.T) *subnettest.Subnet {
 
 func TestTheMarket(t *testing.T) {
 	shown := walk(openMarket(t), "/leaderboards/premium")
-	shown["/market"].says(`Stage 2 now`, `check-first .* Checks who is asking. </title>.* round 1 \S+ 1 2 TAO`, `market buy [0-9a-f]{12} --max-price 2 --network local\S* --netuid \d`,
+	shown["/market"].says(`Stage 2 now`, `check-first .* Checks who is asking. </title>.* too few tasks \S+ 1 task, round 1 \S+ 1 2 TAO`, `market buy [0-9a-f]{12} --max-price 2 --network local\S* --netuid \d`,
 		`track-refunds-\w+ Checks .* not begun 0 of 3 0 0 TAO 9 TAO`, `In all 2 TAO To miners 1.4 TAO To operations 0.3 TAO To buybacks 0.3 TAO`)
 	shown["/"].says(`stage 2 of 3`, `No entry is paid yet`)
 	shown["/leaderboards/premium"].says(`Their sales pay for them`, `check-first`)

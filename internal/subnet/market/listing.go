@@ -11,6 +11,7 @@ import (
 	"skillforest/internal/arena/world"
 	"skillforest/internal/bittensor/account"
 	"skillforest/internal/bittensor/chain"
+	"skillforest/internal/subnet/challenge"
 	"skillforest/internal/subnet/challenge/premium"
 	"skillforest/internal/subnet/gateway"
 	"skillforest/internal/subnet/market/ledger"
@@ -25,6 +26,8 @@ const (
 	MaxRows = 1000
 	// maxListings are a hotkey's that are on sale.
 	maxListings = 16
+	// leastTasks give an interval.
+	leastTasks = 3
 )
 
 // A ListingState says whether a skill can be bought.
@@ -57,6 +60,9 @@ type Listing struct {
 	Lift       score.Rate `json:"lift" doc:"Its lead in that round over having no skill"`
 	Average    score.Rate `json:"smoothed_score" doc:"Its skill_score, smoothed over its rounds"`
 	Robustness score.Rate `json:"robustness_score"`
+
+	Tasks        int             `json:"tasks" doc:"How many the operator ran with and without it in that round; 0 if it ran none"`
+	LiftInterval *score.Interval `json:"lift_interval,omitempty" doc:"At 95%, of the lift on those tasks alone. Under three give none"`
 
 	Offer signed.Document `json:"offer" doc:"The price and description, as the hotkey signed them"`
 }
@@ -165,6 +171,10 @@ func (s *shop) admit(ctx context.Context, l *Listing) error {
 	if err != nil {
 		return err
 	}
+	results, err := ownResults(ctx, lane, standing)
+	if err != nil {
+		return err
+	}
 	statuses, err := lane.Statuses(ctx, round.Filter{Hotkey: l.Hotkey.String(), ID: l.ID})
 	if err != nil {
 		return err
@@ -173,7 +183,7 @@ func (s *shop) admit(ctx context.Context, l *Listing) error {
 		l.Entered = cmp.Or(l.Entered, statuses[0].Seniority)
 	}
 	err = round.ErrNotFound
-	if l.rescore(standing); l.Round > 0 {
+	if l.rescore(standing, results); l.Round > 0 {
 		err = s.keepPackage(ctx, l.Digest, func() ([]byte, error) { return lane.Package(ctx, l.ID) })
 	}
 	if errors.Is(err, round.ErrNotFound) {
@@ -208,11 +218,39 @@ func (s *shop) earlierAuthor(ctx context.Context, l Listing) (string, error) {
 	return first.Hotkey, nil
 }
 
-// rescore leaves the scores as they were if the standing has none.
-func (l *Listing) rescore(standing *round.Standing) {
-	if own, baseline := standing.Scores[l.ID], standing.Scores[reward.Baseline]; own != nil && baseline != nil {
-		l.Round, l.Score, l.Lift, l.Average, l.Robustness = standing.Number, own.Last, own.Last-baseline.Last, own.EMA, own.Final
+// ownResults are what the operator signed in a standing's round, since a standing keeps no task's score.
+// There are none if it missed that round.
+func ownResults(ctx context.Context, lane station.Lane, standing *round.Standing) (map[string]challenge.Result, error) {
+	data, err := lane.Signed(ctx, standing.Number)
+	if errors.Is(err, round.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
+	r, _, err := round.Open(data)
+	if err != nil {
+		return nil, err
+	}
+	return r.Results, nil
+}
+
+// rescore leaves the scores as they were if the standing has none.
+func (l *Listing) rescore(standing *round.Standing, results map[string]challenge.Result) {
+	own, baseline := standing.Scores[l.ID], standing.Scores[reward.Baseline]
+	if own == nil || baseline == nil {
+		return
+	}
+	l.Round, l.Score, l.Lift, l.Average, l.Robustness = standing.Number, own.Last, own.Last-baseline.Last, own.EMA, own.Final
+	with, without := results[l.ID].Tasks, results[reward.Baseline].Tasks
+	if l.Tasks, l.LiftInterval = min(len(with), len(without)), nil; l.Tasks < leastTasks {
+		return
+	}
+	var differences score.Sample
+	for i := range l.Tasks {
+		differences.Add(with[i] - without[i])
+	}
+	c := score.Defaults()
+	l.LiftInterval = new(differences.Student(c.Confidence, c.PriorSquares, score.Interval{Low: -score.One, High: score.One}))
 }
 
 // rescore brings the listings up to a new standing.
@@ -223,6 +261,10 @@ func (s *shop) rescore(ctx context.Context, now station.Now) error {
 	}
 	standing, err := lane.Standing(ctx)
 	if err != nil || standing == s.rescored {
+		return err
+	}
+	results, err := ownResults(ctx, lane, standing)
+	if err != nil {
 		return err
 	}
 	s.changing.Lock()
@@ -240,7 +282,7 @@ func (s *shop) rescore(ctx context.Context, now station.Now) error {
 		if n, registered := now.Neuron(l.Hotkey); registered {
 			l.Seller = n.Coldkey
 		}
-		l.rescore(standing)
+		l.rescore(standing, results)
 		if err := s.saveListing(ctx, l); err != nil {
 			return err
 		}

@@ -20,7 +20,10 @@ import (
 )
 
 func TestASkillGoesFromListingToPayout(t *testing.T) {
-	b := open(t, 1, player.Respond, withPremium(100))
+	b := open(t, 1, player.Respond, func(r *rules.Rules) {
+		withPremium(100)(r)
+		r.Challenges["premium"].Pay.FullTasks, r.Challenges["premium"].Pay.ShortTasks = 3, 3
+	})
 	skill, till := b.skill("check-first"), cold("market").ID().String()
 	entry, err := b.Submit("ann", "premium", skill)
 	b.Must(err)
@@ -34,11 +37,13 @@ func TestASkillGoesFromListingToPayout(t *testing.T) {
 	first := decoded[market.Listing](b.run("market sell src/check-first --price 3 --description Careful --json", "ann"))
 	if first.ID != id || first.Lift <= 0 || first.Round != 1 {
 		t.Fatalf("the listing is %+v", first)
+	} else if i := first.LiftInterval; first.Tasks != 3 || i == nil || i.Low >= first.Lift || i.High < first.Lift {
+		t.Errorf("a lift of %v has %d tasks, and the interval %v", first.Lift, first.Tasks, i)
 	}
 	b.run("market sell "+id[:8]+" --price 2", "ann").says("Each sale pays 1.4 TAO to " + cold("ann").ID().String())
 	b.refuses(subnettest.Key("ann"), http.MethodPost, market.Path+"/listings", first.Offer.JSON(), "serial is 1, and the next is 3")
 	b.refuses(subnettest.Key("bob"), http.MethodPost, market.Path+"/listings", first.Offer.JSON(), "a request that this hotkey signs")
-	b.run("market list", "buyer").says(id[:12]+" check-first", "1 2 0 - Careful")
+	b.run("market list", "buyer").says(id[:12]+" check-first", "95% INTERVAL TASKS", "3 1 2 0 - Careful")
 
 	if b.Status(entry).Weight == 0 {
 		t.Fatal("the entry is not paid, so it would be hidden in any challenge")
@@ -60,7 +65,7 @@ func TestASkillGoesFromListingToPayout(t *testing.T) {
 	b.refuses(nil, http.MethodGet, download, nil, "not signed")
 
 	buy := "market buy " + id[:8]
-	b.try(buy, "buyer").exits(2).says("costs 2 TAO", "on the local chain", "nothing was spent", "No other validator")
+	b.try(buy, "buyer").exits(2).says("costs 2 TAO", "on the local chain", "nothing was spent", "No other validator", "3 tasks, the 95% interval of its lift")
 	b.try(buy+" --yes --max-price 1.9", "buyer").exits(2).says("raise --max-price")
 	b.try(buy+" --yes --max-price 2", "pauper").exits(2).says("has 0; send it more")
 	b.run(buy+" --invoice", "buyer").says("Send 2 TAO")
