@@ -12,6 +12,7 @@ import (
 
 	"skillforest/internal/arena/model/modeltest"
 	"skillforest/internal/arena/model/modeltest/player"
+	"skillforest/internal/arena/submission"
 	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/bittensor/local"
 	"skillforest/internal/need"
@@ -109,7 +110,12 @@ func TestDemoCanBeJoined(t *testing.T) {
 		paste(t, 6).says(t, "1000 credits")
 		paste(t, 7) // it exits 0 only with the key of the market, whether or not the credits are shared out yet
 		eventually(t, "the evaluation is done", func() bool { return strings.Contains(paste(t, 5).stdout, `"state":"done"`) })
-		paste(t, 5).says(t, `"certificate"`)
+		// verify --subject reads the sample so, and must find the digest that was certified.
+		sample, err := submission.Load(regexp.MustCompile(`@(\S+agent\.toml)`).FindStringSubmatch(join[4][1])[1])
+		if err != nil {
+			t.Fatal(err)
+		}
+		paste(t, 5).says(t, `"certificate"`, sample.Digest)
 	})
 
 	// Its round is long, and Ctrl-C is to cut it short.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/bittensor/wallet"
@@ -38,8 +39,10 @@ func (d *Demo) prepareGuest(ctx context.Context) error {
 		return fmt.Errorf("save the guest's wallet: %w", err)
 	}
 	key, secret, err := d.operators[0].Services().Evaluations.NewKey(ctx, "you", guestCredits)
-	d.guest, d.Guest = p.hotkey.ID(), Guest{KeyID: key.ID, Key: secret, Sample: d.path(submission.ManifestFile)}
-	if err := errors.Join(err, os.WriteFile(d.Sample, builtin("sample", "1.0.0", "careful")[submission.ManifestFile], 0o600)); err != nil {
+	// A manifest stands for its whole folder, so it has one to itself.
+	dir := d.path("sample")
+	d.guest, d.Guest = p.hotkey.ID(), Guest{KeyID: key.ID, Key: secret, Sample: filepath.Join(dir, submission.ManifestFile)}
+	if err := errors.Join(err, os.Mkdir(dir, 0o700), os.WriteFile(d.Sample, builtin("sample", "1.0.0", "careful")[submission.ManifestFile], 0o600)); err != nil {
 		return fmt.Errorf("prepare the guest's API key: %w", err)
 	}
 	return d.register(ctx, p)
