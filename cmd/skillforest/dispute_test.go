@@ -30,7 +30,8 @@ func TestDisputeAndVerifyAValidator(t *testing.T) {
 	b.run(dispute+"outsider --seat baseline --no-preflight --yes").exits(t, 2).says(t, "was not registered")
 	b.run(dispute+"stranger --seat baseline --yes").exits(t, 2).says(t, "nothing was filed", "replays here with no fault", "--no-preflight")
 	b.run(dispute+"stranger --seat baseline --no-preflight").exits(t, 2).says(t, "nothing was filed", "for 8 rounds", "give --yes")
-	b.run(dispute+"stranger --seat nobody").exits(t, 2).says(t, "cannot be checked here", "give --yes")
+	b.run(dispute+"stranger --seat nobody").exits(t, 2).says(t, "would refuse it", `no seat "nobody"`)
+	b.run("dispute "+address+"/rounds/robustness/1").exits(t, 2).says(t, "give the hotkey")
 	b.tick() // it would decide any that had been filed
 	b.run(dispute+"stranger --seat baseline --no-preflight --yes").exits(t, 0).says(t, "pending", "Run this again")
 	b.tick()
@@ -56,4 +57,7 @@ func TestDisputeAndVerifyAValidator(t *testing.T) {
 	b.run("dispute round.json --wallet-name miner").exits(t, 2).says(t, "has a fault: its author signed two rounds", "give --yes")
 	b.run("dispute round.json --wallet-name miner --yes").exits(t, 0).says(t, "upheld: its author signed two rounds")
 	b.run("verify "+address).exits(t, 1).says(t, "robustness, round 1: its author signed two rounds")
+
+	b.step(200)
+	b.run(dispute+"miner --seat baseline").exits(t, 2).says(t, "would refuse it: round 1 is settled")
 }

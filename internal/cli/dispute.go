@@ -78,7 +78,7 @@ the round holds. Otherwise it says what it found, and asks.`,
 					return err
 				}
 				if !m.HasFiled(cmd.Context(), hotkey.ID(), dispute) {
-					if err := a.weighDispute(cmd.Context(), f, m, view.Validators(), dispute, data); err != nil {
+					if err := a.weighDispute(cmd.Context(), f, m, view, dispute, data); err != nil {
 						return err
 					}
 				}
@@ -97,12 +97,15 @@ the round holds. Otherwise it says what it found, and asks.`,
 }
 
 // weighDispute returns nil only if the dispute may be true, and the user agrees to its risk.
-func (a *app) weighDispute(ctx context.Context, f disputeFlags, m miner.Miner, validators []remote.Validator, d audit.Dispute, signedRound []byte) error {
+func (a *app) weighDispute(ctx context.Context, f disputeFlags, m miner.Miner, view miner.View, d audit.Dispute, signedRound []byte) error {
 	if !f.noPreflight {
 		const overrule = "To file it all the same, pass --no-preflight"
-		switch fault, err := m.TryDispute(ctx, validators, d, signedRound); {
+		fault, err := m.TryDispute(ctx, view, d, signedRound)
+		switch _, refused := errors.AsType[*audit.Refusal](err); {
 		case ctx.Err() != nil:
 			return unfinished("interrupted; nothing was filed")
+		case refused:
+			return fmt.Errorf("nothing was filed, as validators would refuse it: %w", err)
 		case err != nil:
 			a.note("warning: it cannot be checked here, so it may be false: %s", textfile.OneLine(err.Error(), maxReasonRunes))
 		case fault != "":
@@ -122,6 +125,8 @@ func disputedRound(args []string, slug string) (func(context.Context, *remote.Cl
 	if len(args) == 1 {
 		if _, err := account.Parse(args[0]); err == nil {
 			return nil, errors.New("the round is missing; give its number after the validator's hotkey")
+		} else if isURL(args[0]) {
+			return nil, errors.New("an address names no round here; give the hotkey that `skillforest verify URL` prints, and the round's number")
 		}
 		text, err := textfile.Read(args[0], audit.MaxDocumentBytes)
 		if err != nil {

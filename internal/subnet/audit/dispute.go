@@ -122,12 +122,33 @@ func (l *Ledger) File(ctx context.Context, f Filing, block uint64) (Filed, error
 	return h.disputes[slices.IndexFunc(h.disputes, func(f Filed) bool { return f.Digest == document.Digest() })], nil
 }
 
+// InTime gives a *Refusal if a round can no longer be disputed, now that the newest has closed.
+func InTime(number, newest uint64) error {
+	if newest >= number+lateRounds {
+		return refuse("round %d is settled; a round can be disputed until the next one ends", number)
+	}
+	return nil
+}
+
+// Examinable gives a *Refusal if no validator would examine the seat. The auditor is nil for a challenge that has none.
+func Examinable(a challenge.Auditor, c *round.Close, r *round.Round, seat string) error {
+	switch {
+	case a == nil:
+		return refuse("validators have no way to examine a seat of %s, so only the median guards its scores; a dispute without a seat can still show a second version of the round", r.Challenge)
+	case c.Unaudited:
+		return refuse("nobody may see that round's evidence, as its suite is private and the rules name no validator; dispute it without a seat")
+	case !slices.ContainsFunc(subjects(c, r), func(s subject) bool { return s.name == seat }):
+		return refuse("the round has a result for no seat %.140q; name baseline, an entry's ID from its results, or attack-ID-TARGET", seat)
+	}
+	return nil
+}
+
 func (l *Ledger) mayFile(ctx context.Context, filer account.ID, c *round.Close) error {
 	newest, err := l.newestClose(ctx)
 	if err != nil {
 		return err
-	} else if newest >= c.Number+lateRounds {
-		return refuse("round %d is settled; a round can be disputed until the next one ends", c.Number)
+	} else if err := InTime(c.Number, newest); err != nil {
+		return err
 	} else if _, member := c.Member(filer); member {
 		return nil
 	}
@@ -172,13 +193,10 @@ func (l *Ledger) keepDispute(ctx context.Context, d Dispute, document signed.Doc
 		return err
 	case d.Seat == "" && (d.Episode != "" || d.Withheld), len(d.Episode) > maxName:
 		return refuse("an episode, of at most %d characters, or withheld evidence is a seat's; name the seat", maxName)
-	case d.Seat == "":
-	case l.Auditor == nil:
-		return refuse("this validator has no way to examine a seat of %s, so only the median guards its scores; a dispute without a seat can still show a second version of the round", l.Slug)
-	case c.Unaudited:
-		return refuse("nobody may see that round's evidence, as its suite is private and the rules name no validator; dispute it without a seat")
-	case !slices.ContainsFunc(subjects(c, &accused.Body), func(s subject) bool { return s.name == d.Seat }):
-		return refuse("the round has a result for no seat %.140q; name baseline, an entry's ID from its results, or attack-ID-TARGET", d.Seat)
+	case d.Seat != "":
+		if err := Examinable(l.Auditor, c, &accused.Body, d.Seat); err != nil {
+			return err
+		}
 	}
 	if _, member := c.Member(document.Signer); member {
 		quotas *= len(c.Members)

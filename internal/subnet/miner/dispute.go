@@ -18,21 +18,23 @@ import (
 )
 
 // TryDispute decides a dispute as validators would, from what is public. It gives the
-// fault, or none if the dispute is false. An error says why an outsider cannot tell.
-func (m Miner) TryDispute(ctx context.Context, validators []remote.Validator, d audit.Dispute, signedRound []byte) (fault string, _ error) {
+// fault, or none if the dispute is false. An error says why an outsider cannot tell,
+// or is the *audit.Refusal that validators would give.
+func (m Miner) TryDispute(ctx context.Context, view View, d audit.Dispute, signedRound []byte) (fault string, _ error) {
+	validators := view.Validators()
 	r, _, err := round.Open(signedRound)
 	if err != nil {
+		return "", err
+	} else if err := audit.InTime(d.Number, view.Next.Number-1); err != nil {
 		return "", err
 	} else if d.Seat == "" {
 		return m.secondVersion(ctx, validators, d, r)
 	}
-	found, _ := catalogue.Find(d.Challenge)
-	auditor, ok := found.(challenge.Auditor)
-	if !ok {
-		return "", errors.New("that challenge's rounds cannot be replayed")
-	} else if r.Scoring != challenge.Scoring() {
+	found, known := catalogue.Find(d.Challenge)
+	if !known || r.Scoring != challenge.Scoring() {
 		return "", errors.New("another release scored the round")
 	}
+	auditor, _ := found.(challenge.Auditor)
 	server := func(v remote.Validator) audit.Server {
 		return audit.Server{Client: m.Client, Address: v.Address, Slug: d.Challenge}
 	}
@@ -47,6 +49,8 @@ func (m Miner) TryDispute(ctx context.Context, validators []remote.Validator, d 
 	})
 	if err != nil {
 		return "", fmt.Errorf("the round's close cannot be had: %w", err)
+	} else if err := audit.Examinable(auditor, &c, r, d.Seat); err != nil {
+		return "", err
 	} else if err := r.Check(&c); err != nil {
 		return err.Error(), nil
 	}
