@@ -13,6 +13,7 @@ import (
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/bittensor/weights"
 	"skillforest/internal/subnet/challenge"
+	"skillforest/internal/subnet/rules"
 )
 
 // A Report says whether a validator could do its work.
@@ -23,7 +24,7 @@ type Report struct {
 	// needs prices. A chain with no clock has neither.
 	DailyTokens *int64   `json:"daily_tokens"`
 	DailyUSD    *float64 `json:"daily_cost_usd"`
-	// Burn is the share that would burn now. It needs rules in force.
+	// Burn is the share that would burn now. It needs rules in force, and a round played.
 	Burn *float64 `json:"burn"`
 }
 
@@ -78,12 +79,21 @@ func Check(ctx context.Context, c Config, p Parts) (*Report, error) {
 		r.add("rules", err, "")
 	} else {
 		next := now.history.Round(now.history.Closed(now.Block.Number) + 1)
-		r.add("rules", err, fmt.Sprintf("round %d closes at block %d under %.19s", next.Number, next.Close, next.Rules.Digest()))
+		r.add("rules", err, fmt.Sprintf("round %d closes at block %d under %.19s", next.Number, next.Close, next.Rules.Digest()), unchecked(now.history, next)...)
 		r.add("suites", v.gatherSuites(ctx, now), "every private suite of the rules is at hand")
 		v.checkChallenges(ctx, now, next.Rules.RoundBlocks, r)
 	}
 	v.checkWeights(ctx, now, r)
 	return r, ctx.Err()
+}
+
+// unchecked warns of rules that follow the next round's, since they may need what this machine lacks.
+func unchecked(h rules.History, next rules.Round) []string {
+	last := h[len(h)-1]
+	if last.Digest() == next.Rules.Digest() {
+		return nil
+	}
+	return []string{fmt.Sprintf("other rules take force at block %d, and are not checked before then; see what they need with: skillforest rules show", last.FromBlock)}
 }
 
 // checkPublic judges an address as its peers will. It looks no name up.
@@ -149,7 +159,9 @@ func (v *Validator) checkWeights(ctx context.Context, now view, r *Report) {
 	if _, soon := errors.AsType[*weights.TooSoon](err); soon {
 		err = nil
 	}
-	if r.add("permit", err, v.parts.Hotkey.ID().String()+" may set weights"); inForce && len(plan.Entries) > 0 {
+	r.add("permit", err, v.parts.Hotkey.ID().String()+" may set weights")
+	// One that has played no round sets no weights of its own, and so burns nothing.
+	if o, err := v.opinion(ctx, now); err == nil && o != unplayed && len(plan.Entries) > 0 {
 		r.Burn = &plan.Burned
 	}
 }

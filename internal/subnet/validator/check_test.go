@@ -43,6 +43,31 @@ func TestCheckBesideARunningValidator(t *testing.T) {
 	}
 }
 
+func TestCheckForetellsNoBurnBeforeTheFirstRound(t *testing.T) {
+	o := running(t, nil)
+	r, err := validator.Check(t.Context(), o.config, o.parts)
+	if o.must(err); !r.Ready || r.Burn != nil {
+		t.Errorf("the report is %+v", r)
+	}
+}
+
+func TestCheckWarnsOfRulesToCome(t *testing.T) {
+	o := running(t, nil)
+	warnings := func() (all []string) {
+		r, err := validator.Check(t.Context(), o.config, o.parts)
+		o.must(err)
+		for _, f := range r.Findings {
+			all = append(all, f.Warnings...)
+		}
+		return all
+	}
+	if got := warnings(); len(got) > 0 {
+		t.Errorf("with no rules to come, it warns %q", got)
+	}
+	o.publish(func(r *rules.Rules) { r.FromBlock = 100_000 })
+	o.has(warnings(), "other rules take force at block 100000")
+}
+
 func TestRealMoneyNeedsAPrivateSuite(t *testing.T) {
 	o := running(t, func(r *rules.Rules) { r.Challenges = map[string]*rules.Challenge{"robustness": terms(100)} })
 	o.node.live.Store(true)

@@ -175,6 +175,7 @@ func TestBackupAndRestore(t *testing.T) {
 	o.config.Data = backup
 	_, err = validator.Open(t.Context(), o.config, validator.Parts{Chain: o.chain, Hotkey: key(second)})
 	o.has(err, "is the data folder of hotkey "+key(first).ID().String())
+	o.has(err, "mend wallet, netuid or network")
 	o.start().tick()
 	o.epoch()
 	if o.wantWeights(first, map[byte]int{ann: 100}); o.signed("one", 1) == nil || o.signed("one", 2) != nil || o.signed("one", 3) != nil {

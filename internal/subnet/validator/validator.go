@@ -154,7 +154,7 @@ func open(ctx context.Context, c Config, p Parts) (*Validator, error) {
 		return nil, err
 	}
 	if s := v.state.get(); s.Format != 0 && s.identity != v.identity() {
-		return nil, fmt.Errorf("%s is the data folder of %v, and this is %v; name another folder", c.Data, s.identity, v.identity())
+		return nil, fmt.Errorf("%s is the data folder of %v, and this is %v; mend wallet, netuid or network in the configuration, or set data to another folder", c.Data, s.identity, v.identity())
 	}
 	v.client = remote.New(policy)
 	v.machine = challenge.Machine{
