@@ -61,3 +61,10 @@ func TestDisputeAndVerifyAValidator(t *testing.T) {
 	b.step(200)
 	b.run(dispute+"miner --seat baseline").exits(t, 2).says(t, "would refuse it: round 1 is settled")
 }
+
+func TestBackupSaysThatItLacksTheEvidence(t *testing.T) {
+	t.Parallel()
+	b := newTestbed(t)
+	write(t, "", b.dir, "validator.toml")
+	b.run("validator backup monday").exits(t, 0).says(t, "copy in each challenges/SLUG/rounds")
+}

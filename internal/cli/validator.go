@@ -53,7 +53,8 @@ func (a *app) validatorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.result(map[string]any{"path": args[0]}, "Wrote %s. To restore it, stop the validator and put it in place of %s.", args[0], c.Data)
+			return a.result(map[string]any{"path": args[0]}, "Wrote %s. To restore it, stop the validator and put it in place of %s.\n"+
+				"It has no runs, so copy in each challenges/SLUG/rounds that you still have: peers strike a round whose evidence is missing.", args[0], c.Data)
 		},
 	})
 	return cmd
