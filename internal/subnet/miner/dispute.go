@@ -52,7 +52,7 @@ func (m Miner) TryDispute(ctx context.Context, view View, d audit.Dispute, signe
 	} else if err := audit.Examinable(auditor, &c, r, d.Seat); err != nil {
 		return "", err
 	} else if err := r.Check(&c); err != nil {
-		return err.Error(), nil
+		return err.Error(), nil //nolint:nilerr // that is the round's fault, and no failure to check it
 	}
 	author := slices.IndexFunc(validators, isAccused)
 	if author < 0 {
