@@ -19,6 +19,8 @@ func notARun(dir string) error {
 		if near := textfile.Nearest(name, runsIn(parent)); near != "" {
 			cure = "did you mean " + filepath.Join(parent, near) + "?"
 		}
+	} else if filepath.Ext(name) == ".zip" {
+		cause, cure = "is an archive", "unzip it, and name the run's folder"
 	} else if inside := runsIn(dir); len(inside) > 0 {
 		cure = "name a run in it, such as the latest: " + filepath.Join(dir, inside[len(inside)-1])
 	} else if _, err := os.Stat(filepath.Join(parent, PlanFile)); err == nil {
