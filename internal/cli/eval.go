@@ -136,6 +136,7 @@ func (a *app) eval(ctx context.Context, f *evalFlags, args []string) error {
 		r.Discard()
 		return err
 	}
+	a.tellNamesakes(f, r.Plan, args)
 	stopped := eval.Execute(ctx, r, cast.Executor(client, grader), f.jobs, bar)
 	bar.clear()
 	return a.finish(ctx, f, r, request.Submissions, signer, stopped)
@@ -159,9 +160,9 @@ func (a *app) finish(ctx context.Context, f *evalFlags, r *run.Run, submissions 
 	if err = cmp.Or(stopped, err); err != nil {
 		return unfinished("%d of %d episodes are scored: %s. %s", summary.Episodes.Scored, summary.Episodes.Planned, strings.TrimSuffix(err.Error(), "."), resume)
 	}
-	a.tellLeads(f, summary)
+	a.tellLeads(f, r, summary)
 	a.explainZeros(ctx, f, r, summary, submissions)
-	return a.gate(f, summary)
+	return a.gate(f, report.Names(r.Plan), summary)
 }
 
 // request reads and checks everything that the command line names.
@@ -263,14 +264,14 @@ func counted(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-func (a *app) gate(f *evalFlags, summary *run.Summary) error {
+func (a *app) gate(f *evalFlags, names []string, summary *run.Summary) error {
 	if !f.set.Changed("fail-under") {
 		return nil
 	}
 	var reasons []string
-	for _, s := range summary.Submissions[len(summary.Submissions)-f.named:] {
+	for i, s := range summary.Submissions[len(summary.Submissions)-f.named:] {
 		if why := s.Gate(score.FromFloat(f.failUnder)); len(why) > 0 {
-			reasons = append(reasons, s.Name+": "+strings.Join(why, ", and "))
+			reasons = append(reasons, names[len(names)-f.named+i]+": "+strings.Join(why, ", and "))
 		}
 	}
 	if len(reasons) == 0 {

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"skillforest/internal/arena/eval"
+	"skillforest/internal/arena/report"
 	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/sandbox"
 	"skillforest/internal/arena/score"
@@ -208,20 +209,20 @@ func (a *app) tellTerms(g ground, slug string, terms challenge.Rehearsal) {
 
 // tellLeads gives what a miner is paid for. The report compares with a rival only once that
 // rival's own lead is confirmed, which few tasks cannot do.
-func (a *app) tellLeads(f *evalFlags, summary *run.Summary) {
+func (a *app) tellLeads(f *evalFlags, r *run.Run, summary *run.Summary) {
 	if f.rules.slug == "" {
 		return
 	}
 	lift := func(r run.Result) score.Rate { return *cmp.Or(r.Lift.Mean, new(score.Rate)) }
-	rivals, pay := len(summary.Submissions)-f.named, f.rules.pay
-	best := summary.Baseline
-	for _, r := range summary.Submissions[:rivals] {
-		if lift(r) > lift(best) {
-			best = r
+	all, names, pay := summary.All(), report.Names(r.Plan), f.rules.pay
+	rivals, best := len(all)-f.named, 0
+	for i := range rivals {
+		if lift(all[i]) > lift(all[best]) {
+			best = i
 		}
 	}
-	for _, own := range summary.Submissions[rivals:] {
-		a.note("On these tasks %s has a lead of %+.3f over %s, the best of the baselines and any leader.", own.Name, (lift(own) - lift(best)).Float(), best.Name)
+	for i := rivals; i < len(all); i++ {
+		a.note("On these tasks %s has a lead of %+.3f over %s, the best of the baselines and any leader.", names[i], (lift(all[i]) - lift(all[best])).Float(), names[best])
 	}
 	if pay.Rule == reward.Gain {
 		a.note("Validators test a lead over many rounds. One of under %v is not paid, except by luck.", pay.Lead/2)

@@ -2,16 +2,31 @@ package cli
 
 import (
 	"context"
+	"os"
 	"regexp"
 	"slices"
 
 	"skillforest/internal/arena/agent/reference"
+	"skillforest/internal/arena/plan"
+	"skillforest/internal/arena/report"
 	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/arena/suite"
 	"skillforest/internal/arena/trace"
 	"skillforest/internal/arena/world"
 )
+
+// tellNamesakes says which path each name stands for where several were alike, as a run keeps no paths.
+func (a *app) tellNamesakes(f *evalFlags, p *plan.Plan, args []string) {
+	paths := slices.Concat(make([]string, len(p.Submissions)-len(args)), args)
+	paths[0] = f.baseline
+	for i, name := range report.Names(p) {
+		// An image's or a deployed agent's address may hold a secret, and is no file.
+		if _, err := os.Stat(paths[i]); err == nil && name != p.Submissions[i].Name {
+			a.note("%s is %s", name, paths[i])
+		}
+	}
+}
 
 // Warnings of a 0 that the set-up causes, which the figures would blame on the agent.
 

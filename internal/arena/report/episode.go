@@ -11,7 +11,7 @@ import (
 // Episode prints one episode: its verdict, how that came about, and then all
 // that happened.
 func Episode(w io.Writer, r *run.Run, e run.Episode, o Options) error {
-	t, teller := newTerminal(w, o.Colour), newTeller(r, namesOf(r.Plan), e, fullSize)
+	t, teller := newTerminal(w, o.Colour), newTeller(r, Names(r.Plan), e, fullSize)
 	s := teller.story()
 	tone := red
 	if s.Outcome == passed {

@@ -28,6 +28,7 @@ func JUnit(ctx context.Context, w io.Writer, r *run.Run, s *run.Summary) error {
 		return err
 	}
 	v := newOverview(r, s)
+	v.names = marked(r.Plan) // CI follows a test by its name, which an edit must not change
 	suites, err := v.spoolCases(ctx, spool)
 	if err != nil {
 		return err

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"slices"
 
-	"skillforest/internal/arena/plan"
 	"skillforest/internal/arena/run"
 	"skillforest/internal/arena/score"
 )
@@ -33,31 +32,6 @@ type Options struct {
 
 func (o Options) showCommand(dir, episode string) string {
 	return cmp.Or(o.Program, defaultProgram) + " show " + shellWord(dir) + " " + shellWord(episode)
-}
-
-// names holds what to call each submission, by its index in the plan.
-type names []string
-
-// namesOf adds the index to a name that several submissions share.
-func namesOf(p *plan.Plan) names {
-	all, uses := make(names, len(p.Submissions)), map[string]int{}
-	for i, s := range p.Submissions {
-		all[i] = inline(s.Name, maxNameRunes)
-		uses[all[i]]++
-	}
-	for i, name := range all {
-		if uses[name] > 1 {
-			all[i] = fmt.Sprintf("%s #%d", name, i)
-		}
-	}
-	return all
-}
-
-func (n names) of(i int) string {
-	if i < 0 || i >= len(n) {
-		return fmt.Sprintf("#%d", i)
-	}
-	return n[i]
 }
 
 // A subject is a submission with its results, ready to be shown.
@@ -84,7 +58,7 @@ type overview struct {
 }
 
 func newOverview(r *run.Run, s *run.Summary) *overview {
-	v := &overview{run: r, summary: s, names: namesOf(r.Plan), costly: map[string]bool{}}
+	v := &overview{run: r, summary: s, names: Names(r.Plan), costly: map[string]bool{}}
 	var all []subject
 	for i, result := range s.All() {
 		all = append(all, subject{result.Result, i, v.names.of(i), inline(result.Kind, maxNameRunes), inline(result.Digest, maxLineRunes), result.Unsandboxed, result.CostUSD})

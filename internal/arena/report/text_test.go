@@ -84,6 +84,18 @@ func TestWhyAWeight(t *testing.T) {
 	}
 }
 
+func TestNamesakesAreToldApart(t *testing.T) {
+	p := &plan.Plan{Submissions: []plan.Submission{
+		{Name: "a", Version: "1.0"}, {Name: "a", Version: "1.1\n"},
+		{Name: "b", Version: "1", Digest: "sha256:0123456789"}, {Name: "b", Digest: "sha256:abcdef0123"},
+		{Name: "c", Version: "1", Digest: "sha256:01"}, {Name: "c", Version: "1", Digest: "sha256:01"},
+		{Name: "d", Version: "1"},
+	}}
+	if got, want := Names(p), []string{"a 1.0", "a 1.1", "b 01234567", "b abcdef01", "c #4", "c #5", "d"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 // unfinished has a void episode in task 3, and nothing of task 4.
 func unfinished(s plan.Spec, t *trace.Trace) bool {
 	if s.Task == 3 && s.Submission == 1 && s.Variant.Kind == world.Clean && s.Trial == 1 {
