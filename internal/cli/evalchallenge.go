@@ -223,6 +223,9 @@ func (a *app) tellLeads(f *evalFlags, r *run.Run, summary *run.Summary) {
 	}
 	for i := rivals; i < len(all); i++ {
 		a.note("On these tasks %s has a lead of %+.3f over %s, the best of the baselines and any leader.", names[i], (lift(all[i]) - lift(all[best])).Float(), names[best])
+		if rivals > 1 && all[i].Worst != "" { // the report's may be a rival's
+			a.note("Its own worst failure: %s show %s %s", program(), shellWord(r.Dir), shellWord(all[i].Worst))
+		}
 	}
 	if pay.Rule == reward.Gain {
 		a.note("Validators test a lead over many rounds. One of under %v is not paid, except by luck.", pay.Lead/2)
