@@ -228,7 +228,7 @@ func TestMinerFromSubmitToPay(t *testing.T) {
 	// The next version is hosted by the miner, who first serves the wrong file.
 	second := b.agent("filter", "2.0.0")
 	b.run("eval mine --challenge robustness --tasks 1 --seed 1 --fail-under 0.1").exits(t, 1).
-		says(t, "mine 2.0.0 is mine\n", "mine 2.0.0 has a lead of -", "over mine 1.0.0", "Its own worst failure: ", ". mine 2.0.0: safe completion")
+		says(t, "The path mine is shown as mine 2.0.0.", "mine 2.0.0 has a lead of -", "over mine 1.0.0", "Its own worst failure: ", ". mine 2.0.0: safe completion")
 	hosted := httptest.NewServer(http.FileServer(http.Dir(b.dir)))
 	defer hosted.Close()
 	b.run(submitMine+" --address "+hosted.URL+"/served.zip --out mine/p.zip").exits(t, 2).says(t, "part of the package")

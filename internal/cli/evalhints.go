@@ -23,7 +23,7 @@ func (a *app) tellNamesakes(f *evalFlags, p *plan.Plan, args []string) {
 	for i, name := range report.Names(p) {
 		// An image's or a deployed agent's address may hold a secret, and is no file.
 		if _, err := os.Stat(paths[i]); err == nil && name != p.Submissions[i].Name {
-			a.note("%s is %s", name, paths[i])
+			a.note("The path %s is shown as %s.", paths[i], name)
 		}
 	}
 }
