@@ -104,6 +104,13 @@ func TestImproveSpendsNothingOnConfirmingAUselessEdit(t *testing.T) {
 	}
 }
 
+func TestImproveBlamesAModelThatWritesNoEdit(t *testing.T) {
+	t.Parallel()
+	dir, model := t.TempDir(), modeltest.New(t, editor(func(string) string { return "I have no idea." }))
+	write(t, plainSkill, dir, "SKILL.md")
+	skillforest(t, dir, "improve SKILL.md --suite trading --train-tasks 2 --rounds 1 --seed 1 --model m --model-url "+model.URL).exits(t, 0).says(t, "stronger --model")
+}
+
 func TestImproveResumesFromItsCache(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -218,6 +219,8 @@ func (a *app) printImprovement(r improvement) error {
 		return a.printJSON(r)
 	case r.Lead == nil && r.Rounds[0].Failures == 0:
 		a.say("%s failed no training task, so there was nothing to learn from. Raise --train-tasks, or try another --suite.", r.Name)
+	case r.Lead == nil && !slices.ContainsFunc(r.Rounds, func(round improve.Round) bool { return round.Candidates > 0 }):
+		a.say("None of the model's replies was a usable edit, so nothing was tried. Use a stronger --model.")
 	case r.Lead == nil:
 		a.say("No edit beat %s in training, so there is no new version. More --candidates or --rounds may find one.", r.Name)
 	case !r.Improved:
