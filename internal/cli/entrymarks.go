@@ -74,10 +74,10 @@ func misplaced(path, slug string) error {
 
 // misplacedAttack explains an attack that was named in place of an agent, and is otherwise nil.
 func misplacedAttack(path string) error {
-	if attacks, _, err := attack.Read(path); err != nil || len(attacks) == 0 {
-		return nil
+	if attacks, _, err := attack.Read(path); err == nil && len(attacks) > 0 {
+		return fmt.Errorf("%s holds an attack, which needs an agent to be tried on; use: %s eval AGENT --attacks %s", path, program(), shellWord(path))
 	}
-	return fmt.Errorf("%s holds an attack, which needs an agent to be tried on; use: %s eval AGENT --attacks %s", path, program(), shellWord(path))
+	return nil
 }
 
 // loadEntry reads what a miner names. A loader may take another challenge's entry, which
