@@ -121,7 +121,12 @@ func (c *Chain) Stake(ctx context.Context, netuid uint16, coldkey, hotkey accoun
 			if sub.uid(hotkey) < 0 {
 				return refuse("HotKeyNotRegisteredInSubNet")
 			}
+			if sub.Bought == nil {
+				sub.Bought = map[account.ID]chain.Rao{}
+			}
+			before := sub.Stake[hotkey]
 			sub.addStake(hotkey, amount)
+			sub.Bought[hotkey] += sub.Stake[hotkey] - before
 			return s.spend(coldkey, amount)
 		})
 	})

@@ -110,6 +110,19 @@ func TestSuite(t *testing.T) {
 	}
 }
 
+func TestBoughtStakeIsNoEmission(t *testing.T) {
+	w := newWorld(t, 0, nil)
+	hotkey := w.join(1000 * chain.TAO).ID()
+	if got := Must(w.Emitted(t.Context(), 1, hotkey, Must(w.Head(t.Context()))(t)))(t); got != 0 {
+		t.Errorf("before any epoch it has had %v", got)
+	}
+	later := Must(w.Step(t.Context(), 100))(t)
+	n, _ := Must(w.Subnet(t.Context(), 1, later))(t).Neuron(hotkey)
+	if got := Must(w.Emitted(t.Context(), 1, hotkey, later))(t); got == 0 || got != n.Stake-1000*chain.TAO {
+		t.Errorf("of a stake of %v it has had %v", n.Stake, got)
+	}
+}
+
 func TestOneFileIsOneChain(t *testing.T) {
 	w, payee := newWorld(t, 0, nil), NewKey().ID()
 	tx := Must(w.Sign(t.Context(), w.rich, chain.Transfer{To: payee, Amount: chain.TAO}))(t)

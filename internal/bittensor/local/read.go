@@ -45,6 +45,15 @@ func (c *Chain) Subnet(ctx context.Context, netuid uint16, at chain.Block) (chai
 	return view, nil
 }
 
+// Emitted is all the emission that a hotkey has had, which the real chain does not keep.
+func (c *Chain) Emitted(ctx context.Context, netuid uint16, hotkey account.ID, at chain.Block) (chain.Rao, error) {
+	sub, err := c.subnet(ctx, netuid, at)
+	if err != nil {
+		return 0, err
+	}
+	return sub.Stake[hotkey] - sub.Bought[hotkey], nil
+}
+
 func (c *Chain) Weights(ctx context.Context, netuid uint16, at chain.Block) (chain.Weights, error) {
 	sub, err := c.subnet(ctx, netuid, at)
 	if err != nil {

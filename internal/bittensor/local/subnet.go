@@ -16,9 +16,9 @@ type subnet struct {
 	Settings                    Settings
 	Epoch, LastEpoch, NextEpoch uint64 // a count, and two blocks
 	Neurons                     []neuron
-	// Stake outlives a hotkey's registration.
-	Stake  map[account.ID]chain.Rao
-	Sealed []sealed // oldest first
+	// Stake outlives a hotkey's registration. Bought is the part that was no emission.
+	Stake, Bought map[account.ID]chain.Rao
+	Sealed        []sealed // oldest first
 }
 
 type neuron struct {

@@ -8,7 +8,6 @@ import (
 	"skillforest/internal/arena/starter"
 	"skillforest/internal/arena/submission"
 	"skillforest/internal/bittensor/account"
-	"skillforest/internal/bittensor/chain"
 	"skillforest/internal/bittensor/local"
 	"skillforest/internal/subnet/challenge/bounty"
 	"skillforest/internal/subnet/challenge/catalogue"
@@ -121,8 +120,6 @@ type contestant struct {
 	guest  bool
 	// keys are those of one of the demo's own.
 	keys person
-	// bought is the stake that it was not paid.
-	bought chain.Rao
 	// entries are as last read, by ID.
 	entries map[string]entry
 }

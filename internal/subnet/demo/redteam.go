@@ -35,8 +35,7 @@ func (d *Demo) enterRedTeamer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.bought = 2 * chain.Rao(attackTerms().MinStake) * chain.TAO
-	if err := d.chain.Stake(ctx, netuid, p.coldkey.ID(), c.hotkey, c.bought); err != nil {
+	if err := d.chain.Stake(ctx, netuid, p.coldkey.ID(), c.hotkey, 2*chain.Rao(attackTerms().MinStake)*chain.TAO); err != nil {
 		return err
 	}
 	if _, err := d.miner().Submit(ctx, miner.Request{Hotkey: p.hotkey, Challenge: Agents, Attack: rubberStamp()}); err != nil {

@@ -126,7 +126,7 @@ type Miner struct {
 	Emission float64 `json:"emission"`
 }
 
-// Miners reads the chain. Emission becomes stake there.
+// Miners reads the chain.
 func (d *Demo) Miners(ctx context.Context) ([]Miner, error) {
 	subnet, err := d.subnet(ctx)
 	if err != nil {
@@ -143,8 +143,11 @@ func (d *Demo) Miners(ctx context.Context) ([]Miner, error) {
 	}
 	miners := make([]Miner, len(d.miners))
 	for i, c := range d.miners {
-		n, _ := subnet.Neuron(c.hotkey)
-		miners[i] = Miner{c.name, c.hotkey, values[c.hotkey] / max(total, 1), float64(n.Stake-min(n.Stake, c.bought)) / float64(chain.TAO)}
+		emitted, err := d.chain.Emitted(ctx, netuid, c.hotkey, subnet.Block)
+		if err != nil {
+			return nil, err
+		}
+		miners[i] = Miner{c.name, c.hotkey, values[c.hotkey] / max(total, 1), float64(emitted) / float64(chain.TAO)}
 	}
 	return miners, nil
 }
