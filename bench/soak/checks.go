@@ -120,25 +120,27 @@ func (s *subnet) sameWeights(ctx context.Context) error {
 // The chain goes on meanwhile, so counts that differ get another look. A failed verification gets none.
 func (s *subnet) verify(ctx context.Context, n *node) error {
 	var failed error
-	uneven := await(ctx, patience, func() error {
-		for slug := range n.ledgers {
-			if failed = n.read(ctx, slug); failed != nil {
-				return nil
-			}
+	uneven := await(ctx, patience, func() (err error) {
+		var served, replayed int
+		if served, replayed, failed = s.verifyOnce(ctx, n); failed == nil && (replayed != served || replayed == 0) {
+			err = fmt.Errorf("the %s validator serves %d rounds of its own, and %d were replayed", n.name, served, replayed)
 		}
-		s.replay(ctx)
-		var v audit.Verification
-		if failed = s.skillforest(ctx, "verify", n.address, "--signer", n.hotkey.ID().String()).run(&v); failed != nil {
-			return nil
-		}
-		replayed := 0
-		for _, l := range n.ledgers {
-			replayed += l.signed - len(l.unreplayed)
-		}
-		if replayed != v.Rounds || replayed == 0 {
-			return fmt.Errorf("the %s validator serves %d rounds of its own, and %d were replayed", n.name, v.Rounds, replayed)
-		}
-		return nil
+		return err
 	})
 	return cmp.Or(failed, uneven)
+}
+
+func (s *subnet) verifyOnce(ctx context.Context, n *node) (served, replayed int, _ error) {
+	for slug := range n.ledgers {
+		if err := n.read(ctx, slug); err != nil {
+			return 0, 0, err
+		}
+	}
+	s.replay(ctx)
+	var v audit.Verification
+	err := s.skillforest(ctx, "verify", n.address, "--signer", n.hotkey.ID().String()).run(&v)
+	for _, l := range n.ledgers {
+		replayed += l.signed - len(l.unreplayed)
+	}
+	return v.Rounds, replayed, err
 }

@@ -29,7 +29,8 @@ func (r *Run) blank(stored *plan.Plan) bool {
 	}
 	idle, err := submission.Load(submission.BuiltinPrefix + "idle")
 	return err == nil && !slices.ContainsFunc(r.Episodes(), func(id string) bool {
-		return r.Finished(id) && !(strings.HasPrefix(id, "0.") && stored.Submissions[0].Digest == idle.Digest)
+		isIdle := strings.HasPrefix(id, "0.") && stored.Submissions[0].Digest == idle.Digest
+		return r.Finished(id) && !isIdle
 	})
 }
 
