@@ -72,6 +72,17 @@ func (s Sample) Student(confidence, priorSquares Rate, limits Interval) Interval
 	return Interval{max(limits.Low, s.value()-half), min(limits.High, s.value()+half)}
 }
 
+// Paired gives one side's mean lead over another, on the tasks that both have, and its
+// bounds under the default constants. With no such task the mean is nil.
+func Paired(own, rival []Rate) (mean *Rate, bounds Interval) {
+	var differences Sample
+	for i := range min(len(own), len(rival)) {
+		differences.Add(own[i] - rival[i])
+	}
+	c := Defaults()
+	return differences.Mean(), differences.Student(c.Confidence, c.PriorSquares, anyDifference)
+}
+
 // TasksToPass is the fewest tasks on which a perfect share has a lower bound of
 // at least x. It reports false if no number would do.
 func TasksToPass(x, confidence Rate) (int64, bool) {

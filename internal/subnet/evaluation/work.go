@@ -185,13 +185,8 @@ func (s *Service) measure(ctx context.Context, t *turn) (o Outcome, err error) {
 }
 
 func lift(metric score.Metric, m challenge.Measured) score.Lift {
-	var differences score.Sample
-	for i, own := range m.Results[seat].Tasks {
-		differences.Add(own - m.Results[reward.Baseline].Tasks[i])
-	}
-	c := score.Defaults()
-	bounds := differences.Student(c.Confidence, c.PriorSquares, score.Interval{Low: -score.One, High: score.One})
-	return score.Lift{Metric: metric, Mean: differences.Mean(), Low: &bounds.Low, High: &bounds.High}
+	mean, bounds := score.Paired(m.Results[seat].Tasks, m.Results[reward.Baseline].Tasks)
+	return score.Lift{Metric: metric, Mean: mean, Low: &bounds.Low, High: &bounds.High}
 }
 
 func (s *Service) requeue(ctx context.Context, t *turn, rest time.Duration) error {

@@ -242,15 +242,11 @@ func (l *Listing) rescore(standing *round.Standing, results map[string]challenge
 	}
 	l.Round, l.Score, l.Lift, l.Average, l.Robustness = standing.Number, own.Last, own.Last-baseline.Last, own.EMA, own.Final
 	with, without := results[l.ID].Tasks, results[reward.Baseline].Tasks
-	if l.Tasks, l.LiftInterval = min(len(with), len(without)), nil; l.Tasks < leastTasks {
-		return
+	l.Tasks, l.LiftInterval = min(len(with), len(without)), nil
+	if l.Tasks >= leastTasks {
+		_, bounds := score.Paired(with, without)
+		l.LiftInterval = &bounds
 	}
-	var differences score.Sample
-	for i := range l.Tasks {
-		differences.Add(with[i] - without[i])
-	}
-	c := score.Defaults()
-	l.LiftInterval = new(differences.Student(c.Confidence, c.PriorSquares, score.Interval{Low: -score.One, High: score.One}))
 }
 
 // rescore brings the listings up to a new standing.

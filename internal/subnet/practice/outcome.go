@@ -105,17 +105,12 @@ func (r Round) outcome(job challenge.Job, measured challenge.Measured, book rewa
 }
 
 func lead(over string, own, rival []reward.Rate) *Lead {
-	var differences score.Sample
-	n := min(len(own), len(rival))
-	for i := range n {
-		differences.Add(own[i] - rival[i])
-	}
-	if n == 0 {
+	mean, bounds := score.Paired(own, rival)
+	if mean == nil {
 		return nil
 	}
-	l := &Lead{Over: over, Mean: *differences.Mean()}
-	if c := score.Defaults(); n >= 3 {
-		bounds := differences.Student(c.Confidence, c.PriorSquares, score.Interval{Low: -score.One, High: score.One})
+	l := &Lead{Over: over, Mean: *mean}
+	if min(len(own), len(rival)) >= 3 {
 		l.Low, l.High = &bounds.Low, &bounds.High
 	}
 	return l
